@@ -2,14 +2,25 @@
 cmake_minimum_required(VERSION 3.22)
 project(glcuda_python LANGUAGES CXX)
 
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
-execute_process(COMMAND ${Python_EXECUTABLE} -c "import nvidia; print(*nvidia.__path__, sep=';', end='')"
-                OUTPUT_VARIABLE wheel_dirs ERROR_QUIET)
-find_path(GLCUDA_CUDA_INCLUDE_DIR cuda.h PATHS ${wheel_dirs} PATH_SUFFIXES cu13/include NO_DEFAULT_PATH)
+# Both headers come from wheels. Without build isolation, the frameworks' copies of dlpack.h serve.
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(*sys.path, sep=';', end='')"
+                OUTPUT_VARIABLE package_dirs)
+find_path(GLCUDA_CUDA_INCLUDE_DIR cuda.h PATHS ${package_dirs} PATH_SUFFIXES nvidia/cu13/include NO_DEFAULT_PATH)
+find_path(GLCUDA_DLPACK_INCLUDE_DIR dlpack.h PATHS ${package_dirs} NO_DEFAULT_PATH REQUIRED
+          PATH_SUFFIXES tvm_ffi/include/dlpack cupy/_core/include/cupy/_dlpack cuda/core/cu13/_include
+          DOC "The folder that holds dlpack.h, of DLPack 1.0 or later")
 add_subdirectory(.. glcuda)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/module.cpp src/queue.cpp src/resources.cpp src/view.cpp)
+# A wheel for the stable ABI leaves what depends on Python's version to the package nanobind-backend.
+set(stable_abi "")
+if(SKBUILD_SABI_COMPONENT)
+    set(stable_abi BACKEND_MODULE nanobind_backend)
+endif()
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${stable_abi} src/arguments.cpp src/copy.cpp
+                    src/mappings.cpp src/module.cpp src/queue.cpp src/resources.cpp src/view.cpp)
+target_include_directories(_core SYSTEM PRIVATE ${GLCUDA_DLPACK_INCLUDE_DIR})
 target_link_libraries(_core PRIVATE glcuda::glcuda)
 install(TARGETS _core LIBRARY DESTINATION glcuda)

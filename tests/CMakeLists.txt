@@ -4,24 +4,24 @@ find_package(doctest REQUIRED)
 add_library(test_helpers STATIC support/device.cpp support/gl_objects.cpp support/reference.cpp)
 target_link_libraries(test_helpers PUBLIC glcuda::egl glad test_double glcuda_warnings)
 
-add_executable(glcuda_tests support/main.cpp frame_queue_test.cpp threads_test.cpp)
+add_executable(glcuda_tests support/main.cpp queue/frame_queue_test.cpp resource/threads_test.cpp)
 target_link_libraries(glcuda_tests PRIVATE test_helpers doctest::doctest)
 set(suites queue threads)
 if(NOT GLCUDA_SANITIZE STREQUAL "thread")
-    target_sources(glcuda_tests PRIVATE conformance_test.cpp copy_cases_test.cpp copy_test.cpp
-                   data_test.cpp dlpack_test.cpp double_test.cpp guards_test.cpp layers_test.cpp
-                   mapping_test.cpp misuse_test.cpp model_test.cpp per_thread_stream.cpp
-                   shared_buffer_test.cpp)
-    list(PREPEND suites copy_regions copy_formats copy conformance data dlpack guards mapping model
-         shared shared_data)
+    file(GLOB sources CONFIGURE_DEPENDS gl/*.cpp interop/*.cpp resource/*.cpp copy/*.cpp dlpack/*.cpp
+         system/*_test.cpp)
+    target_sources(glcuda_tests PRIVATE ${sources})
+    list(PREPEND suites copy_regions copy_formats copy conformance data dlpack gl guards guest mapping
+         model shared shared_data shared_image)
 endif()
 if(NOT GLCUDA_SANITIZE)
-    target_sources(glcuda_tests PRIVATE kernel_test.cu soak_test.cu)
+    target_sources(glcuda_tests PRIVATE system/kernel_test.cu system/soak_test.cu)
     target_compile_options(glcuda_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
     list(APPEND suites kernels soak)
     add_subdirectory(benchmarks)
     add_subdirectory(compat)
     add_subdirectory(docs)
+    glcuda_add_test(structure ${CMAKE_CURRENT_SOURCE_DIR}/structure)
     glcuda_add_test(released ${CMAKE_CURRENT_SOURCE_DIR}/released/check)
     foreach(way find_package add_subdirectory FetchContent_Declare)
         glcuda_add_test(consumer_${way} ${CMAKE_CURRENT_SOURCE_DIR}/package/check ${way})
@@ -35,9 +35,15 @@ if(NOT GLCUDA_SANITIZE) # They watch the whole device's free memory.
 endif()
 glcuda_add_test(double --double $<TARGET_FILE:glcuda_tests> --test-suite=double)
 
-add_executable(scenarios scenarios.cpp)
+add_executable(tests_without_gl values/values_test.cpp cuda/cuda_test.cpp)
+target_link_libraries(tests_without_gl PRIVATE test_helpers doctest::doctest)
+math(EXPR version "${PROJECT_VERSION_MAJOR} * 10000 + ${PROJECT_VERSION_MINOR} * 100 + ${PROJECT_VERSION_PATCH}")
+target_compile_definitions(tests_without_gl PRIVATE PROJECT_VERSION=${version})
+glcuda_add_test(without_gl env __EGL_VENDOR_LIBRARY_FILENAMES=/dev/null $<TARGET_FILE:tests_without_gl>)
+
+add_executable(scenarios system/scenarios.cpp)
 target_link_libraries(scenarios PRIVATE glcuda::egl glad glcuda_warnings)
-foreach(scenario static_after_main local_static_after_main after_gl_context)
+foreach(scenario static_after_main local_static_after_main after_gl_context fork exit_with_threads)
     glcuda_add_test(${scenario} $<TARGET_FILE:scenarios> ${scenario})
 endforeach()
 glcuda_add_test(no_device env CUDA_VISIBLE_DEVICES= $<TARGET_FILE:scenarios> no_device)

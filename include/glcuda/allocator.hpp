@@ -1,32 +1,36 @@
 #pragma once
 
-#include <glcuda/detail/placement.hpp>
-#include <glcuda/detail/pool.hpp>
+#include <glcuda/detail/cuda/pool.hpp>
+#include <glcuda/detail/interop/placement.hpp>
 
 #include <cstddef>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// Device memory that `SharedBuffer::adopt` accepts, aligned to 512 bytes. Needs no GL context.
 /// It is on the current CUDA device; with none, on GL's or device 0. Null for zero bytes.
+/// On a device that exports no memory it is ordinary memory, which only a fallback adopts.
 [[nodiscard]] inline void* allocate_shareable(std::size_t bytes) {
+    return detail::allocate_held(detail::ambient_context({"allocate shareable memory"}), bytes);
+}
+
+/// The same in the primary context of a CUDA device, as a framework's allocator is asked to.
+[[nodiscard]] inline void* allocate_shareable(std::size_t bytes, int device) {
     const detail::Attempt attempt{"allocate shareable memory"};
-    const auto block = detail::allocate_block(detail::ambient_context(attempt), bytes, attempt);
-    if (!block) return nullptr;
-    const std::lock_guard lock{detail::pool().mutex};
-    detail::pool().blocks[block->address].held = block;
-    return reinterpret_cast<void*>(block->address);
+    return detail::allocate_held(
+        detail::CudaContext::primary(detail::device_at(device, attempt), attempt), bytes);
 }
 
 /// Waits for the device, as `cudaFree` does. Memory that a SharedBuffer has adopted lives on until
 /// that is gone too. Null is ignored; any other stray pointer goes to the error handler.
 inline void free_shareable(void* pointer) noexcept {
-    if (pointer == nullptr) return;
+    if (pointer == nullptr || detail::process().forked) return;
     detail::report_failure_of([address = reinterpret_cast<CUdeviceptr>(pointer)] {
         std::shared_ptr<detail::Block> block; // Dropped after the lock.
-        const std::lock_guard lock{detail::pool().mutex};
-        const auto found = detail::pool().blocks.find(address);
-        if (found != detail::pool().blocks.end()) block = std::move(found->second.held);
+        auto& pool = detail::process_part<detail::Pool>();
+        const std::lock_guard lock{pool.mutex};
+        const auto found = pool.blocks.find(address);
+        if (found != pool.blocks.end()) block = std::move(found->second.held);
         if (!block)
             detail::fail(Reason::invalid_argument, {"free shareable memory"}, detail::Hex{address},
                          " is not from allocate_shareable, or was freed already. Free each once.");
@@ -62,4 +66,4 @@ template <class T, template <class> class Pointer = detail::RawPointer> struct S
     friend bool operator!=(ShareableAllocator, ShareableAllocator) noexcept { return false; }
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <glcuda/detail/span_view.hpp>
+#include <glcuda/detail/resource/handle.hpp>
+#include <glcuda/detail/resource/registration.hpp>
 
 #include <cstddef>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// A GL buffer that CUDA can map as an array of `T`. Owns the registration, never the buffer.
 ///
@@ -32,4 +33,4 @@ public:
     }
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <glcuda/detail/placement.hpp>
+#include <glcuda/detail/interop/placement.hpp>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// Keeps a GPU's primary CUDA context alive and current on this thread, until it is destroyed.
 ///
@@ -14,6 +14,7 @@ public:
     /// with a fallback takes device 0.
     explicit Context(Fallback fallback = Fallback::never) {
         const detail::Attempt attempt{"choose a CUDA device"};
+        detail::require_not_forked(attempt);
         const detail::Driver& cu = detail::driver();
         const detail::GL& api = detail::ShareGroup::current(attempt).gl();
         const auto found = detail::GLDevice::query();
@@ -25,10 +26,12 @@ public:
 
     /// Makes the previous context current again, unless another has been made current since.
     ~Context() {
+        if (detail::process().forked) return;
         detail::report_failure_of([this] {
+            const detail::DriverUse use;
             CUcontext current = get();
             detail::driver().context_current(&current);
-            if (current == get()) detail::quietly(detail::driver().context_pop, &current);
+            if (current == get()) detail::call_or_report(detail::driver().context_pop, &current);
         });
     }
 
@@ -43,9 +46,6 @@ private:
 
 /// Releases what was destroyed while no suitable GL context was current, as far as the current
 /// one can. Making or mapping a resource does the same. Returns how many objects it released.
-inline std::size_t collect() noexcept {
-    detail::ShareGroup* group = detail::ShareGroup::find();
-    return group != nullptr ? group->collect() : 0;
-}
+inline std::size_t collect() noexcept { return detail::ShareGroup::collect_current(); }
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

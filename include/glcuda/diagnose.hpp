@@ -1,12 +1,13 @@
 #pragma once
 
-#include <glcuda/detail/turn.hpp>
+#include <glcuda/detail/resource/mapping.hpp>
+#include <glcuda/detail/resource/registration.hpp>
 
 #include <ostream>
 #include <string>
 #include <vector>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// What `diagnose()` found. A part that is missing is empty.
 struct Diagnosis {
@@ -54,16 +55,18 @@ namespace detail {
 /// GL writes a word, CUDA copies it to the next, and GL reads that back.
 inline void try_round_trip(Fallback fallback) {
     const Attempt attempt{"make a round trip"};
-    const GL& api = ShareGroup::current(attempt).gl();
+    const ShareGroup& group = ShareGroup::current(attempt);
+    const GL& api = group.gl();
     const unsigned words[2] = {0x61C0DA, 0};
     const GLName buffer = make_buffer(api, sizeof words, words, gl::dynamic_copy);
-    const ResourcePtr resource = register_object({buffer.get(), gl::buffer}, element_of<unsigned>(),
-                                                 Access::read_write, fallback);
+    ResourcePtr resource = register_object({buffer.get(), gl::buffer}, element_of<unsigned>(),
+                                           Access::read_write, fallback);
     const ContextScope context{*resource->cuda(), attempt};
-    Turn<std::array<ResourcePtr, 1>> turn{CU_STREAM_PER_THREAD, {resource}};
-    const CUdeviceptr first = resource->link()->pointer();
-    driver().copy_on_device.checked(attempt, first + 4, first, 4, turn.stream());
-    turn.end();
+    const auto stream = make_stream(resource->cuda(), attempt);
+    Mapping mapping{stream.get(), &resource, 1};
+    const CUdeviceptr first = mapping.view(0).address;
+    driver().copy_on_device.checked(attempt, first + 4, first, 4, stream.get());
+    mapping.end();
 
     GLScope scope{api};
     scope.bind_buffer(gl::copy_read_buffer, buffer.get());
@@ -92,6 +95,7 @@ inline Diagnosis diagnose() {
         }
     };
     const bool has_cuda = succeeds([&] {
+        detail::require_not_forked({"examine CUDA"});
         const detail::Driver& cu = detail::driver();
         found.driver = detail::version_text(cu.version);
         CUdevice device = 0;
@@ -102,7 +106,8 @@ inline Diagnosis diagnose() {
         }
     });
     const bool has_gl = succeeds([&] {
-        const detail::GL& api = detail::ShareGroup::current({"examine GL"}).gl();
+        const detail::Attempt attempt{"examine GL"};
+        const detail::GL& api = detail::ShareGroup::current(attempt).gl();
         found.gl_vendor = api.string(detail::gl::vendor);
         found.gl_renderer = api.string(detail::gl::renderer);
         found.gl_version = api.string(detail::gl::version);
@@ -121,4 +126,4 @@ inline Diagnosis diagnose() {
     return found;
 }
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

@@ -2,7 +2,7 @@
 // application has: include that as well.
 #pragma once
 
-#include <glcuda/detail/tensor.hpp>
+#include <glcuda/detail/dlpack/tensor.hpp>
 #include <glcuda/device_array.hpp>
 #include <glcuda/shared_buffer.hpp>
 
@@ -10,7 +10,7 @@
 
 struct DLManagedTensorVersioned;
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// Exports a SharedBuffer, or the span of a RegisteredBuffer that is mapped. `Managed` may also be
 /// `DLManagedTensor`. Throws if the layout runs past the buffer.
@@ -20,58 +20,52 @@ namespace glcuda {
 template <class Managed = ::DLManagedTensorVersioned, class Buffer>
 [[nodiscard]] Managed* to_dlpack(const Buffer& buffer, const TensorLayout& layout = {}) {
     using T = typename Buffer::view_type::element_type;
-    const detail::ResourcePtr& resource = detail::Inside::of(buffer);
+    const detail::ResourcePtr& resource = detail::Internals::of(buffer);
     static_cast<void>(buffer.transport()); // Throws if it is empty.
     const detail::Attempt attempt{"export", resource->object()};
     if (!std::is_same_v<Buffer, SharedBuffer<T>> && !buffer.is_mapped())
         detail::fail(Reason::not_mapped, attempt, "it is not mapped. Export it during a mapping.");
-    const auto span = detail::MakeView<MappedSpan<T>>::from(resource);
-    return detail::make_tensor<Managed>(
-        {span.device_ptr(), resource->cuda()->device(), std::is_const_v<T>,
-         complete(layout, detail::element_of<T>(), span.size_bytes(), attempt), resource->pin()});
+    const auto view = detail::View::of(resource);
+    detail::Exported source{view.address, resource->cuda()->device(), std::is_const_v<T>,
+                            complete(layout, detail::element_of<T>(), view.bytes, attempt),
+                            resource->keep_memory()};
+    return std::move(source).to_tensor<Managed>();
 }
 
-/// Describes a `DLTensor` for `copy`. `axes` names its axes with the letters D, H, W and C, such as
-/// "CHW". By default they are HW, HWC or DHWC.
+/// Describes a `DLTensor` for `copy`. `axes` names its axes with the letters N, D, H, W and C, such
+/// as "NCHW". By default they are HW, HWC or DHWC. "*" takes any shape, for a copy with a buffer.
 template <class Tensor, class = decltype(Tensor::ndim)>
 [[nodiscard]] DeviceArray to_device_array(const Tensor& tensor, std::string_view axes = {}) {
-    const detail::Attempt attempt{"use a tensor as an image"};
+    const detail::Attempt attempt{axes == "*" ? "copy a tensor" : "use a tensor as an image"};
     DeviceArray array;
     array.data = detail::tensor_data(tensor, attempt);
     array.extent.width = 1;
-
     const int code = tensor.dtype.code, bits = tensor.dtype.bits;
-    const bool is_float = code == detail::dlpack_float;
-    if (code > detail::dlpack_float || tensor.dtype.lanes != 1 ||
-        !(bits == 32 || bits == 16 || (bits == 8 && !is_float)))
-        detail::fail(Reason::wrong_type, attempt, "its elements have DLPack type code ", code,
-                     " and ", bits, " bits. Convert it to uint8, uint16, float16 or float32.");
-    array.type = static_cast<ElementType>((is_float                     ? 5
-                                           : code == detail::dlpack_int ? 3
-                                                                        : 0) +
-                                          bits / 16);
+    const bool known = tensor.dtype.lanes == 1 && bits % 8 == 0 &&
+                       detail::find_element_type(array.type, code, tensor.dtype.bits / 8U);
+    if (axes == "*" && bits % 8 == 0) return detail::flatten(tensor, array, known, attempt);
+    if (!known)
+        detail::fail(Reason::wrong_type, attempt, "its elements are ",
+                     detail::type_text(code, bits),
+                     ". Convert it to a real or integer type of 8 bits or more.");
 
     if (axes.empty()) axes = tensor.ndim == 4 ? "DHWC" : tensor.ndim == 3 ? "HWC" : "HW";
     bool valid = static_cast<int>(axes.size()) == tensor.ndim;
     std::int64_t dense = 1;
     for (std::size_t i = axes.size(); valid && i-- > 0; dense *= tensor.shape[i]) {
-        const std::size_t which = std::string_view{"WHDC"}.find(axes[i]);
-        valid = which < 4 && axes.find(axes[i]) == i && tensor.shape[i] >= 0 &&
+        const std::size_t which = std::string_view{"CWHDN"}.find(axes[i]);
+        valid = which < 5 && axes.find(axes[i]) == i && tensor.shape[i] >= 0 &&
                 tensor.shape[i] <= INT32_MAX;
-        if (!valid) break;
-        unsigned* const sizes[] = {&array.extent.width, &array.extent.height, &array.extent.depth,
-                                   &array.channels};
-        std::ptrdiff_t* const steps[] = {&array.strides.x, &array.strides.y, &array.strides.z,
-                                         &array.strides.channel};
-        *sizes[which] = static_cast<unsigned>(tensor.shape[i]);
-        *steps[which] = (tensor.strides != nullptr ? tensor.strides[i] : dense) * (bits / 8);
+        if (valid)
+            detail::set_axis(array, which, tensor.shape[i],
+                             (tensor.strides != nullptr ? tensor.strides[i] : dense) * (bits / 8));
     }
     if (!valid || array.channels > 4)
         detail::fail(
             Reason::invalid_argument, attempt, "its shape is ",
             detail::shape_text(std::vector<std::int64_t>(tensor.shape, tensor.shape + tensor.ndim)),
             " and its axes are taken as ", std::string{axes},
-            ". Name each axis once, with D, H, W or C (at most 4), as in CHW.");
+            ". Name each axis once, with N, D, H, W or C (at most 4), as in CHW.");
     return array;
 }
 
@@ -121,4 +115,4 @@ template <class Tensor, class = decltype(Tensor::ndim)>
     }
 }
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

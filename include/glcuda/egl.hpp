@@ -1,9 +1,9 @@
 #pragma once
 
 #include <glcuda/context.hpp>
-#include <glcuda/detail/egl_table.hpp>
+#include <glcuda/detail/gl/egl.hpp>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// The kind of GL context to create. It gets the driver's newest version of that kind.
 enum class GLProfile { core, compatibility, es };
@@ -41,7 +41,8 @@ public:
 
     /// If the context is current on this thread, leaves the thread with none.
     void release() const {
-        if (!context_ || detail::egl().current_context() != get()) return;
+        if (!context_ || detail::process().forked || detail::egl().current_context() != get())
+            return;
         collect();
         bind(display(), profile_, nullptr);
     }
@@ -61,7 +62,8 @@ private:
         void* display;
 
         void operator()(void* context) const {
-            if (detail::process().exiting) return; // EGL may have shut down.
+            const detail::DriverUse use;
+            if (detail::process().exiting()) return; // EGL may have shut down.
             const detail::EGL& egl = detail::egl();
             if (egl.current_context() == context) {
                 collect();
@@ -102,21 +104,30 @@ private:
     }
 
     void require_context(const detail::Attempt& attempt) const {
+        detail::require_not_forked(attempt);
         if (!context_)
             detail::fail(Reason::no_gl_context, attempt,
                          "this HeadlessContext was moved from. Use the one it was moved to.");
     }
 
+    static void* open(CUdevice device) {
+        CUuuid uuid{};
+        detail::driver().device_uuid(&uuid, device);
+        return detail::egl().open_cuda_device(device, &uuid);
+    }
+
     static void* display_of(int cuda_device) {
         const detail::Attempt attempt{"create a GL context"};
+        detail::require_not_forked(attempt);
         const CUdevice device = detail::device_at(cuda_device, attempt);
-        if (void* found = detail::egl().open(device)) return found;
+        if (void* found = open(device)) return found;
         detail::fail(Reason::no_device, attempt, "EGL does not offer ", detail::device_text(device),
                      ". Install NVIDIA's EGL library; in a container, add graphics to ",
                      "NVIDIA_DRIVER_CAPABILITIES.");
     }
 
     static void* default_display() {
+        detail::require_not_forked({"create a GL context"});
         const detail::EGL& egl = detail::egl();
         std::vector<CUdevice> preferred;
         try {
@@ -134,7 +145,7 @@ private:
         } catch (const Error&) { // Without CUDA, any GL will do.
         }
         for (const CUdevice device : preferred)
-            if (void* found = egl.open(device)) return found;
+            if (void* found = open(device)) return found;
         for (void* device : egl.devices())
             if (void* found = egl.open(detail::EGL::platform_device, device)) return found;
         if (void* found = egl.open(detail::EGL::platform_surfaceless, nullptr)) return found;
@@ -147,4 +158,4 @@ private:
     detail::Owned<void*, Destroy> context_;
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

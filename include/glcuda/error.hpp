@@ -1,9 +1,8 @@
 #pragma once
 
-#include <glcuda/detail/config.hpp>
+#include <glcuda/detail/base/message.hpp>
+#include <glcuda/detail/base/process.hpp>
 
-#include <atomic>
-#include <cstdio>
 #include <stdexcept>
 #include <string>
 
@@ -37,9 +36,10 @@
     X(queue_failed)       /* The other end of a FrameQueue stopped on an exception. */             \
     X(never_released)     /* The process ended before a resource could be released. */             \
     X(cuda_failure)       /* Another CUDA error: see Error::result(). */                           \
-    X(gl_failure)         /* Another GL or EGL error. */
+    X(gl_failure)         /* Another GL or EGL error. */                                           \
+    X(forked)             /* The process is a fork of one that had started CUDA or GL. */
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// Why an operation failed, for a program to switch on.
 enum class Reason {
@@ -77,20 +77,34 @@ using ErrorHandler = void (*)(const Error&);
 
 namespace detail {
 
-GLCUDA_PROCESS_WIDE inline std::atomic<ErrorHandler>& error_handler() noexcept {
-    static std::atomic<ErrorHandler> handler{nullptr};
-    return handler;
+inline Error make_error(Reason reason, const Attempt& attempt, const std::string& cause,
+                        CUresult result = CUDA_SUCCESS) {
+    const std::string subject =
+        attempt.subject.kind != nullptr ? " " + text_of(attempt.subject) : "";
+    return {reason, text("glcuda: cannot ", attempt.verb, subject, ": ", cause), result};
+}
+
+template <class... Parts>
+[[noreturn]] void fail(Reason reason, const Attempt& attempt, Parts... cause) {
+    throw make_error(reason, attempt, text(cause...));
+}
+
+inline void require_not_forked(const Attempt& attempt) {
+    if (process().forked)
+        fail(Reason::forked, attempt, "this process is a fork of one that had started CUDA or GL, ",
+             "and neither survives a fork. Start the child by spawn or exec.");
 }
 
 inline void report(const Error& error) noexcept {
     try {
-        if (const ErrorHandler handler = error_handler().load()) {
+        if (const ErrorHandler handler = process().error_handler) {
             handler(error);
             return;
         }
     } catch (...) { // A handler that throws has not dealt with it.
     }
-    std::fprintf(stderr, "%s\n", error.what());
+    if (error.reason() != Reason::never_released || !process().quiet_at_exit)
+        std::fprintf(stderr, "%s\n", error.what());
 }
 
 /// Runs clean-up code, sending whatever it throws to the handler.
@@ -108,7 +122,7 @@ template <class Action> void report_failure_of(Action&& action) noexcept {
 
 /// Replaces the handler and returns the previous one. Null, the default, prints to stderr.
 inline ErrorHandler set_error_handler(ErrorHandler handler) noexcept {
-    return detail::error_handler().exchange(handler);
+    return detail::process().error_handler.exchange(handler);
 }
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

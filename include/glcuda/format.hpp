@@ -1,10 +1,11 @@
 #pragma once
 
-#include <glcuda/detail/config.hpp>
+#include <glcuda/detail/base/config.hpp>
 
 #include <cstddef>
+#include <cstdint>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// A size in texels.
 struct Extent {
@@ -19,6 +20,46 @@ struct Extent {
         return !(a == b);
     }
 };
+
+/// A position in texels. `z` counts slices, layers or faces.
+struct Offset {
+    unsigned x = 0, y = 0, z = 0;
+};
+
+namespace detail {
+
+/// `{width, height}` in signed integers, which would narrow to an Extent or an Offset. Those
+/// are aggregates, so functions that take one have an overload for these.
+template <std::size_t Count> using Integers = const std::int64_t (&)[Count];
+
+/// A negative number becomes one too large for any image, and is refused as such.
+template <class Triple, std::size_t Count>
+constexpr Triple triple_of(Integers<Count> numbers) noexcept {
+    static_assert(Count <= 3, "give at most three numbers");
+    const auto at = [&](std::size_t i) {
+        return numbers[i] > INT32_MAX || numbers[i] < INT32_MIN ? ~0U >> 1U
+                                                                : static_cast<unsigned>(numbers[i]);
+    };
+    if constexpr (Count == 1) return {at(0)};
+    else if constexpr (Count == 2) return {at(0), at(1)};
+    else return {at(0), at(1), at(2)};
+}
+
+/// The same in one parameter, where designated initializers have never been possible.
+struct ExtentArgument {
+    constexpr ExtentArgument(const Extent& extent) noexcept : value{extent} {}
+    constexpr ExtentArgument(std::int64_t width, std::int64_t height,
+                             std::int64_t depth = 1) noexcept
+        : value{triple_of<Extent>({width, height, depth})} {}
+
+    Extent value;
+};
+
+constexpr bool is_negative(const Extent& extent) noexcept {
+    return (extent.width | extent.height | extent.depth) > INT32_MAX;
+}
+
+} // namespace detail
 
 /// What the bits of a channel mean.
 enum class ChannelKind {
@@ -43,4 +84,4 @@ struct Format {
 /// As a level argument: the texture's `GL_TEXTURE_BASE_LEVEL`, which is usually 0.
 inline constexpr unsigned base_level = ~0U;
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

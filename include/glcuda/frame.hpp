@@ -1,14 +1,24 @@
 #pragma once
 
-#include <glcuda/detail/ring.hpp>
+#include <glcuda/detail/queue/ends.hpp>
 #include <glcuda/shared_buffer.hpp>
+#include <glcuda/shared_image.hpp>
 
-#include <exception>
+#include <tuple>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// Which API an end of a FrameQueue uses, and which way frames go.
 enum class QueueRole { cuda_producer, gl_producer, cuda_consumer, gl_consumer };
+
+/// The size and the internal format, such as `GL_RGBA8`, of an image in a frame of several parts.
+struct ImagePart {
+    ImagePart(detail::ExtentArgument size, unsigned format) noexcept
+        : extent{size.value}, gl_format{format} {}
+
+    Extent extent;
+    unsigned gl_format;
+};
 
 namespace detail {
 
@@ -19,50 +29,74 @@ constexpr bool is_producer(QueueRole role) {
     return role == QueueRole::cuda_producer || role == QueueRole::gl_producer;
 }
 
-/// A side's hold on a ring, which notices when it is dropped by an exception.
-struct Hold {
-    std::shared_ptr<Ring> ring;
-    Side side;
-    int exceptions = std::uncaught_exceptions();
+/// The types of one part of a frame.
+template <class Resource> struct PartTraits;
 
-    [[nodiscard]] bool unwinding() const noexcept {
-        return std::uncaught_exceptions() > exceptions;
-    }
-};
-
-template <class Resource> struct FrameTraits;
-
-template <class T> struct FrameTraits<SharedBuffer<T>> {
+template <class T> struct PartTraits<SharedBuffer<T>> {
+    using element_type = T;
     using size_type = std::size_t;
+    using description = std::size_t;
+    template <class Item> using view = MappedSpan<Item>;
 
-    static FrameShape resized(FrameShape shape, std::size_t count) {
-        shape.bytes = checked_bytes(count, sizeof(T), {"size a frame"});
-        return shape;
-    }
-    static std::size_t size(const FrameShape& shape) noexcept { return shape.bytes / sizeof(T); }
+    static PartShape shape(std::size_t count) { return Queue::buffer_shape(count, sizeof(T)); }
+    static std::size_t size(const PartShape& shape) noexcept { return shape.bytes / sizeof(T); }
+};
 
-    template <bool Writable> static auto view(const Slot& slot) noexcept {
-        using Item = std::conditional_t<Writable, T, const T>;
-        return MappedSpan<Item>{reinterpret_cast<Item*>(slot.block() ? slot.block()->address : 0),
-                                size(slot.shape())};
+template <class Texel> struct PartTraits<SharedImage<Texel>> {
+    using element_type = Texel;
+    using size_type = Extent;
+    using description = ImagePart;
+    template <class Item> using view = MappedImage<Item>;
+
+    static PartShape shape(const Extent& extent) noexcept { return {0, extent}; }
+    static Extent size(const PartShape& shape) noexcept { return shape.extent; }
+
+    static PartShape shape(const description& part) {
+        return Queue::image_shape(part.extent, part.gl_format);
     }
 };
 
-template <class Texel> struct FrameTraits<RegisteredImage<Texel>> {
-    using size_type = Extent;
+template <class Texel>
+struct PartTraits<RegisteredImage<Texel>> : PartTraits<SharedImage<Texel>> {};
 
-    static FrameShape resized(FrameShape shape, const Extent& extent) {
-        if (extent.width == 0 || extent.height == 0 || extent.depth != 1)
-            fail(Reason::invalid_argument, {"size a frame"}, "its extent is ", extent_text(extent),
-                 ". A frame is a 2D texture of at least one texel.");
-        shape.extent = extent;
-        return shape;
+/// The same for a whole frame, which is one resource or a tuple of them.
+template <class Resource> struct FrameTraits {
+    using parts = std::tuple<PartTraits<Resource>>;
+    using size_type = typename PartTraits<Resource>::size_type;
+    using description = typename PartTraits<Resource>::description;
+
+    template <class Size> static std::vector<PartShape> shapes(const Size& size) {
+        return {PartTraits<Resource>::shape(size)};
     }
-    static Extent size(const FrameShape& shape) noexcept { return shape.extent; }
+    template <class Get> static size_type size(Get shape_at) {
+        return PartTraits<Resource>::size(shape_at(0));
+    }
+    static std::vector<Element> elements() {
+        return {element_of<typename PartTraits<Resource>::element_type>()};
+    }
+};
 
-    template <bool Writable> static auto view(const Slot& slot) noexcept {
-        return MakeView<MappedImage<std::conditional_t<Writable, Texel, const Texel>>>::from(
-            slot.resource());
+template <class... Resources> struct FrameTraits<std::tuple<Resources...>> {
+    using parts = std::tuple<PartTraits<Resources>...>;
+    using size_type = std::tuple<typename PartTraits<Resources>::size_type...>;
+    using description = std::tuple<typename PartTraits<Resources>::description...>;
+
+    template <class Sizes> static std::vector<PartShape> shapes(const Sizes& sizes) {
+        return std::apply(
+            [](const auto&... size) { return std::vector{PartTraits<Resources>::shape(size)...}; },
+            sizes);
+    }
+    template <class Get> static size_type size(Get shape_at) {
+        return sizes(shape_at, std::index_sequence_for<Resources...>{});
+    }
+    static std::vector<Element> elements() {
+        return {element_of<typename PartTraits<Resources>::element_type>()...};
+    }
+
+private:
+    template <class Get, std::size_t... Index>
+    static size_type sizes(Get shape_at, std::index_sequence<Index...>) {
+        return {PartTraits<Resources>::size(shape_at(Index))...};
     }
 };
 
@@ -72,7 +106,12 @@ template <class Texel> struct FrameTraits<RegisteredImage<Texel>> {
 ///
 /// Destroying it gives the frame back, after the work that this side has queued. A producer's frame
 /// reaches the consumer only by `publish()`. If an exception destroys it, the queue fails.
+/// `Index` picks a part of a frame that has several.
 template <class Resource, QueueRole Role> class Frame {
+    using Traits = detail::FrameTraits<Resource>;
+    template <std::size_t Index> using Part = std::tuple_element_t<Index, typename Traits::parts>;
+    using Indices = std::make_index_sequence<std::tuple_size_v<typename Traits::parts>>;
+
 public:
     Frame() = default;
 
@@ -80,69 +119,67 @@ public:
     explicit operator bool() const noexcept { return static_cast<bool>(state_); }
 
     /// For CUDA: a MappedSpan or a MappedImage, which is `const` for the consumer.
-    [[nodiscard]] auto view() const& {
+    template <std::size_t Index = 0> [[nodiscard]] auto view() const& {
         static_assert(detail::is_cuda(Role), "the GL side uses gl_handle()");
-        return Traits::template view<detail::is_producer(Role)>(slot());
+        using Item = typename Part<Index>::element_type;
+        using Seen = std::conditional_t<detail::is_producer(Role), Item, const Item>;
+        return state_[Index].view().template as<typename Part<Index>::template view<Seen>>();
     }
-    void view() const&& = delete;
+    template <std::size_t Index = 0> void view() const&& = delete;
+
+    /// A tuple with the view of each part.
+    [[nodiscard]] auto views() const& { return views(Indices{}); }
+    void views() const&& = delete;
 
     /// For GL: the buffer or the `GL_TEXTURE_2D`. It differs from frame to frame, so bind it anew.
-    [[nodiscard]] unsigned gl_handle() const& {
+    template <std::size_t Index = 0> [[nodiscard]] unsigned gl_handle() const& {
         static_assert(!detail::is_cuda(Role), "the CUDA side uses view()");
-        return slot().resource()->object().name;
+        static_assert(Index < Indices::size(), "the frame has no such part");
+        return state_[Index].resource->object().name;
     }
-    void gl_handle() const&& = delete;
+    template <std::size_t Index = 0> void gl_handle() const&& = delete;
 
-    /// The number of elements, or the Extent.
-    [[nodiscard]] auto size() const { return Traits::size(slot().shape()); }
+    /// The number of elements, or the Extent, or a tuple of them.
+    [[nodiscard]] auto size() const {
+        return Traits::size([this](std::size_t i) {
+            return detail::PartShape{state_[i].filled, state_[i].shape.extent};
+        });
+    }
+
+    /// For the producer: says that it fills only the first `count` elements of a buffer. That is
+    /// then the size of the frame and of its views, on both sides.
+    template <std::size_t Index = 0> void truncate(std::size_t count) {
+        static_assert(detail::is_producer(Role) &&
+                          std::is_same_v<typename Part<Index>::size_type, std::size_t>,
+                      "only a producer's buffer can be truncated");
+        state_.truncate(Index, count, sizeof(typename Part<Index>::element_type));
+    }
 
     /// For the consumer: how many frames were published before this one.
     [[nodiscard]] unsigned long long number() const {
         static_assert(!detail::is_producer(Role), "a frame is numbered when it is published");
-        return slot().number;
+        return state_.number();
     }
 
-    /// Sends the frame, to arrive once the work queued so far is done. Does not block.
+    /// Sends the frame, to arrive once the work queued so far is done. Does not block. With no GL
+    /// context, or in a stream that is being captured, it throws and the frame is still held.
     void publish() {
         static_assert(detail::is_producer(Role), "the consumer uses release()");
-        finish(true);
+        state_.finish(true);
     }
 
     /// Gives the frame back early, unpublished. Unlike the destructor, it throws on failure.
-    void release() { finish(false); }
+    void release() { state_.finish(false); }
 
 private:
-    using Traits = detail::FrameTraits<Resource>;
-    friend detail::Inside;
+    friend detail::Internals;
+    explicit Frame(detail::HeldFrame held) noexcept : state_{std::move(held)} {}
 
-    struct GiveBack : detail::Hold {
-        void operator()(detail::Slot* held) const noexcept {
-            if (unwinding()) ring->close(true);
-            detail::report_failure_of([&] { ring->finish(side, *held, false); });
-        }
-    };
-
-    Frame(detail::Slot* held, const detail::Hold& end) noexcept {
-        if (held != nullptr) state_ = {held, {{end.ring, end.side}}};
+    template <std::size_t... Index> [[nodiscard]] auto views(std::index_sequence<Index...>) const& {
+        return std::make_tuple(view<Index>()...);
     }
 
-    [[nodiscard]] detail::Slot& slot() const {
-        if (!state_)
-            detail::fail(Reason::not_mapped, {"use a frame"},
-                         "it is empty, published or released. ",
-                         "Test what acquire() returns before using it.");
-        return *state_.get();
-    }
-
-    void finish(bool publishing) {
-        detail::Slot& held = slot();
-        const detail::Hold hold = state_.deleter();
-        state_.release();
-        state_ = {};
-        hold.ring->finish(hold.side, held, publishing);
-    }
-
-    detail::Owned<detail::Slot*, GiveBack> state_;
+    detail::HeldFrame state_;
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

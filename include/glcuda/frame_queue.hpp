@@ -4,19 +4,19 @@
 
 #include <chrono>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// The producer or the consumer of a FrameQueue, for one thread at a time. Move-only.
 ///
 /// Destroying it closes the queue; if an exception does so, the other end throws `queue_failed`
 /// once it has had every published frame. So make it a local of the thread that uses it.
-/// It needs a GL context of the queue's share group, unless it is a CUDA producer of buffers.
+/// It needs a GL context of the queue's share group, unless it is a CUDA producer.
 template <class Resource, QueueRole Role> class QueueEnd {
 public:
     using frame_type = Frame<Resource, Role>;
 
     /// Waits for a frame. Gives an empty one only when the queue is closed.
-    [[nodiscard]] frame_type acquire() { return until(Clock::time_point::max()); }
+    [[nodiscard]] frame_type acquire() { return until((Clock::time_point::max)()); }
 
     /// Never waits. For a `newest_only` producer it succeeds unless the queue is closed.
     [[nodiscard]] frame_type try_acquire() { return until({}); }
@@ -30,58 +30,50 @@ public:
     }
 
     /// Whether this end will get no more frames.
-    [[nodiscard]] bool closed() const {
-        return !state_ || state_.get()->finished(state_.deleter().side);
-    }
+    [[nodiscard]] bool closed() const { return state_.closed(); }
 
 private:
-    using Clock = detail::Ring::Clock;
-    friend detail::Inside;
+    using Clock = detail::Endpoint::Clock;
+    friend detail::Internals;
 
-    struct Detach : detail::Hold {
-        void operator()(detail::Ring*) const noexcept { ring->detach(side, unwinding()); }
-    };
-
-    QueueEnd(const std::shared_ptr<detail::Ring>& ring, CUstream stream) {
-        const detail::Side side{detail::is_producer(Role), stream};
-        ring->attach(side);
-        state_ = {ring.get(), {{ring, side}}};
-    }
+    QueueEnd(const detail::Queue& queue, CUstream stream)
+        : state_{queue, detail::is_producer(Role), stream} {}
 
     frame_type until(Clock::time_point deadline) {
-        if (!state_) return {};
-        const detail::Hold& hold = state_.deleter();
-        return detail::Inside::make<frame_type>(hold.ring->acquire(hold.side, deadline), hold);
+        return detail::Internals::make<frame_type>(state_.acquire(deadline));
     }
 
-    detail::Owned<detail::Ring*, Detach> state_;
+    detail::Endpoint state_;
 };
 
 /// A ring of frames from one producer to one consumer, each CUDA or GL, on any threads. It does all
 /// the fencing, and neither side stalls the other on the GPU.
 ///
-/// `Resource` is `SharedBuffer<T>` or `RegisteredImage<Texel>`. Copies refer to the same queue, and
-/// every member may be called from any thread. Frames are allocated as they are first needed.
+/// `Resource` is `SharedBuffer<T>`, `SharedImage<Texel>` (or `RegisteredImage<Texel>`, which gives
+/// the same), or a `std::tuple` of them for parts that travel together. Copies refer to the same
+/// queue, and every member may be called from any thread. Frames are allocated as they are first
+/// needed. Making a queue with images needs a GL context.
 template <class Resource> class FrameQueue {
     using Traits = detail::FrameTraits<Resource>;
 
 public:
-    /// A number of elements, or an Extent.
+    /// A number of elements, an Extent, or a tuple of them.
     using size_type = typename Traits::size_type;
 
-    /// Of buffers with `count` elements. Needs no GL context.
-    explicit FrameQueue(std::size_t count, const QueueOptions& options = {})
-        : ring_{std::make_shared<detail::Ring>(Traits::resized({}, count), options,
-                                               detail::ambient_context({"make a frame queue"}))} {}
+    /// Of buffers with a number of elements, or of frames with that or an ImagePart for each part.
+    explicit FrameQueue(const typename Traits::description& frames,
+                        const QueueOptions& options = {})
+        : state_{Traits::shapes(frames), Traits::elements(), options} {}
 
-    /// Of 2D textures, with an internal format such as `GL_RGBA8`. Needs a GL context.
-    FrameQueue(const Extent& extent, unsigned gl_format, const QueueOptions& options = {}) {
-        const detail::Attempt attempt{"make a frame queue"};
-        detail::require_registrable(texel_of(static_cast<Resource*>(nullptr)),
-                                    detail::describe_format(gl_format), attempt);
-        ring_ = std::make_shared<detail::Ring>(Traits::resized({0, {}, gl_format}, extent), options,
-                                               detail::place(options.fallback, attempt).cuda);
-    }
+    /// Of 2D textures, with an internal format such as `GL_RGBA8`.
+    template <class Size = size_type, std::enable_if_t<std::is_same_v<Size, Extent>, int> = 0>
+    FrameQueue(const Extent& extent, unsigned gl_format, const QueueOptions& options = {})
+        : FrameQueue{ImagePart{extent, gl_format}, options} {}
+
+    template <std::size_t N, class Size = size_type,
+              std::enable_if_t<std::is_same_v<Size, Extent>, int> = 0>
+    FrameQueue(detail::Integers<N> extent, unsigned gl_format, const QueueOptions& options = {})
+        : FrameQueue{detail::triple_of<Extent>(extent), gl_format, options} {}
 
     // With no move, a queue is never empty.
     FrameQueue(const FrameQueue&) = default;
@@ -99,24 +91,26 @@ public:
     [[nodiscard]] auto gl_consumer() const { return end<QueueRole::gl_consumer>(nullptr); }
 
     /// Of the frames that the producer acquires from now on.
-    [[nodiscard]] size_type size() const { return Traits::size(ring_->shape()); }
-    void resize(const size_type& new_size) const {
-        ring_->resize(Traits::resized(ring_->shape(), new_size));
+    [[nodiscard]] size_type size() const {
+        return Traits::size([shapes = state_.shapes()](std::size_t i) { return (*shapes)[i]; });
+    }
+    void resize(const size_type& new_size) const { state_.resize(Traits::shapes(new_size)); }
+
+    template <std::size_t N, class Size = size_type,
+              std::enable_if_t<std::is_same_v<Size, Extent>, int> = 0>
+    void resize(detail::Integers<N> extent) const {
+        resize(detail::triple_of<Extent>(extent));
     }
 
     /// Wakes both ends. The producer gets no more frames; the consumer gets those published.
-    void close() const noexcept { ring_->close(false); }
+    void close() const noexcept { state_.close(); }
 
 private:
-    template <class Texel> static constexpr detail::Element texel_of(RegisteredImage<Texel>*) {
-        return detail::element_of<Texel>();
-    }
-
     template <QueueRole Role> [[nodiscard]] QueueEnd<Resource, Role> end(CUstream stream) const {
-        return detail::Inside::make<QueueEnd<Resource, Role>>(ring_, stream);
+        return detail::Internals::make<QueueEnd<Resource, Role>>(state_, stream);
     }
 
-    std::shared_ptr<detail::Ring> ring_;
+    detail::Queue state_;
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

@@ -1,22 +1,10 @@
 #pragma once
 
+#include <glcuda/detail/resource/handle.hpp>
+#include <glcuda/detail/resource/registration.hpp>
 #include <glcuda/mapped_image.hpp>
 
-namespace glcuda {
-namespace detail {
-
-class ImageRegistration : public Registration {
-public:
-    /// Call before `glTexImage*`: NVIDIA's GL refuses that, with `GL_INVALID_OPERATION`, on a
-    /// registered texture. The next mapping registers the new storage. Blocks and throws as
-    /// `unregister()` does.
-    void allow_resize() { disconnect("allow resizing"); }
-
-protected:
-    using Registration::Registration;
-};
-
-} // namespace detail
+GLCUDA_BEGIN_NAMESPACE
 
 /// A GL texture or renderbuffer that CUDA can map. Owns the registration, never the GL object.
 ///
@@ -46,4 +34,4 @@ public:
     }
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

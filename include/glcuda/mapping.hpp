@@ -2,20 +2,15 @@
 
 #include <glcuda/buffer.hpp>
 #include <glcuda/context.hpp>
-#include <glcuda/detail/turn.hpp>
+#include <glcuda/detail/resource/mapping.hpp>
 #include <glcuda/image.hpp>
 
 #include <array>
 #include <tuple>
 #include <vector>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 namespace detail {
-
-template <class T, class = void> inline constexpr bool is_resource = false;
-template <class T>
-inline constexpr bool is_resource<T, std::void_t<typename T::view_type>> =
-    std::is_base_of_v<Handle, T>;
 
 /// An element of a range: a resource, or any kind of pointer to one.
 template <class Item> const auto& resource_in(const Item& item) {
@@ -32,7 +27,7 @@ template <class Item> const auto& resource_in(const Item& item) {
 template <class Range>
 using ResourceIn = std::decay_t<decltype(resource_in(*std::begin(std::declval<const Range&>())))>;
 
-template <class List> class MappingBase {
+class MappingBase {
 public:
     /// Ends CUDA's turn, in the mapping's stream. Throws on failure, and if it has ended already.
     void unmap() { state_.end(); }
@@ -44,14 +39,16 @@ public:
     explicit operator bool() const noexcept { return static_cast<bool>(state_); }
 
 protected:
-    MappingBase(Stream stream, List resources) : state_{stream.get(), std::move(resources)} {}
+    MappingBase() = default;
+    template <class List>
+    MappingBase(Stream stream, List resources)
+        : state_{stream.get(), resources.data(), resources.size()} {}
 
     template <class Resource> [[nodiscard]] auto view_at(std::size_t index) const {
-        return MakeView<typename Resource::view_type>::from(state_.resources()[index]);
+        return state_.view(index).template as<typename Resource::view_type>();
     }
 
-    friend Inside;
-    Turn<List> state_;
+    Mapping state_;
 };
 
 } // namespace detail
@@ -59,11 +56,14 @@ protected:
 /// CUDA's turn on some resources. It begins after GL's earlier commands and, when destroyed, ends
 /// before GL's later ones, both in stream order and without blocking the host. Move-only.
 template <class... Resources>
-class GLCUDA_NODISCARD_TYPE ScopedMapping
-    : public detail::MappingBase<std::array<detail::ResourcePtr, sizeof...(Resources)>> {
+class GLCUDA_NODISCARD_TYPE ScopedMapping : public detail::MappingBase {
 public:
+    /// An empty one, to assign a mapping to when map and unmap are in separate callbacks.
+    ScopedMapping() = default;
+
     ScopedMapping(Stream stream, const Resources&... resources)
-        : ScopedMapping::MappingBase{stream, {detail::Inside::of(resources)...}} {}
+        : MappingBase{stream, std::array<detail::ResourcePtr, sizeof...(Resources)>{
+                                  detail::Internals::of(resources)...}} {}
 
     /// The view of the only resource.
     [[nodiscard]] auto view() const& {
@@ -86,8 +86,7 @@ private:
 
 /// CUDA's turn on a run-time number of resources of one type.
 template <class Resource>
-class GLCUDA_NODISCARD_TYPE ScopedMapping<Resource[]>
-    : public detail::MappingBase<std::vector<detail::ResourcePtr>> {
+class GLCUDA_NODISCARD_TYPE ScopedMapping<Resource[]> : public detail::MappingBase {
 public:
     using view_type = typename Resource::view_type;
 
@@ -114,10 +113,12 @@ public:
         std::size_t index_;
     };
 
+    ScopedMapping() = default;
+
     template <class Range>
     ScopedMapping(Stream stream, const Range& resources) : MappingBase{stream, gather(resources)} {}
 
-    [[nodiscard]] std::size_t size() const { return state_.resources().size(); }
+    [[nodiscard]] std::size_t size() const { return state_.size(); }
     [[nodiscard]] bool empty() const { return size() == 0; }
 
     /// The view of one resource. Throws past the end.
@@ -140,7 +141,7 @@ private:
         std::vector<detail::ResourcePtr> resources;
         for (const auto& item : range) {
             const Resource& resource = detail::resource_in(item);
-            resources.push_back(detail::Inside::of(resource));
+            resources.push_back(detail::Internals::of(resource));
         }
         return resources;
     }
@@ -161,4 +162,4 @@ template <class Range, class Resource = detail::ResourceIn<Range>>
     return {stream, resources};
 }
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

@@ -1,6 +1,8 @@
 #pragma once
 
-namespace glcuda {
+#include <glcuda/detail/base/config.hpp>
+
+GLCUDA_BEGIN_NAMESPACE
 
 /// What CUDA does with a resource during its turn.
 enum class Access {
@@ -9,11 +11,11 @@ enum class Access {
     write_discard, ///< CUDA writes everything and reads nothing that GL wrote.
 };
 
-/// Whether bytes may be copied through pinned host memory, which is slow and blocks the host.
+/// Whether bytes may be copied, which through host memory is slow and blocks the host.
 enum class Fallback {
     never,     ///< Zero-copy or an error.
-    if_needed, ///< Copy only when GL does not run on the CUDA device.
-    always,    ///< Copy even where zero-copy works, to test that path.
+    if_needed, ///< Copy only where the two cannot share the memory.
+    always,    ///< Copy through the host even where zero-copy works, to test that path.
 };
 
 /// How a resource's bytes get from one API to the other.
@@ -21,6 +23,7 @@ enum class Transport {
     registered, ///< GL's memory, mapped by CUDA. No copy.
     shared,     ///< CUDA's memory, imported by GL. No copy.
     staged,     ///< Copied through pinned host memory.
+    mirrored,   ///< Copied on the GPU, between CUDA's memory and GL's.
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

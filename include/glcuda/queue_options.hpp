@@ -2,7 +2,7 @@
 
 #include <glcuda/options.hpp>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// What a FrameQueue does when the consumer is the slower side.
 enum class QueuePolicy {
@@ -20,4 +20,4 @@ struct QueueOptions {
     Fallback fallback = Fallback::never;
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

@@ -1,6 +1,8 @@
 #pragma once
 
-namespace glcuda {
+#include <glcuda/detail/base/config.hpp>
+
+GLCUDA_BEGIN_NAMESPACE
 
 enum class Filter { nearest, linear };
 
@@ -29,4 +31,4 @@ struct Sampler {
     Filter mipmap_filter = Filter::nearest;
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

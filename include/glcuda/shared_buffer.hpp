@@ -1,10 +1,10 @@
 #pragma once
 
 #include <glcuda/allocator.hpp>
-#include <glcuda/detail/shared_link.hpp>
+#include <glcuda/detail/resource/sharing.hpp>
 #include <glcuda/mapping.hpp>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// CUDA memory that is also a GL buffer. Owns that buffer, and keeps the memory alive.
 ///
@@ -23,10 +23,13 @@ public:
         const std::size_t bytes =
             detail::checked_bytes(count, detail::element_of<T>().size, attempt);
         const detail::Placement placement = detail::place(fallback, attempt);
-        state_ = share_block(placement, allocate_block(placement.cuda, bytes, attempt), attempt);
+        state_ =
+            share_buffer(placement, detail::SharedMemory::allocate(placement.cuda, bytes, attempt),
+                         detail::element_of<T>(), Access::read_write, attempt);
     }
 
     /// Makes a GL buffer of memory that exists, or throws saying why not: see `can_adopt`.
+    /// With `Fallback::if_needed`, memory that GL cannot import is mirrored on the GPU instead.
     /// Memory from `allocate_shareable` stays alive by itself. For other memory, pass an `owner`
     /// to be held for as long as it is needed.
     [[nodiscard]] static SharedBuffer adopt(T* data, std::size_t count,
@@ -37,9 +40,11 @@ public:
         const std::size_t bytes =
             detail::checked_bytes(count, detail::element_of<T>().size, attempt);
         SharedBuffer adopted;
-        adopted.state_ = detail::share(
-            detail::place(fallback, attempt, detail::context_of(address, bytes, attempt)),
-            {address, bytes, detail::find_block(address), std::move(owner)}, attempt);
+        const auto cuda = context_of(detail::ambient_context(attempt), address, bytes, attempt);
+        adopted.state_ =
+            detail::share_buffer(detail::place(fallback, attempt, cuda),
+                                 {address, bytes, detail::find_block(address), std::move(owner)},
+                                 detail::element_of<T>(), Access::read_write, attempt);
         return adopted;
     }
 
@@ -54,7 +59,7 @@ public:
 
 private:
     [[nodiscard]] view_type span() const noexcept {
-        return state_ ? detail::MakeView<view_type>::from(state_) : view_type{};
+        return detail::View::of(state_).as<view_type>();
     }
 };
 
@@ -64,9 +69,11 @@ private:
     try {
         const detail::Attempt attempt{"adopt device memory"};
         const auto address = reinterpret_cast<CUdeviceptr>(data);
-        const detail::ContextPtr context = detail::context_of(address, bytes, attempt);
+        const detail::ContextPtr context =
+            context_of(detail::ambient_context(attempt), address, bytes, attempt);
         const detail::ContextScope scope{*context, attempt};
-        if (bytes > 0) static_cast<void>(detail::Exportable{address, bytes, attempt});
+        if (bytes > 0 && !detail::Exportable{address, bytes, attempt}.obstacle.empty())
+            return false;
         return detail::WindowSystem::current().current_context == nullptr ||
                detail::GLDevice::query().is(context->device());
     } catch (const Error&) {
@@ -74,4 +81,4 @@ private:
     }
 }
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <glcuda/detail/message.hpp>
+#include <glcuda/error.hpp>
 
 #include <cassert>
 #include <cstddef>
 #include <type_traits>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// A device pointer and a length, valid until its mapping ends. Pass it to a kernel by value.
 template <class T> class MappedSpan {
@@ -71,4 +71,4 @@ private:
     std::size_t size_ = 0;
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/config.hpp>
+#include <glcuda/detail/base/config.hpp>
 
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #define GLCUDA_PER_THREAD_NULL_STREAM true
@@ -8,7 +8,7 @@
 #define GLCUDA_PER_THREAD_NULL_STREAM false
 #endif
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// A stream argument: any `cudaStream_t` or `CUstream` converts to it. It owns nothing.
 class Stream {
@@ -27,4 +27,4 @@ private:
     CUstream stream_;
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

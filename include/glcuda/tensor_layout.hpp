@@ -1,10 +1,12 @@
 #pragma once
 
+#include <glcuda/detail/base/config.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
-namespace glcuda {
+GLCUDA_BEGIN_NAMESPACE
 
 /// The shape and type to give a buffer's bytes in a DLPack tensor.
 struct TensorLayout {
@@ -20,4 +22,4 @@ struct TensorLayout {
     std::size_t byte_offset = 0;
 };
 
-} // namespace glcuda
+GLCUDA_END_NAMESPACE

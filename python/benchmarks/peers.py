@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import moderngl
 import torch
 import torchgl
 from cuda.core import Device, GraphicsResource
@@ -17,9 +16,7 @@ import glcuda.torch
 Job = Callable[[], object]
 ROUNDS = 9
 
-gl = moderngl.create_context(
-    standalone=True, require=430, backend="egl", libgl="libGL.so.1", libegl="libEGL.so.1"
-)
+gl = glcuda.HeadlessContext().to_moderngl()
 # GL's share of a frame, without which the GPU would never change sides.
 reader = gl.compute_shader("""#version 430
     layout(local_size_x = 1) in;

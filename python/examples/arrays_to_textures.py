@@ -5,7 +5,6 @@ import os
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 import jax
-import moderngl
 import numpy as np
 import torch
 
@@ -15,9 +14,7 @@ HEIGHT, WIDTH = 37, 53
 
 
 def main() -> None:
-    gl = moderngl.create_context(
-        standalone=True, require=430, backend="egl", libgl="libGL.so.1", libegl="libEGL.so.1"
-    )
+    gl = glcuda.HeadlessContext().to_moderngl()
     texture = gl.texture((WIDTH, HEIGHT), 4)
 
     def texels() -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import moderngl
 import numpy as np
 from numba import cuda
 
@@ -16,9 +15,7 @@ def raise_apex(vertices: Any, height: float) -> None:
 
 
 def main() -> None:
-    gl = moderngl.create_context(
-        standalone=True, backend="egl", libgl="libGL.so.1", libegl="libEGL.so.1"
-    )
+    gl = glcuda.HeadlessContext().to_moderngl()
     screen = gl.simple_framebuffer((SIZE, SIZE))
     screen.use()
     program = gl.program(

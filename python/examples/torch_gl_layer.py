@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import moderngl
 import torch
 
 import glcuda
+import glcuda.torch
 
 Tensor: TypeAlias = torch.Tensor
 Render: TypeAlias = Callable[[Tensor], Tensor]
@@ -27,9 +27,7 @@ void main() {
 
 class Mirror:
     def __init__(self) -> None:
-        gl = moderngl.create_context(
-            standalone=True, require=430, backend="egl", libgl="libGL.so.1", libegl="libEGL.so.1"
-        )
+        gl = glcuda.HeadlessContext().to_moderngl()
         self.source, self.target = (gl.texture((WIDTH, HEIGHT), 4, dtype="f4") for _ in range(2))
         gl.framebuffer(self.target).use()
         self.source.use()
@@ -68,8 +66,7 @@ def train(render: Render, model: torch.nn.Module, batch: Tensor) -> Tensor:
     for _ in range(STEPS):
         optimizer.zero_grad()
         loss = (Rendered.apply(model(batch), render) - batch.flip(1)).square().mean()
-        with torch.autograd.set_multithreading_enabled(False):  # GL is current on this thread.
-            loss.backward()
+        glcuda.torch.backward(loss)  # On this thread, where GL is current.
         optimizer.step()
         losses.append(loss.detach())
     return torch.stack(losses)

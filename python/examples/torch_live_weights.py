@@ -1,6 +1,5 @@
 """Trains a layer with 1 GiB of weights and draws them after every step, with no copy."""
 
-import moderngl
 import numpy as np
 import torch
 
@@ -39,9 +38,7 @@ def main() -> None:
     losses = [train()]
 
     # GL starts only now, and finds the weights where they are.
-    gl = moderngl.create_context(
-        standalone=True, require=430, backend="egl", libgl="libGL.so.1", libegl="libEGL.so.1"
-    )
+    gl = glcuda.HeadlessContext().to_moderngl()
     picture = gl.texture((SIZE, SIZE), 1, dtype="f4")
     gl.framebuffer(picture).use()
     screen = gl.vertex_array(

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from . import _core
-from ._copy import Copy, copy, copy_many, release_finished
+from ._convert import BufferPart, ImagePart
+from ._copy import Copy, Yuv, copy, copy_many, release_finished
 from ._core import (
     Access,
     AddressMode,
@@ -13,6 +14,7 @@ from ._core import (
     Filter,
     Frame,
     FrameQueue,
+    GLFramebuffer,
     GLImage,
     GLProfile,
     HeadlessContext,
@@ -24,16 +26,19 @@ from ._core import (
     RegisteredBuffer,
     RegisteredImage,
     SharedBuffer,
+    SharedImage,
     Transport,
     Verdict,
     View,
     can_adopt,
     diagnose,
 )
+from ._read import read
 
 __all__ = [
     "Access",
     "AddressMode",
+    "BufferPart",
     "Copy",
     "Diagnosis",
     "Error",
@@ -41,9 +46,11 @@ __all__ = [
     "Filter",
     "Frame",
     "FrameQueue",
+    "GLFramebuffer",
     "GLImage",
     "GLProfile",
     "HeadlessContext",
+    "ImagePart",
     "Mapping",
     "MappingGroup",
     "QueueEnd",
@@ -52,9 +59,11 @@ __all__ = [
     "RegisteredBuffer",
     "RegisteredImage",
     "SharedBuffer",
+    "SharedImage",
     "Transport",
     "Verdict",
     "View",
+    "Yuv",
     "can_adopt",
     "collect",
     "copy",
@@ -62,6 +71,7 @@ __all__ = [
     "diagnose",
     "graphics_map_flags",
     "map",
+    "read",
 ]
 
 

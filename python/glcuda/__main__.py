@@ -1,4 +1,4 @@
-"""Prints a diagnosis of this machine. Exits with 0 only if zero-copy works."""
+"""Prints a diagnosis of this machine. Exits with 0 only if all that it can examine works."""
 
 import sys
 
@@ -6,6 +6,13 @@ import glcuda
 
 
 def main() -> int:
+    if sys.platform == "win32":
+        print("Windows has no GL without a window, so only CUDA is examined here.")
+        print("For GL, print(glcuda.diagnose()) in your program, with its context current.")
+        found = glcuda.diagnose()
+        print("CUDA driver: ", found.driver or found.advice[0])
+        print("CUDA devices:", ", ".join(found.devices) or "none")
+        return 0 if found.devices else 1
     context = None
     try:
         context = glcuda.HeadlessContext()

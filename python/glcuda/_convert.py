@@ -1,106 +1,125 @@
-"""What glcuda knows of other libraries' objects. It imports none of them."""
+"""What the extension module asks about other libraries' objects. It imports none of them."""
 
+import dataclasses
 import functools
 import operator
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from . import _core
+from . import _core, _moderngl
+from ._moderngl import buffer_of as moderngl_buffer
+from ._moderngl import context_of as moderngl_context
+from ._streams import (
+    current_streams,
+    framework_streams,
+    has_unknown_streams,
+    is_called_by_jax,
+    stream_handle,
+    torch_stream,
+    wait_for_jax,
+)
 
-_TYPE_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
-_TYPE_LETTERS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
-_TYPE_BITS = {
-    0: (8, 16, 32, 64),
-    1: (8, 16, 32, 64),
-    2: (16, 32, 64),
-    4: (16,),
-    5: (64, 128),
-    6: (8,),
+__all__ = [
+    "current_streams",
+    "framework_streams",
+    "has_unknown_streams",
+    "is_called_by_jax",
+    "moderngl_buffer",
+    "moderngl_context",
+    "wait_for_jax",
+]
+
+# By DLPack's code: the name, the letter in the CUDA array interface, and the sizes in bits.
+_TYPES = {
+    0: ("int", "i", (8, 16, 32, 64)),
+    1: ("uint", "u", (8, 16, 32, 64)),
+    2: ("float", "f", (16, 32, 64)),
+    4: ("bfloat", "", (16,)),
+    5: ("complex", "c", (64, 128)),
+    6: ("bool", "b", (8,)),
 }
-_TEXTURE_2D, _TEXTURE_2D_MULTISAMPLE = 0x0DE1, 0x9100
-_MODERNGL_TARGETS = {
-    "Texture": _TEXTURE_2D,
-    "Texture3D": 0x806F,
-    "TextureArray": 0x8C1A,
-    "TextureCube": 0x8513,
-    "Renderbuffer": 0x8D41,
-}
 
 
-def stream_handle(stream: Any) -> int:
-    handle = getattr(stream, "cuda_stream", None)  # PyTorch's, and quicker than the protocol.
-    if handle is None and hasattr(stream, "__cuda_stream__"):
-        described = stream.__cuda_stream__
-        handle = (described() if callable(described) else described)[1]
-    if handle is None:
-        handle = getattr(stream, "ptr", getattr(stream, "handle", stream))  # CuPy; Numba, PyCUDA.
-        handle = getattr(handle, "value", handle) or 0  # A ctypes pointer.
-    if not hasattr(handle, "__int__") or isinstance(handle, float) or int(handle) < 0:
-        raise TypeError(f"glcuda: {stream!r} is not a CUDA stream, or the handle of one")
-    return int(handle)
+@dataclasses.dataclass(frozen=True, slots=True)
+class BufferPart:
+    """A buffer in each frame of `FrameQueue.of_parts`."""
+
+    shape: int | Sequence[int]
+    dtype: object = "uint8"
 
 
-def torch_stream() -> int:
-    """PyTorch's current stream. It never destroys one, so the handle is enough."""
-    torch = sys.modules["torch"]
-    try:  # Ten times as fast as making a torch.cuda.Stream.
-        return int(torch._C._cuda_getCurrentRawStream(torch._C._cuda_getDevice()))
-    except AttributeError:
-        return int(torch.cuda.current_stream().cuda_stream)
+@dataclasses.dataclass(frozen=True, slots=True)
+class ImagePart:
+    """An image in each frame of `FrameQueue.of_parts`, by default of GL_RGBA8."""
+
+    size: tuple[int, int]
+    gl_format: int = 0x8058
 
 
-def current_streams() -> list[object]:
-    """The current stream of each framework in use, or else the default stream."""
-    streams: list[object] = []
-    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-        streams.append(torch_stream())
-    if cupy := sys.modules.get("cupy"):
-        streams.append(cupy.cuda.get_current_stream())
-    return streams or [0]
+def queue_parts(parts: Iterable[object]) -> list[tuple[bool, object, object]]:
+    described: list[tuple[bool, object, object]] = []
+    for part in parts:
+        if isinstance(part, ImagePart):
+            described.append((True, part.size, _gl_name(part.gl_format)))
+        elif isinstance(part, BufferPart):
+            described.append((False, part.shape, part.dtype))
+        else:
+            raise TypeError(f"glcuda: {part!r} is neither a BufferPart nor an ImagePart")
+    return described
+
+
+def type_name(code: int, bits: int) -> str:
+    return "bool" if code == 6 else f"{_TYPES.get(code, _TYPES[2])[0]}{bits}"
 
 
 @functools.cache
 def dlpack_type(dtype: Any) -> tuple[int, int]:
     """The code and bits of a name such as "float32", or of a framework's dtype."""
     name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
-    kind = name.rstrip("0123456789")
-    code, bits = _TYPE_CODES.get(kind, -1), int(name[len(kind) :] or (8 if kind == "bool" else 0))
-    if bits not in _TYPE_BITS.get(code, ()):
-        raise TypeError(f'glcuda: {dtype!r} is not a sized type such as "float32" or "uint8"')
-    return code, bits
+    for code, (_, _, sizes) in _TYPES.items():
+        for bits in sizes:
+            if type_name(code, bits) == name:
+                return code, bits
+    raise TypeError(f'glcuda: {dtype!r} is not a sized type such as "float32" or "uint8"')
 
 
 def typestr(code: int, bits: int) -> str:
-    if code not in _TYPE_LETTERS:
+    if code not in _TYPES or not _TYPES[code][1]:
         raise AttributeError("glcuda: the CUDA array interface lacks this type; use DLPack")
-    return f"{'|' if bits == 8 else '<'}{_TYPE_LETTERS[code]}{bits // 8}"
+    return f"{'|' if bits == 8 else '<'}{_TYPES[code][1]}{bits // 8}"
 
 
 def _gl_name(thing: Any) -> int:
-    name = operator.index(getattr(thing, "glo", thing))
-    if not 0 <= name < 2**32:
-        raise ValueError(f"glcuda: {name} is not a GL name")
-    return name
+    """Of a number, moderngl's object, pyglet's, or a ctypes GLuint."""
+    name = getattr(thing, "glo", getattr(thing, "id", thing))
+    try:
+        number = operator.index(getattr(name, "value", name))
+    except TypeError:
+        raise TypeError(f"glcuda: a {type(thing).__name__} is not a GL object or name") from None
+    if not 0 <= number < 2**32:
+        raise ValueError(f"glcuda: {number} is not a GL name")
+    return number
 
 
 def gl_buffer(buffer: Any) -> int:
-    if type(buffer).__name__ in _MODERNGL_TARGETS:
-        raise TypeError(f"glcuda: a {type(buffer).__name__} is not a buffer; use RegisteredImage")
+    if (kind := _moderngl.kind_of(buffer)) in (*_moderngl.TARGETS, "Framebuffer"):
+        raise TypeError(f"glcuda: a {kind} is not a buffer; use RegisteredImage or GLFramebuffer")
     return _gl_name(buffer)
 
 
-def is_moderngl_image(thing: object) -> bool:
-    return type(thing).__name__ in _MODERNGL_TARGETS and hasattr(thing, "glo")
+def gl_framebuffer(framebuffer: Any) -> int:
+    if (kind := _moderngl.kind_of(framebuffer)) not in ("", "Framebuffer"):
+        raise TypeError(f"glcuda: a {kind} is not a framebuffer")
+    return _gl_name(framebuffer)
 
 
-def gl_image(image: Any, target: int | None) -> tuple[int, int]:
-    if hasattr(image, "glo") and not is_moderngl_image(image) and target is None:
-        raise TypeError(f"glcuda: a {type(image).__name__} is not a texture or a renderbuffer")
+def gl_image(image: Any, target: object) -> tuple[int, int]:
+    kind = _moderngl.kind_of(image)
+    if target is None and kind and kind not in _moderngl.TARGETS:
+        raise TypeError(f"glcuda: a {kind} is not a texture or a renderbuffer")
     if target is None:
-        target = _MODERNGL_TARGETS.get(type(image).__name__, _TEXTURE_2D)
-        if target == _TEXTURE_2D and int(getattr(image, "samples", 0)) > 0:
-            target = _TEXTURE_2D_MULTISAMPLE
+        target = _moderngl.target_of(image) if kind else getattr(image, "target", 0x0DE1)
     return _gl_name(image), _gl_name(target)
 
 
@@ -109,37 +128,39 @@ def is_torch(array: object) -> bool:
     return torch is not None and isinstance(array, torch.Tensor)
 
 
-def capsule_of(array: Any, stream: int) -> tuple[object, int | None]:
+def capsule_of(array: Any, stream: object) -> tuple[object, object]:
     """A DLPack capsule that is ready in `stream`, once that has waited for the one returned."""
     if is_torch(array):  # Tensor.__dlpack__ is slow, and refuses parameters.
         own = torch_stream() if array.is_cuda else None
         return sys.modules["torch"].utils.dlpack.to_dlpack(array), own
     if hasattr(array, "__dlpack__"):
         on_host = array.__dlpack_device__()[0] == 1
-        options = {} if on_host else {"stream": stream or 1}
+        options = {} if on_host else {"stream": stream_handle(stream) or 1}
+        cupy = sys.modules.get("cupy")
+        current = (
+            cupy.cuda.get_current_stream() if cupy and isinstance(array, cupy.ndarray) else None
+        )
         try:
-            return array.__dlpack__(max_version=(1, 0), **options), None
+            return array.__dlpack__(max_version=(1, 0), **options), current
         except TypeError:
-            return array.__dlpack__(**options), None
+            return array.__dlpack__(**options), current
     described = getattr(array, "__cuda_array_interface__", None)
     if described is None:
         raise TypeError(f"glcuda: a {type(array).__name__} is not a CUDA array")
-    order, letter, size = (
-        described["typestr"][0],
-        described["typestr"][1],
-        int(described["typestr"][2:]),
-    )
-    codes = [code for code, known in _TYPE_LETTERS.items() if known == letter]
+    text = described["typestr"]
+    codes, size = [code for code, known in _TYPES.items() if known[1] == text[1]], int(text[2:])
     strides = described.get("strides") or ()
-    if order == ">" or not codes or any(step % size for step in strides):
-        raise TypeError(f"glcuda: cannot use {described['typestr']} with strides {strides}")
+    if text[0] == ">" or not codes or any(step % size for step in strides):
+        raise TypeError(f"glcuda: cannot use {text} with strides {strides}")
     address, read_only = described["data"]
     steps = [step // size for step in strides]
     capsule = _core.wrap(address, read_only, described["shape"], steps, (codes[0], 8 * size), array)
     return capsule, described.get("stream")
 
 
-def capsule_to_adopt(array: object) -> object:
+def capsule_to_adopt(array: Any) -> object:
+    if is_torch(array) and (array.is_neg() or array.is_conj()):
+        raise ValueError("glcuda: the tensor is lazily negated or conjugated; resolve that first")
     return capsule_of(array, 0)[0]
 
 

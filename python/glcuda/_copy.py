@@ -1,19 +1,51 @@
-"""Copies between any framework's arrays and GL images."""
+"""Copies between any framework's arrays and GL's images and buffers."""
 
 import dataclasses
 import operator
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
-from . import _convert, _core
+from . import _convert, _core, _moderngl
+
+
+@dataclasses.dataclass(slots=True)
+class Yuv:
+    """A video frame, or a batch of them, as an array for `copy`: NV12 in uint8, P010 in uint16.
+
+    `y` is (height, width) and `uv` (height / 2, width / 2, 2) or (height / 2, width). Without `uv`,
+    `y` is both planes, one below the other. Rows may be padded.
+    """
+
+    y: Any
+    uv: Any = None
+    _: dataclasses.KW_ONLY
+    matrix: Literal["bt601", "bt709", "bt2020"] = "bt709"
+    full_range: bool = False
 
 
 @dataclasses.dataclass(slots=True)
 class Copy:
-    """One copy of a batch. See `copy`."""
+    """One copy of a batch, between an array and GL's side, either way.
+
+    GL's side is an image, a list of images, a framebuffer or a buffer, of glcuda's or moderngl's,
+    or a view or a frame. For an image:
+
+    axes: the array's, from N, D, H, W and C; by default HW, HWC or DHWC. N goes with layers, a
+        list, or the tiles of an atlas, which count along x and then upwards.
+    flip, bgr: the array's first row is the top one; its first channel is blue.
+    origin, size, level: the region, as (x, y) or (x, y, z). With only `origin` it has the array's
+        size; with neither it is the whole level. `tile` is the size of an atlas's tiles, if they
+        are resized.
+    vmin, vmax: the array's values that stand for 0 and 1.
+    scale, offset: one number, or one each for red, green, blue and alpha, to apply on the way.
+    grey: the array's one channel goes to red, green and blue.
+    srgb, resize: what to do with the sRGB curve, and how to fit unequal sizes.
+
+    A buffer holds the array's elements as they are, in row-major order, from `byte_offset`.
+    """
 
     source: Any
     target: Any
@@ -23,13 +55,21 @@ class Copy:
     bgr: bool = False
     origin: tuple[int, ...] | None = None
     level: int | None = None
+    size: tuple[int, ...] | None = None
+    tile: tuple[int, int] | None = None
+    vmin: float | None = None
+    vmax: float | None = None
+    scale: float | Sequence[float] | None = None
+    offset: float | Sequence[float] | None = None
+    grey: bool = False
+    srgb: Literal["encode", "decode"] | None = None
+    resize: Literal["nearest", "linear"] | _core.Filter | None = None
+    byte_offset: int = 0
 
-
-_fields_of = operator.attrgetter(*(field.name for field in dataclasses.fields(Copy)))
 
 # A framework may reuse a dropped array's memory at once, unaware of the stream that still reads it.
 _in_flight: deque[tuple[_core.Marker, object]] = deque()
-_in_flight_lock = threading.Lock()
+_in_flight_lock = threading.RLock()
 
 
 def release_finished() -> None:
@@ -38,75 +78,135 @@ def release_finished() -> None:
             _in_flight.popleft()
 
 
-_IMAGE_TYPES = (_core.GLImage, _core.RegisteredImage)
-
-
-def _image_in(thing: Any) -> _core.Resource | None:
-    image: _core.Resource | None = getattr(thing, "_glcuda_image", None)
-    if image is not None:
-        return image
-    if isinstance(thing, _IMAGE_TYPES):
+def gl_side(thing: Any) -> Any:
+    """What the module takes for a thing of GL's, or None."""
+    if isinstance(thing, _core.Resource | _core.View):
         return thing
-    if _convert.is_moderngl_image(thing):  # Made once, and dropped with the texture.
-        image = thing._glcuda_image = _core.GLImage(*_convert.gl_image(thing, None))
-    return image
+    if isinstance(thing, _core.GLFramebuffer):
+        return thing.color()
+    if isinstance(thing, list | tuple):
+        sides = [gl_side(item) for item in thing]
+        return None if any(side is None for side in sides) else sides
+    return _moderngl.resource_of(thing)
 
 
-def _submit(copies: Iterable[tuple[Any, ...]], stream: object) -> None:
-    """Each copy is a tuple of the fields of a `Copy`."""
-    streams = _convert.current_streams() if stream is None else [stream]
-    handle, *after = [s if type(s) is int else _convert.stream_handle(s) for s in streams]
-    torch = sys.modules.get("torch")
-    requests = []
-    must_hold = False
-    for source, target, axes, flip, bgr, origin, level in copies:
-        image, array = _image_in(target), source
-        upload = image is not None
-        if not upload:
-            image, array = _image_in(source), target
-        if image is not None and torch is not None and isinstance(array, torch.Tensor):
-            capsule = torch.utils.dlpack.to_dlpack(array)
-            own_stream = None if stream is None or not array.is_cuda else _convert.torch_stream()
-        else:
-            if image is None or _image_in(array) is not None:
-                raise TypeError(
-                    "glcuda: copy needs one array and one image: a GLImage, a RegisteredImage, "
-                    "or a moderngl texture or renderbuffer"
-                )
-            if not upload and type(array).__module__.startswith("jax"):
-                raise TypeError("glcuda: a JAX array is immutable, and cannot be a copy's target")
-            capsule, own_stream = _convert.capsule_of(array, handle)
-            must_hold = True  # PyTorch's own stream waits for the copy, and this one's may not.
-        if own_stream is not None and own_stream != handle and own_stream not in after:
-            after.append(own_stream)
-        origin = None if origin is None else (*origin, 0)[:3]
-        requests.append((capsule, axes, flip, bgr, image, level, origin, upload))
-    if _in_flight:
-        release_finished()
-    if marker := _core.copy(requests, handle, after, must_hold):
-        _in_flight.append((marker, [request[0] for request in requests]))
+def _sides(source: Any, target: Any) -> tuple[Any, Any, bool]:
+    """The array, GL's side, and whether that is the target. glcuda's own buffers can be either."""
+    if _convert.is_torch(source):
+        first, second = None, gl_side(target)
+    else:
+        first, second = gl_side(source), None if _convert.is_torch(target) else gl_side(target)
+
+    def can_be_array(side: Any) -> bool:
+        return isinstance(side, _core.SharedBuffer | _core.View) and not _core.is_image(side)
+
+    if second is not None and (first is None or can_be_array(first)):
+        return source, second, True
+    if first is not None and (second is None or can_be_array(second)):
+        return target, first, False
+    raise TypeError(
+        "glcuda: copy needs one array and one image, buffer, framebuffer, view or frame, not "
+        f"a {type(source).__name__} and a {type(target).__name__}"
+    )
+
+
+def _choice(name: str, given: object, choices: tuple[object, ...]) -> int:
+    if given not in choices:
+        raise ValueError(f"glcuda: {name} is {given!r}; use one of {choices}")
+    return choices.index(given)
+
+
+def _numbers(name: str, given: Any) -> list[float]:
+    numbers = given.tolist() if hasattr(given, "tolist") else given
+    numbers = [] if given is None else numbers if isinstance(numbers, Iterable) else [numbers]
+    if len(numbers := [float(number) for number in numbers]) > 4:
+        raise ValueError(f"glcuda: {name} has {len(numbers)} numbers; give one for each channel")
+    return numbers
+
+
+_value_fields = operator.attrgetter("vmin", "vmax", "scale", "offset", "srgb", "resize")
+
+
+def _values(one: Copy) -> tuple[object, ...] | None:
+    if not one.grey and all(field is None for field in _value_fields(one)):
+        return None
+    ranged = one.vmin is not None or one.vmax is not None
+    resize = one.resize.name if isinstance(one.resize, _core.Filter) else one.resize
+    _choice("resize", resize, (None, "nearest", "linear"))
+    return (
+        (float(one.vmin or 0), 1.0 if one.vmax is None else float(one.vmax)) if ranged else None,
+        _numbers("scale", one.scale),
+        _numbers("offset", one.offset),
+        bool(one.grey),
+        _choice("srgb", one.srgb, (None, "encode", "decode")),
+        resize and _core.Filter[resize],
+    )
+
+
+class _Batch:
+    """Gathers the requests of one call, and what has to happen around them."""
+
+    __slots__ = ("must_hold", "others", "requests", "stream", "written")
+
+    def __init__(self, stream: object) -> None:
+        self.stream, *self.others = _convert.current_streams() if stream is None else [stream]
+        self.requests: list[tuple[object, ...]] = []
+        self.written: list[tuple[Any, Any]] = []  # Tensors, and what stood in for each.
+        self.must_hold = False
+
+    def capsule(self, array: Any, upload: bool) -> object:
+        if _convert.is_torch(array):
+            # DLPack cannot say that a tensor is lazily negated or conjugated.
+            lazy = array.is_neg() or array.is_conj()
+            plain = array.detach().resolve_neg().resolve_conj() if lazy else array
+            if not upload:
+                self.written.append((array, plain))
+            array = plain
+        elif not upload and type(array).__module__.startswith("jax"):
+            raise TypeError("glcuda: a JAX array is immutable; glcuda.read makes a new one")
+        else:  # PyTorch's own stream waits for the copy, and this one's may not.
+            self.must_hold = True
+        capsule, own_stream = _convert.capsule_of(array, self.stream)
+        if own_stream is not None and own_stream != self.stream and own_stream not in self.others:
+            self.others.append(own_stream)
+        return capsule
+
+    def add(self, one: Copy) -> None:
+        array, side, upload = _sides(one.source, one.target)
+        yuv = None
+        if isinstance(array, Yuv):
+            matrix = _choice("matrix", array.matrix, ("bt601", "bt709", "bt2020"))
+            uv = None if array.uv is None else self.capsule(array.uv, upload)
+            array, yuv = array.y, (uv, matrix, bool(array.full_range))
+        origin = None if one.origin is None else (*one.origin, 0)[:3]
+        for name, number in (("level", one.level), ("byte_offset", one.byte_offset)):
+            if number and not 0 <= operator.index(number) < 2 ** (31 if name == "level" else 63):
+                raise ValueError(f"glcuda: {name} cannot be {number}")
+        where = origin, one.size, one.tile, one.level, one.byte_offset
+        layout = one.axes, bool(one.flip), bool(one.bgr)
+        capsule = self.capsule(array, upload)
+        self.requests.append((capsule, side, upload, *layout, *where, _values(one), yuv))
+
+    def submit(self) -> None:
+        if _in_flight:
+            release_finished()
+        if marker := _core.copy(self.requests, self.stream, self.others, self.must_hold):
+            _in_flight.append((marker, [(request[0], request[-1]) for request in self.requests]))
+        for tensor, plain in self.written:
+            if plain is not tensor:
+                tensor.detach().copy_(plain)
+            # So that autograd refuses to use what it saved of the old values.
+            sys.modules["torch"].autograd.graph.increment_version(tensor)
 
 
 def copy_many(copies: Iterable[Copy], *, stream: object = None) -> None:
-    """Makes all of the copies in one hand-over: first those from images, then those to images."""
-    _submit(map(_fields_of, copies), stream)
+    """Makes all of the copies in one hand-over: first those from GL's side, then those to it."""
+    batch = _Batch(stream)
+    for one in copies:
+        batch.add(one)
+    batch.submit()
 
 
-def copy(
-    source: Any,
-    target: Any,
-    *,
-    stream: object = None,
-    axes: str = "",
-    flip: bool = False,
-    bgr: bool = False,
-    origin: tuple[int, ...] | None = None,
-    level: int | None = None,
-) -> None:
-    """Copies an array to an image or an image to an array, converting, without blocking.
-
-    `axes` names the array's axes, as in "CHW"; by default they are HW, HWC or DHWC. `flip` says
-    that its first row is the top one. Without `origin`, (x, y) or (x, y, z), it must cover the
-    whole level.
-    """
-    _submit(((source, target, axes, flip, bgr, origin, level),), stream)
+def copy(source: Any, target: Any, *, stream: object = None, **options: Any) -> None:
+    """Copies an array to GL's side or back, converting, without blocking. See `Copy`."""
+    copy_many((Copy(source, target, **options),), stream=stream)

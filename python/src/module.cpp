@@ -1,4 +1,4 @@
-// The module itself: errors, options, contexts, diagnosis, and PyTorch's allocator functions.
+// The module itself: errors, options, contexts, diagnosis, and the frameworks' allocator functions.
 #include "binding.hpp"
 
 #include <glcuda/diagnose.hpp>
@@ -6,6 +6,27 @@
 
 namespace binding {
 namespace {
+
+/// A message, with Python's names for what it recommends.
+std::string in_python(std::string message) {
+    constexpr std::pair<std::string_view, std::string_view> names[] = {
+        {"glcuda::allocate_shareable or ShareableAllocator",
+         "glcuda.torch.memory_pool() or glcuda.cupy.memory_pool()"},
+        {"layer_surface(face), layer_texture(face)", "surface(layer=face), texture(layer=face)"},
+        {"surface(), texture() and mipmapped_array()", "surface() and texture()"},
+        {"Give a value range", "Give vmin and vmax"},
+        {"give a region, or ask to resize", "or give origin, size or resize"},
+        {"or give a region", "or give origin and size"},
+        {"when they are resized. Give it", "when they are resized. Give tile"},
+        {"Call cudaSetDevice(", "Call torch.cuda.set_device("},
+        {"Fallback::", "fallback=glcuda.Fallback."},
+        {"glcuda::", "glcuda."}};
+    for (const auto& [from, to] : names)
+        for (std::size_t at = 0; (at = message.find(from, at)) != std::string::npos;
+             at += to.size())
+            message.replace(at, from.size(), to);
+    return message;
+}
 
 void bind_errors(nb::module_& module) {
     nb::enum_<Reason> reasons{module, "Reason"};
@@ -21,7 +42,7 @@ void bind_errors(nb::module_& module) {
                 std::rethrow_exception(thrown);
             } catch (const glcuda::Error& error) {
                 const nb::handle error_type{static_cast<PyObject*>(payload)};
-                const nb::object raised = error_type(error.what());
+                const nb::object raised = error_type(in_python(error.what()));
                 raised.attr("reason") = error.reason();
                 raised.attr("result") = static_cast<int>(error.result());
                 PyErr_SetObject(error_type.ptr(), raised.ptr());
@@ -30,14 +51,12 @@ void bind_errors(nb::module_& module) {
         type);
 
     // Python destroys its objects in no useful order at exit, so leftovers there are no news.
-    glcuda::set_error_handler([](const glcuda::Error& error) {
-        if (error.reason() != Reason::never_released) std::fprintf(stderr, "%s\n", error.what());
-    });
+    core::process().quiet_at_exit = true;
 }
 
 void bind_options(nb::module_& module) {
     using glcuda::Access;
-    using glcuda::Fallback;
+
     using glcuda::Transport;
     nb::enum_<Access>(module, "Access", nb::is_arithmetic())
         .value("read_write", Access::read_write)
@@ -50,7 +69,8 @@ void bind_options(nb::module_& module) {
     nb::enum_<Transport>(module, "Transport")
         .value("registered", Transport::registered)
         .value("shared", Transport::shared)
-        .value("staged", Transport::staged);
+        .value("staged", Transport::staged)
+        .value("mirrored", Transport::mirrored);
 }
 
 void bind_machine(nb::module_& module) {
@@ -72,6 +92,7 @@ void bind_machine(nb::module_& module) {
         .def("make_current", &HeadlessContext::make_current)
         .def("release", &HeadlessContext::release)
         .def("create_shared", &HeadlessContext::create_shared)
+        .def("to_moderngl", [](nb::handle self) { return convert("moderngl_context", self); })
         .def_static(
             "get_proc_address",
             [](const char* name) {
@@ -92,8 +113,13 @@ void bind_machine(nb::module_& module) {
         .def_ro("gl_device", &Diagnosis::gl_device)
         .def_ro("round_trip", &Diagnosis::round_trip)
         .def_ro("verdict", &Diagnosis::verdict)
-        .def_ro("advice", &Diagnosis::advice)
-        .def("__str__", [](const Diagnosis& self) { return to_string(self); });
+        .def_prop_ro("advice",
+                     [](const Diagnosis& self) {
+                         std::vector<std::string> advice = self.advice;
+                         for (std::string& line : advice) line = in_python(line);
+                         return advice;
+                     })
+        .def("__str__", [](const Diagnosis& self) { return in_python(to_string(self)); });
     module.def("diagnose", glcuda::diagnose, nb::call_guard<Unlocked>());
     module.def("collect", glcuda::collect, nb::call_guard<Unlocked>());
 }
@@ -107,12 +133,12 @@ nb::object wrap(CUdeviceptr address, bool read_only, std::vector<std::int64_t> s
                                           const nb::gil_scoped_acquire held;
                                           nb::handle{static_cast<PyObject*>(object)}.dec_ref();
                                       }};
-    return to_capsule(core::make_tensor<VersionedTensor>(
+    return to_capsule<DLManagedTensorVersioned>(
         {address,
          0,
          read_only,
          {std::move(shape), std::move(strides), type.first, type.second},
-         owner}));
+         owner});
 }
 
 } // namespace
@@ -126,21 +152,25 @@ NB_MODULE(_core, module) {
     binding::bind_machine(module);
     binding::bind_view(module);
     binding::bind_resources(module);
+    binding::bind_mappings(module);
+    binding::bind_copy(module);
     binding::bind_queue(module);
     module.def("wrap", binding::wrap);
+    module.def("allocate", [](std::size_t bytes, int device) {
+        return reinterpret_cast<std::uintptr_t>(glcuda::allocate_shareable(bytes, device));
+    });
+    module.def("free", [](std::uintptr_t address) {
+        glcuda::free_shareable(reinterpret_cast<void*>(address));
+    });
 }
 
 // For torch.cuda.memory.CUDAPluggableAllocator, which takes null to mean out of memory.
 extern "C" NB_EXPORT void* glcuda_allocate(std::size_t bytes, int device, void*) {
-    namespace core = glcuda::detail;
     try {
-        const core::Attempt attempt{"allocate shareable memory"};
-        const core::ContextPtr context =
-            core::CudaContext::primary(core::device_at(device, attempt), attempt);
-        const core::ContextScope scope{*context, attempt};
-        return glcuda::allocate_shareable(bytes);
+        return glcuda::allocate_shareable(bytes, device);
     } catch (const glcuda::Error& error) {
-        if (error.reason() != glcuda::Reason::out_of_memory) core::report(error);
+        if (error.reason() != glcuda::Reason::out_of_memory)
+            std::fprintf(stderr, "%s\n", error.what());
         return nullptr;
     }
 }

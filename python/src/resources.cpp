@@ -1,312 +1,227 @@
-// Resources, their mappings, and copies.
-#include "binding.hpp"
+#include "resources.hpp"
 
-#include <glcuda/copy.hpp>
+#include <glcuda/gl_image.hpp>
+#include <glcuda/shared_image.hpp>
 
 namespace binding {
 namespace {
 
 using glcuda::Access;
-using glcuda::Fallback;
-using Turn = core::Turn<std::vector<core::ResourcePtr>>;
+using Name = std::pair<unsigned, unsigned>; ///< With its target.
 
-class MappingLease final : public Lease {
-public:
-    MappingLease(std::vector<core::ResourcePtr> resources, nb::handle stream)
-        : Lease{!resources.empty() && resources[0] ? resources[0]->cuda() : nullptr, stream},
-          turn_{without_gil([&] {
-              return Turn{this->stream(), std::move(resources)};
-          })} {
-        spread();
-    }
+template <int> struct Kind : Mappable { using Mappable::Mappable; };
+using RegisteredBuffer = Kind<0>;
+using RegisteredImage = Kind<1>;
+using GLImage = Kind<2>;
+using SharedBuffer = Kind<3>;
+using SharedImage = Kind<4>;
 
-    ~MappingLease() override {
-        if (turn_) core::report_failure_of([this] { gather(); });
-    }
-
-    [[nodiscard]] bool open() const override { return static_cast<bool>(turn_); }
-
-    void end(CUstream also) override {
-        if (!turn_) return;
-        gather();
-        Turn ending = std::move(turn_); // Other threads must see it as ended from here on.
-        try {
-            without_gil([&] { ending.end(also != nullptr ? also : stream()); });
-        } catch (...) {
-            turn_ = std::move(ending);
-            throw;
-        }
-    }
-
-private:
-    Turn turn_;
-};
-
-/// Any of the C++ handles, with its element type and access left to run time.
-struct Resource : core::ImageRegistration {
-    Resource() = default;
-    explicit Resource(core::ResourcePtr state, TensorLayout usual = {}, nb::handle source = {})
-        : ImageRegistration{std::move(state)}, layout{std::move(usual)}, owner{nb::borrow(source)} {
-    }
-
-    [[nodiscard]] View view(std::shared_ptr<Lease> lease) const {
-        return {std::move(lease), state_, nullptr, layout,
-                read_only || state().access() == Access::read_only};
-    }
-
-    TensorLayout layout;
-    nb::object owner; ///< A moderngl object, which might otherwise be collected.
-    bool read_only = false;
-};
-
-struct Mappable : Resource {
-    using Resource::Resource;
-};
-struct RegisteredBuffer : Mappable {
-    using Mappable::Mappable;
-};
-struct RegisteredImage : Mappable {
-    using Mappable::Mappable;
-};
-struct SharedBuffer : Mappable {
-    using Mappable::Mappable;
-};
-struct GLImage : Resource {
-    using Resource::Resource;
-};
-
-struct Mapping : View {};
-
-struct MappingGroup {
-    std::shared_ptr<Lease> lease;
-    std::vector<View> views;
-};
-
-void unmap(Lease& lease, nb::handle stream) {
-    if (!lease.open())
-        core::fail(Reason::not_mapped, {"unmap"}, "the mapping has ended already. Unmap once.");
-    lease.end(stream.is_none() ? nullptr : stream_of(stream));
+/// Builds an object without the GIL. It then holds `owner`, such as a moderngl object that might
+/// otherwise be collected, in its dictionary, where the collector can see a cycle.
+template <class Self, class Make>
+void construct(nb::pointer_and_handle<Self> self, nb::handle owner, Make make) {
+    nb::setattr(self.h, "_owner", owner);
+    new (self.p) Self{without_gil(make)};
 }
 
-template <class Class> void def_unmap(Class& type) {
-    using Self = typename Class::Type;
-    type.def(
-            "unmap", [](Self& self, nb::handle stream) { unmap(*self.lease, stream); },
-            "stream"_a = nb::none())
-        .def(
-            "__exit__",
-            [](Self& self, nb::handle, nb::handle, nb::handle) { self.lease->end(nullptr); },
-            nb::arg().none(), nb::arg().none(), nb::arg().none());
+template <std::size_t Size = 1>
+RegisteredBuffer register_buffer(unsigned name, Access access, Fallback fallback,
+                                 const TensorLayout& layout) {
+    using Element = std::array<std::byte, Size>;
+    if constexpr (Size < 16)
+        if (layout.type_bits > 8 * Size)
+            return register_buffer<2 * Size>(name, access, fallback, layout);
+    if (access == Access::read_only)
+        return RegisteredBuffer{glcuda::RegisteredBuffer<const Element>{name, fallback}, layout};
+    return RegisteredBuffer{glcuda::RegisteredBuffer<Element>{name, access, fallback}, layout};
 }
 
-core::GLObject image_named(nb::handle image, nb::handle target) {
-    const auto [name, kind] =
-        nb::cast<std::pair<unsigned, unsigned>>(convert("gl_image")(image, target));
-    return core::image_object(name, kind);
+void unregister(Resource& self) {
+    without_gil([held = self.share()]() mutable { held.unregister(); });
+    self.forget();
 }
 
-// Each works on a second handle without the GIL, as it waits for CUDA.
-template <class Self> void unregister(Self& self) {
-    Resource held{core::Inside::of(self)};
-    without_gil([&] { held.unregister(); });
-    core::Inside::of(self).reset();
-}
-
-template <class Self> void allow_resize(Self& self) {
-    Resource held{core::Inside::of(self)};
-    without_gil([&] { held.allow_resize(); });
+template <class Self> void def_registration(nb::class_<Self, Mappable>& type) {
+    type.def("unregister", [](Self& self) { unregister(self); });
+    if (!std::is_same_v<Self, RegisteredBuffer>)
+        type.def("allow_resize", [](Self& self) {
+            without_gil([held = self.share()]() mutable { held.allow_resize(); });
+        });
 }
 
 SharedBuffer adopt(nb::handle array, Fallback fallback) {
-    const nb::object capsule = convert("capsule_to_adopt")(array);
+    const nb::object capsule = convert("capsule_to_adopt", array);
     return with_tensor(capsule, [&](auto* managed) {
-        const Tensor& tensor = managed->dl_tensor;
+        constexpr bool versioned = is_versioned<std::remove_pointer_t<decltype(managed)>>;
+        const DLTensor& tensor = managed->dl_tensor;
         const TensorLayout layout{
             {tensor.shape, tensor.shape + tensor.ndim}, {}, tensor.dtype.code, tensor.dtype.bits};
-        const bool read_only = core::is_read_only(*managed, {"adopt a tensor"});
-        const auto adopted =
-            without_gil([&] { return glcuda::adopt_dlpack<const std::byte>(managed, fallback); });
-        PyCapsule_SetName(capsule.ptr(), managed->used_name);
-        SharedBuffer buffer{core::Inside::of(adopted), layout};
-        buffer.read_only = read_only;
+        SharedBuffer buffer{
+            without_gil([&] { return glcuda::adopt_dlpack<const std::byte>(managed, fallback); }),
+            layout};
+        PyCapsule_SetName(capsule.ptr(), versioned ? "used_dltensor_versioned" : "used_dltensor");
+        buffer.read_only = false;
+        if constexpr (versioned)
+            buffer.read_only = (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
         return buffer;
     });
 }
 
-using Triple = std::tuple<unsigned, unsigned, unsigned>;
-
-/// A capsule, its axes, flip and BGR; an image, its level and origin; and whether it is an upload.
-using CopyRequest = std::tuple<nb::handle, std::string, bool, bool, const Resource*,
-                               std::optional<unsigned>, std::optional<Triple>, bool>;
-
-/// Tells when the work in a stream has got this far.
-struct Marker {
-    core::CudaHandle<CUevent> event;
-};
-
-std::optional<Marker> copy(const std::vector<CopyRequest>& requests, std::uintptr_t handle,
-                           const std::vector<std::uintptr_t>& after, bool mark) {
-    std::vector<glcuda::Copy> copies;
-    core::ContextPtr cuda;
-    for (const auto& [capsule, axes, flip, bgr, image, level, origin, upload] : requests) {
-        auto array = with_tensor(capsule, [&names = axes](auto* managed) {
-            return glcuda::to_device_array(*managed, names);
-        });
-        array.bgr = bgr;
-        if (flip) array = array.flipped();
-        const auto [x, y, z] = origin.value_or(Triple{});
-        const unsigned number = level.value_or(glcuda::base_level);
-        const auto region = origin ? glcuda::ImageRegion{*image, {x, y, z}, array.extent, number}
-                                   : glcuda::ImageRegion{*image, number};
-        copies.push_back(upload ? glcuda::Copy{array, region} : glcuda::Copy{region, array});
-        cuda = image->view(nullptr).resource->cuda();
-    }
-    if (!cuda) return {};
-    const Unlocked unlocked;
-    const core::Attempt attempt{"copy"};
-    const core::ContextScope scope{*cuda, attempt};
-    CUstream stream = stream_at(handle);
-    core::require_not_capturing(stream, attempt);
-    for (const std::uintptr_t other : after)
-        core::order_after(stream, stream_at(other), cuda, attempt);
-    glcuda::copy(stream, copies);
-    for (const std::uintptr_t other : after)
-        core::order_after(stream_at(other), stream, cuda, attempt);
-    if (!mark) return {};
-    Marker marker{core::make_event(cuda, attempt)};
-    core::driver().event_record.checked(attempt, marker.event.get(), stream);
-    return marker;
-}
-
-void bind_mappings(nb::module_& module) {
-    nb::class_<Mapping, View> one{module, "Mapping"};
-    def_unmap(one);
-    one.def("__enter__", [](nb::handle self) { return nb::borrow(self); });
-
-    nb::class_<MappingGroup> group{module, "MappingGroup"};
-    def_unmap(group);
-    const auto views = [](const MappingGroup& self) {
-        return nb::tuple{nb::cast(self.views, nb::rv_policy::copy)};
-    };
-    group.def("views", views).def("__enter__", views);
-
-    module.def(
-        "map",
-        [](const std::vector<const Mappable*>& resources, nb::handle stream) {
-            std::vector<core::ResourcePtr> states;
-            states.reserve(resources.size());
-            for (const Mappable* resource : resources) {
-                if (resource == nullptr) throw nb::type_error("glcuda: cannot map None");
-                states.push_back(core::Inside::of(*resource));
-            }
-            MappingGroup mapped{std::make_shared<MappingLease>(std::move(states), stream), {}};
-            for (const Mappable* resource : resources)
-                mapped.views.push_back(resource->view(mapped.lease));
-            return mapped;
+void bind_gl_memory(nb::module_& module) {
+    nb::class_<RegisteredBuffer, Mappable> buffer{module, "RegisteredBuffer"};
+    def_registration(buffer);
+    buffer.def(
+        "__init__",
+        [](nb::pointer_and_handle<RegisteredBuffer> self, nb::handle source, Access access,
+           nb::handle dtype, nb::handle shape, Fallback fallback) {
+            const auto name = convert<unsigned>("gl_buffer", source);
+            const TensorLayout layout = layout_of({}, dtype, shape);
+            construct(self, source,
+                      [&] { return register_buffer(name, access, fallback, layout); });
         },
-        "resources"_a, "stream"_a.none());
+        "buffer"_a, "access"_a = Access::read_write, nb::kw_only(), "dtype"_a = nb::none(),
+        "shape"_a = nb::none(), "fallback"_a = Fallback::never);
 
-    nb::class_<Marker>(module, "Marker").def("reached", [](const Marker& self) {
-        return self.event.deleter().context->gone() ||
-               core::driver().event_query(self.event.get()) != CUDA_ERROR_NOT_READY;
-    });
-    module.def("copy", copy);
+    nb::class_<RegisteredImage, Mappable> registered{module, "RegisteredImage"};
+    def_registration(registered);
+    registered.def(
+        "__init__",
+        [](nb::pointer_and_handle<RegisteredImage> self, nb::handle source, nb::handle target,
+           Access access, Fallback fallback) {
+            const auto name = convert<Name>("gl_image", source, target);
+            construct(self, source, [&] {
+                if (access == Access::read_only)
+                    return RegisteredImage{
+                        glcuda::RegisteredImage<const void>{name.first, name.second, fallback}};
+                return RegisteredImage{
+                    glcuda::RegisteredImage<>{name.first, name.second, access, fallback}};
+            });
+        },
+        "image"_a, "target"_a = nb::none(), "access"_a = Access::read_write, nb::kw_only(),
+        "fallback"_a = Fallback::never);
+
+    nb::class_<GLImage, Mappable> image{module, "GLImage"};
+    def_registration(image);
+    image.def(
+        "__init__",
+        [](nb::pointer_and_handle<GLImage> self, nb::handle source, nb::handle target,
+           Fallback fallback) {
+            const auto name = convert<Name>("gl_image", source, target);
+            construct(self, source, [&] {
+                return GLImage{glcuda::GLImage{name.first, name.second, fallback}};
+            });
+        },
+        "image"_a, "target"_a = nb::none(), nb::kw_only(), "fallback"_a = Fallback::never);
+
+    using glcuda::GLFramebuffer;
+    nb::class_<GLFramebuffer>(module, "GLFramebuffer", nb::dynamic_attr())
+        .def(
+            "__init__",
+            [](nb::pointer_and_handle<GLFramebuffer> self, nb::handle source, Fallback fallback) {
+                const auto name = convert<unsigned>("gl_framebuffer", source);
+                construct(self, source, [&] { return GLFramebuffer{name, fallback}; });
+            },
+            "framebuffer"_a, nb::kw_only(), "fallback"_a = Fallback::never)
+        .def(
+            "color",
+            [](const GLFramebuffer& self, unsigned index) { return GLImage{self.color(index)}; },
+            "index"_a = 0, nb::keep_alive<0, 1>())
+        .def(
+            "depth", [](const GLFramebuffer& self) { return GLImage{self.depth()}; },
+            nb::keep_alive<0, 1>())
+        .def("gl_handle", &GLFramebuffer::gl_handle)
+        .def("__repr__", [](const GLFramebuffer& self) {
+            return nb::str("<glcuda.GLFramebuffer {}>").format(self.gl_handle());
+        });
 }
 
-} // namespace
-
-void bind_resources(nb::module_& module) {
-    nb::class_<Resource>(module, "Resource")
-        .def("gl_handle", [](const Resource& self) { return self.gl_handle(); })
-        .def("is_mapped", [](const Resource& self) { return self.is_mapped(); })
-        .def("transport", [](const Resource& self) { return self.transport(); });
-
-    nb::class_<Mappable, Resource>(module, "Mappable")
-        .def(
-            "map",
-            [](const Mappable& self, nb::handle stream, nb::handle dtype, nb::handle shape) {
-                TensorLayout layout = layout_of(self.layout, dtype, shape);
-                Mapping mapping{self.view(
-                    std::make_shared<MappingLease>(std::vector{core::Inside::of(self)}, stream))};
-                mapping.layout = std::move(layout);
-                if (!dtype.is_none() || !shape.is_none()) static_cast<void>(mapping.exported());
-                return mapping;
-            },
-            "stream"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "shape"_a = nb::none());
-
-    nb::class_<RegisteredBuffer, Mappable>(module, "RegisteredBuffer")
-        .def(
-            "__init__",
-            [](RegisteredBuffer* self, nb::handle buffer, Access access, nb::handle dtype,
-               nb::handle shape, Fallback fallback) {
-                const core::GLObject object{nb::cast<unsigned>(convert("gl_buffer")(buffer)),
-                                            core::gl::buffer};
-                const TensorLayout layout = layout_of({}, dtype, shape);
-                const core::Element element{std::max(layout.type_bits / 8U, 1U)};
-                new (self) RegisteredBuffer{
-                    without_gil([&] { return register_object(object, element, access, fallback); }),
-                    layout, buffer};
-            },
-            "buffer"_a, "access"_a = Access::read_write, nb::kw_only(), "dtype"_a = nb::none(),
-            "shape"_a = nb::none(), "fallback"_a = Fallback::never)
-        .def("unregister", unregister<RegisteredBuffer>);
-
-    nb::class_<RegisteredImage, Mappable>(module, "RegisteredImage")
-        .def(
-            "__init__",
-            [](RegisteredImage* self, nb::handle image, nb::handle target, Access access,
-               Fallback fallback) {
-                const core::GLObject object = image_named(image, target);
-                new (self) RegisteredImage{
-                    without_gil([&] { return register_object(object, {}, access, fallback); }),
-                    {},
-                    image};
-            },
-            "image"_a, "target"_a = nb::none(), "access"_a = Access::read_write, nb::kw_only(),
-            "fallback"_a = Fallback::never)
-        .def("unregister", unregister<RegisteredImage>)
-        .def("allow_resize", allow_resize<RegisteredImage>);
-
-    nb::class_<GLImage, Resource>(module, "GLImage")
-        .def(
-            "__init__",
-            [](GLImage* self, nb::handle image, nb::handle target, Fallback fallback) {
-                const core::GLObject object = image_named(image, target);
-                const glcuda::GLImage made{object.name, object.target, fallback};
-                new (self) GLImage{core::Inside::of(made), {}, image};
-            },
-            "image"_a, "target"_a = nb::none(), nb::kw_only(), "fallback"_a = Fallback::never)
-        .def("unregister", unregister<GLImage>)
-        .def("allow_resize", allow_resize<GLImage>);
-
+void bind_cuda_memory(nb::module_& module) {
     nb::class_<SharedBuffer, Mappable> shared{module, "SharedBuffer"};
-    def_exports(shared, [](const SharedBuffer& self) { return self.view(nullptr); });
+    def_exports(shared, [](const SharedBuffer& self) { return self.lasting_view(); });
     shared
         .def(
             "__init__",
             [](SharedBuffer* self, nb::handle shape, nb::handle dtype, Fallback fallback) {
                 const TensorLayout layout = layout_of({}, dtype, shape);
-                const auto made = without_gil([&] {
-                    return glcuda::SharedBuffer<>{bytes_of(layout), fallback};
-                });
-                new (self) SharedBuffer{core::Inside::of(made), layout};
+                new (self)
+                    SharedBuffer{without_gil([&] {
+                                     return glcuda::SharedBuffer<>{bytes_of(layout), fallback};
+                                 }),
+                                 layout};
             },
             "shape"_a, "dtype"_a = "uint8", nb::kw_only(), "fallback"_a = Fallback::never)
         .def_static("adopt", adopt, "array"_a, nb::kw_only(), "fallback"_a = Fallback::never)
-        .def("device_ptr_and_size", [](const SharedBuffer& self) {
-            const core::Resource& state = *core::Inside::of(self);
-            return std::pair{state.link()->pointer(), state.storage().bytes};
-        });
+        .def("device_ptr_and_size",
+             [](const SharedBuffer& self) {
+                 const core::View view = self.lasting_view().get();
+                 return std::pair{view.address, view.bytes};
+             })
+        .def_prop_ro(
+            "shape",
+            [](const SharedBuffer& self) { return nb::tuple{nb::cast(self.layout.shape)}; })
+        .def_prop_ro("dtype",
+                     [](const SharedBuffer& self) {
+                         return convert("type_name", self.layout.type_code, self.layout.type_bits);
+                     })
+        .def_prop_ro("nbytes", [](const SharedBuffer& self) { return bytes_of(self.layout); })
+        .def(
+            "to_moderngl",
+            [](nb::handle self, nb::handle context) {
+                return convert("moderngl_buffer", self, context);
+            },
+            "context"_a);
 
     module.def(
         "can_adopt",
         [](nb::handle array) {
-            const nb::object capsule = convert("capsule_to_adopt")(array);
+            const nb::object capsule = convert("capsule_to_adopt", array);
             return with_tensor(capsule,
                                [](auto* managed) { return glcuda::can_adopt(managed->dl_tensor); });
         },
         "array"_a);
-    bind_mappings(module);
+
+    nb::class_<SharedImage, Mappable>(module, "SharedImage")
+        .def(
+            "__init__",
+            [](SharedImage* self, nb::handle size, unsigned format, unsigned target,
+               unsigned levels, Fallback fallback) {
+                const glcuda::Extent extent = extent_of(size);
+                new (self) SharedImage{without_gil([&] {
+                    return glcuda::SharedImage<>{extent, format, {target, levels}, fallback};
+                })};
+            },
+            "size"_a, "gl_format"_a = 0x8058U, nb::kw_only(),
+            "target"_a = glcuda::ImageOptions{}.target, "levels"_a = 1,
+            "fallback"_a = Fallback::never)
+        .def("view", [](const SharedImage& self) { return self.lasting_view(); });
+}
+
+} // namespace
+
+void bind_resources(nb::module_& module) {
+    nb::class_<Resource>(module, "Resource", nb::dynamic_attr())
+        .def("gl_handle", [](const Resource& self) { return self.gl_handle(); })
+        .def("is_mapped", [](const Resource& self) { return self.is_mapped(); })
+        .def("transport", [](const Resource& self) { return self.transport(); })
+        .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
+        .def("__exit__",
+             [](Resource& self, const nb::args&) {
+                 auto held = self.share();
+                 self.forget();
+                 without_gil([&] { held = {}; });
+             })
+        .def("__repr__", [](nb::pointer_and_handle<Resource> self) {
+            const nb::object kind = self.h.type().attr("__name__");
+            if (!*self.p) return nb::str("<glcuda.{}: released>").format(kind);
+            return nb::str("<glcuda.{} {}: {}, {}>")
+                .format(kind, self.p->gl_handle(), nb::cast(self.p->transport()).attr("name"),
+                        self.p->is_mapped() ? "mapped" : "not mapped");
+        });
+
+    nb::class_<Mappable, Resource> mappable{module, "Mappable"};
+    def_map(mappable);
+    bind_gl_memory(module);
+    bind_cuda_memory(module);
 }
 
 } // namespace binding

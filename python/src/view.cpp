@@ -1,152 +1,133 @@
-// Leases, and the views that export their memory.
-#include "binding.hpp"
+// Turns, and the views that export their memory.
+#include "view.hpp"
 
 #include <algorithm>
 
 namespace binding {
 namespace {
 
-const core::Attempt exporting{"export a tensor"};
-
-glcuda::MappedImage<> image_of(const View& view) {
-    view.require_cuda();
-    if (!view.resource || view.resource->object().target == core::gl::buffer)
-        core::fail(Reason::wrong_type, {"view a buffer as an image"},
-                   "it has no arrays. Use device_ptr_and_size() or __dlpack__.");
-    return core::MakeView<glcuda::MappedImage<>>::from(view.resource);
+auto image_of(const View& view) {
+    const core::View found = view.get();
+    if (!found.is_image)
+        refuse(Reason::wrong_type, "view a buffer as an image: it has no arrays. Use "
+                                   "device_ptr_and_size() or __dlpack__.");
+    view.turn->lend_to_current_streams();
+    return found.image;
 }
 
 unsigned level_or_base(std::optional<unsigned> level) { return level.value_or(glcuda::base_level); }
 
+bool is_loaded(const char* module) {
+    return PyDict_GetItemString(PyImport_GetModuleDict(), module) != nullptr;
+}
+
 } // namespace
 
-nb::object convert(const char* function) {
-    static const nb::handle module = nb::module_::import_("glcuda._convert").release();
-    return module.attr(function);
+void Turn::require_cuda() const {
+    if (!is_open())
+        refuse(Reason::not_mapped,
+               "use a view: its mapping or frame has ended. Take tensors inside the with block.");
 }
 
-CUstream stream_of(nb::handle stream) {
-    std::uintptr_t handle = 0;
-    // PyTorch's attribute, looked up here because a call into Python would cost more than a map.
-    static const nb::handle name{PyUnicode_InternFromString("cuda_stream")};
-    const nb::object number =
-        PyLong_Check(stream.ptr()) ? nb::borrow(stream) : nb::getattr(stream, name, nb::none());
-    if (!nb::try_cast(number, handle, false))
-        handle = nb::cast<std::uintptr_t>(convert("stream_handle")(stream));
-    return stream_at(handle);
+CUstream Turn::choose_stream(nb::handle stream) {
+    if (stream.is_none()) current_ = convert("current_streams");
+    chosen_ = stream.is_none() ? nb::object{current_[0]} : nb::borrow(stream);
+    return stream_of(chosen_);
 }
 
-TensorLayout layout_of(TensorLayout base, nb::handle dtype, nb::handle shape) {
-    if (!dtype.is_none()) {
-        std::tie(base.type_code, base.type_bits) =
-            nb::cast<std::pair<std::uint8_t, std::uint8_t>>(convert("dlpack_type")(dtype));
-        base.shape.clear();
-    }
-    std::int64_t length = 0;
-    if (shape.is_none()) return base;
-    if (nb::try_cast(shape, length)) base.shape = {length};
-    else if (!nb::try_cast(shape, base.shape))
-        throw nb::type_error("glcuda: a shape is an integer or a sequence of integers");
-    return base;
+void Turn::join_the_rest() {
+    if (!current_.is_valid() || nb::len(current_) == 1) return;
+    for (const nb::handle stream : current_) join(stream);
 }
 
-std::size_t bytes_of(const TensorLayout& layout) {
-    std::size_t bytes = std::max(layout.type_bits / 8U, 1U);
-    for (const std::int64_t extent : layout.shape) {
-        if (extent < 0)
-            core::fail(Reason::invalid_argument, {"allocate"}, "the shape is ",
-                       core::shape_text(layout.shape), ". Give every size.");
-        if (bytes > 0)
-            bytes = core::checked_bytes(static_cast<std::size_t>(extent), bytes, {"allocate"});
-    }
-    return bytes;
+void Turn::join(nb::handle stream) {
+    CUstream handle = stream_of(stream);
+    if (!is_open() || streams().is_being_captured(handle)) return;
+    if (std::none_of(joined_.begin(), joined_.end(),
+                     [&](const nb::object& known) { return known.is(stream); }) &&
+        !PyLong_Check(stream.ptr()))
+        joined_.push_back(nb::borrow(stream));
+    streams().join(handle);
 }
 
-Lease::Lease(core::ContextPtr cuda, nb::handle stream) : cuda_{std::move(cuda)} {
-    if (!stream.is_none()) owners_.push_back(nb::borrow(stream));
-    else
-        for (const nb::handle current : convert("current_streams")())
-            owners_.push_back(nb::borrow(current));
-    for (const nb::object& owner : owners_) streams_.push_back(stream_of(owner));
+void Turn::lend_to_current_streams() {
+    if (streams().main() == nullptr) return;
+    lent_ = true;
+    for (const nb::handle stream : convert("framework_streams")) join(stream);
 }
 
-void Lease::order(CUstream waiter, CUstream source) const {
-    if (waiter == source || !cuda_) return;
-    const core::Attempt attempt{"order two streams"};
-    const core::ContextScope scope{*cuda_, attempt};
-    for (CUstream one : {waiter, source}) core::require_not_capturing(one, attempt);
-    core::order_after(waiter, source, cuda_, attempt);
+void Turn::lend_by_dlpack(nb::handle stream, bool to_jax) {
+    if (streams().main() == nullptr) return;
+    const bool unnamed = stream.equal(nb::int_{-1});
+    CUstream handle = unnamed || stream.is_none() ? CU_STREAM_LEGACY : stream_of(stream);
+    if (handle != streams().main() && !unnamed) lend_to_current_streams(); // Keeps CuPy's alive.
+    require_cuda();
+    if (!unnamed) streams().join(handle);
+    // JAX names a stream that only brings it the data, and computes in another.
+    if (unnamed || to_jax) streams().join_all(true);
+    lent_to_jax_ = lent_to_jax_ || to_jax;
 }
 
-void Lease::join(CUstream other) {
-    if (std::find(streams_.begin(), streams_.end(), other) != streams_.end()) return;
-    for (const nb::handle current : convert("current_streams")())
-        owners_.push_back(nb::borrow(current));
-    order(other, stream());
-    streams_.push_back(other);
+void Turn::lend_by_array_interface() {
+    if (streams().main() == nullptr) return;
+    lend_to_current_streams();
+    if (!convert<bool>("has_unknown_streams")) return;
+    require_cuda();
+    streams().join_all(false);
+    lent_to_jax_ = lent_to_jax_ || is_loaded("jax");
 }
 
-void Lease::spread() const {
-    for (CUstream other : streams_) order(other, stream());
+void Turn::settle() {
+    if (lent_to_jax_) convert("wait_for_jax");
+    if (lent_ && is_open()) lend_to_current_streams();
 }
 
-void Lease::gather() const {
-    for (CUstream other : streams_) order(stream(), other);
-}
-
-void View::require_open() const {
-    if (lease && !lease->open())
-        core::fail(Reason::not_mapped, {"use a view"},
-                   "its mapping or frame has ended. Take tensors inside the with block.");
-}
-
-void View::require_cuda() const {
-    require_open();
-    if (for_gl)
-        core::fail(Reason::wrong_access, {"view a frame"},
-                   "it is GL's turn on it. Use gl_handle().");
+core::View View::get() const {
+    turn->require_cuda();
+    return turn->view(index);
 }
 
 core::Exported View::exported() const {
-    require_cuda();
-    const core::Element bytes = core::element_of<unsigned char>();
-    if (!resource)
-        return {block ? block->address : 0, lease->cuda()->device(), read_only,
-                complete(layout, bytes, block ? block->size : 0, exporting), block};
-    const core::Attempt attempt{"export", resource->object()};
-    if (resource->object().target != core::gl::buffer)
-        core::fail(Reason::wrong_type, attempt, "an image is not linear memory. Use glcuda.copy.");
-    return {resource->link() != nullptr ? resource->link()->pointer() : 0,
-            resource->cuda()->device(), read_only,
-            complete(layout, bytes, resource->storage().bytes, attempt), resource->pin()};
+    const core::View view = get();
+    if (view.is_image)
+        refuse(Reason::wrong_type,
+               "export an image: it is not linear memory. Use glcuda.copy or glcuda.read.");
+    core::Exported source = core::Exported::of(view.address, view.bytes, layout);
+    source.device = turn->streams().context()->device();
+    source.read_only = read_only;
+    source.owner = turn->keep_memory(index);
+    return source;
 }
 
 nb::object View::dlpack(nb::handle stream, nb::handle max_version, nb::handle device,
                         nb::handle copy) const {
+    const bool to_jax = is_loaded("jax") && convert<bool>("is_called_by_jax");
     core::Exported source = exported();
     if (copy.is(nb::bool_{true}) ||
-        (!device.is_none() && !device.equal(nb::make_tuple(core::dlpack_cuda, source.device))))
+        (!device.is_none() && !device.equal(nb::make_tuple(int{kDLCUDA}, source.device))))
         throw nb::buffer_error("glcuda: a view is exported where it is, with no copy");
-    if (lease && !stream.equal(nb::int_{-1}))
-        lease->join(stream.is_none() ? CU_STREAM_LEGACY : stream_of(stream));
-    if (!max_version.is_none() && nb::cast<int>(max_version[0]) >= 1)
-        return to_capsule(core::make_tensor<VersionedTensor>(std::move(source)));
-    if (read_only)
+    const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
+    if (read_only && !versioned && !to_jax)
         throw nb::buffer_error("glcuda: the view is read-only, which DLPack before 1.0 cannot say");
-    return to_capsule(core::make_tensor<LegacyTensor>(std::move(source)));
+    turn->lend_by_dlpack(stream, to_jax);
+    if (versioned) return to_capsule<DLManagedTensorVersioned>(std::move(source));
+    source.read_only = false; // JAX writes to no array.
+    return to_capsule<DLManagedTensor>(std::move(source));
 }
 
 nb::dict View::array_interface() {
     const core::Exported source = exported();
-    pin = source.owner;
+    memory = source.owner;
     nb::dict described;
     described["version"] = 3;
     described["data"] = nb::make_tuple(source.address, read_only);
     described["shape"] = nb::tuple{nb::cast(source.layout.shape)};
     described["strides"] = nb::none();
-    described["typestr"] = convert("typestr")(source.layout.type_code, source.layout.type_bits);
+    CUstream stream = turn->streams().main();
     described["stream"] =
-        lease ? nb::cast(reinterpret_cast<std::uintptr_t>(lease->stream())) : nb::none();
+        stream != nullptr ? nb::cast(reinterpret_cast<std::uintptr_t>(stream)) : nb::none();
+    described["typestr"] = convert("typestr", source.layout.type_code, source.layout.type_bits);
+    turn->lend_by_array_interface();
     return described;
 }
 
@@ -175,10 +156,9 @@ void bind_view(nb::module_& module) {
             "dtype"_a = nb::none(), "shape"_a = nb::none())
         .def("device_ptr_and_size",
              [](View& self) {
-                 View bytes = self;
-                 bytes.layout = {};
-                 const core::Exported source = bytes.exported();
-                 self.pin = source.owner;
+                 const core::Exported source = View{self.turn, self.index, {}}.exported();
+                 self.memory = source.owner;
+                 self.turn->lend_to_current_streams();
                  return std::pair{source.address, source.layout.shape[0]};
              })
         .def(
@@ -199,8 +179,8 @@ void bind_view(nb::module_& module) {
             "surface",
             [](const View& self, std::optional<unsigned> level, std::optional<unsigned> layer) {
                 if (self.read_only)
-                    core::fail(Reason::wrong_access, {"make a surface"},
-                               "the view is read-only. Use texture().");
+                    refuse(Reason::wrong_access,
+                           "make a surface: the view is read-only. Use texture().");
                 return layer ? image_of(self).layer_surface(*layer, level_or_base(level))
                              : image_of(self).surface(level_or_base(level));
             },
@@ -218,7 +198,12 @@ void bind_view(nb::module_& module) {
             "level"_a = nb::none(), nb::kw_only(), "layer"_a = nb::none(),
             "filter"_a = Filter::nearest, "address_mode"_a = AddressMode::clamp,
             "normalized_coordinates"_a = false, "read_as_float"_a = false, "decode_srgb"_a = false,
-            "mipmaps"_a = false, "mipmap_filter"_a = Filter::nearest);
+            "mipmaps"_a = false, "mipmap_filter"_a = Filter::nearest)
+        .def("__repr__", [](nb::pointer_and_handle<View> self) {
+            return nb::str("<glcuda.{}: {}{}>")
+                .format(self.h.type().attr("__name__"), self.p->turn->is_open() ? "open" : "ended",
+                        self.p->read_only ? ", read-only" : "");
+        });
 }
 
 } // namespace binding

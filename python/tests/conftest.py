@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 import support
@@ -7,6 +8,7 @@ import glcuda
 
 
 def pytest_configure():
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if support.GPU_REQUIRED and not support.ON_GPU:
         raise pytest.UsageError("GLCUDA_REQUIRE_GPU=1, but the driver is the test double")
 

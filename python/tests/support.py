@@ -22,9 +22,12 @@ GPU_REQUIRED = os.environ.get("GLCUDA_REQUIRE_GPU") == "1"
 needs_frameworks = pytest.mark.skipif(
     not GPU_REQUIRED
     and not (
-        ON_GPU and all(map(importlib.util.find_spec, ["torch", "cupy", "numba", "jax", "OpenGL"]))
+        ON_GPU
+        and all(
+            map(importlib.util.find_spec, ["torch", "cupy", "numba", "jax", "OpenGL", "mujoco"])
+        )
     ),
-    reason="needs a GPU, PyTorch, CuPy, Numba, JAX and PyOpenGL",
+    reason="needs a GPU, PyTorch, CuPy, Numba, JAX, PyOpenGL and MuJoCo",
 )
 
 
@@ -129,7 +132,7 @@ def export(view, **options):
 @contextlib.contextmanager
 def refused(reason, match=None):
     with pytest.raises(glcuda.Error, match=match) as caught:
-        yield
+        yield caught
     assert caught.value.reason == glcuda.Reason[reason]
 
 

@@ -1,10 +1,11 @@
 """With real frameworks, which need a real GPU."""
 
 import gc
+import os
 from pathlib import Path
 
 import pytest
-from support import needs_frameworks, read_shared, refused, run_python, words
+from support import GPU_REQUIRED, needs_frameworks, read_shared, refused, run_python, words
 
 import glcuda
 
@@ -21,6 +22,8 @@ def torch():
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
 def test_example(example):
+    if example.stem == "live_viewer" and not (os.environ.get("DISPLAY") or GPU_REQUIRED):
+        pytest.skip("needs a display")
     output = run_python(example)
     print(output)
     assert "glcuda:" not in output and "primary" not in output

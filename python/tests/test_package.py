@@ -1,5 +1,6 @@
 import ast
 import enum
+import re
 from pathlib import Path
 
 from support import run_python
@@ -42,3 +43,27 @@ def test_the_stubs_name_what_the_module_has():
         real = getattr(_core, name)
         has = real.__members__ if issubclass(real, enum.Enum) else dir(real)
         assert public(members(classes[name])) == public(has), name
+
+
+def test_the_stubs_have_the_arguments_and_defaults_of_the_module():
+    def arguments(function):
+        given = function.args
+        names = [a.arg for a in given.args if a.arg != "self"], [a.arg for a in given.kwonlyargs]
+        return names, len(given.defaults), [default is None for default in given.kw_defaults]
+
+    stubs = ast.parse(Path(glcuda.__file__).with_name("_core.pyi").read_text()).body
+    owners = [(_core, stubs)] + [
+        (getattr(_core, node.name.replace("_Exports", "View")), node.body)
+        for node in stubs
+        if isinstance(node, ast.ClassDef)
+    ]
+    compared = 0
+    for owner, body in owners:
+        for stub in body:
+            if not isinstance(stub, ast.FunctionDef) or stub.name == "__exit__":
+                continue
+            for signature, *_ in getattr(getattr(owner, stub.name), "__nb_signature__", ()):
+                real = ast.parse(re.sub(r"\\=?\d+", "0", signature.split(" -> ")[0]) + ": ...")
+                assert arguments(stub) == arguments(real.body[0]), signature
+                compared += 1
+    assert compared > 60

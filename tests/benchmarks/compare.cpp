@@ -21,6 +21,11 @@ struct Environment {
         layout(std430, binding = 0) buffer From { uint from; };
         layout(std430, binding = 1) buffer To { uint to; };
         void main() { to = from; })");
+    GLuint sampling = test::compute_program(R"(
+        layout(local_size_x = 1) in;
+        layout(binding = 0, r32ui) uniform uimage2D from;
+        layout(std430, binding = 1) buffer To { uint to; };
+        void main() { to = imageLoad(from, ivec2(0)).x; })");
 };
 
 Environment* environment = nullptr;
@@ -41,6 +46,13 @@ void drain() {
 void gl_reads(GLuint buffer) {
     glUseProgram(environment->program);
     glBindBufferRange(GL_SHADER_STORAGE_BUFFER, 0, buffer, 0, 4);
+    glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 1, environment->seen);
+    glDispatchCompute(1, 1, 1);
+}
+
+void gl_samples(GLuint texture) {
+    glUseProgram(environment->sampling);
+    glBindImageTexture(0, texture, 0, GL_FALSE, 0, GL_READ_ONLY, GL_R32UI);
     glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 1, environment->seen);
     glDispatchCompute(1, 1, 1);
 }
@@ -85,6 +97,13 @@ void compare(benchmark::State& state, const std::vector<Variant>& variants) {
         state.counters[variants[i].name + "_us"] = median(times[i]);
         if (i > 0) state.counters["over_" + variants[i].name] = median(times[0]) / median(times[i]);
     }
+}
+
+void compare_with_first(benchmark::State& state, const std::vector<Variant>& variants) {
+    compare(state, variants);
+    for (const Variant& variant : variants)
+        if (auto ratio = state.counters.extract("over_" + variant.name))
+            state.counters[variant.name] = 1 / ratio.mapped();
 }
 
 } // namespace bench

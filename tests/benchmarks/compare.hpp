@@ -35,6 +35,9 @@ template <class Frame> auto each_frame(Frame frame) {
 /// other's.
 void compare(benchmark::State& state, const std::vector<Variant>& variants);
 
+/// The same, but reports each of the others over the first.
+void compare_with_first(benchmark::State& state, const std::vector<Variant>& variants);
+
 void fail(benchmark::State& state, const std::string& why);
 double microseconds(Clock::duration duration);
 double median(std::vector<double> values);
@@ -48,11 +51,14 @@ std::size_t allocations();
 
 /// GL's share of a frame: a one-thread shader that copies a buffer's first word to `seen_by_gl`.
 void gl_reads(GLuint buffer);
+void gl_samples(GLuint texture); ///< The same for the first texel of a GL_R32UI texture.
 unsigned seen_by_gl();
 
 // In kernels.cu. Each is one launch.
 void write_word(CUdeviceptr address, unsigned word, CUstream in);
 void write_texel(CUsurfObject surface, unsigned word);
+/// Writes every texel: the word, plus the depth there if there is a texture.
+void shade(CUsurfObject to, CUtexObject depth, unsigned width, unsigned height, unsigned word);
 void copy_word(CUdeviceptr to, CUdeviceptr from);
 void copy_texel(CUdeviceptr to, CUtexObject from);
 

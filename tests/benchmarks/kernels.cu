@@ -11,6 +11,12 @@ __global__ void copy_kernel(unsigned* to, cudaTextureObject_t from) {
     *to = tex2D<unsigned>(from, 0, 0);
 }
 
+__global__ void shade_kernel(cudaSurfaceObject_t to, cudaTextureObject_t depth, unsigned word) {
+    const unsigned x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 8 + threadIdx.y;
+    surf2Dwrite(word + (depth != 0 ? static_cast<unsigned>(tex2D<float>(depth, x, y)) : 0), to,
+                4 * x, y);
+}
+
 // Counts steps and not time, which would go on passing while GL has the GPU.
 __global__ void simulate_kernel(unsigned* to, unsigned word, unsigned steps) {
     unsigned x = word | 1U;
@@ -39,6 +45,9 @@ void write_word(CUdeviceptr address, unsigned word, CUstream in) {
 }
 void write_texel(CUsurfObject surface, unsigned word) {
     write_kernel<<<1, 1, 0, stream()>>>(surface, word);
+}
+void shade(CUsurfObject to, CUtexObject depth, unsigned width, unsigned height, unsigned word) {
+    shade_kernel<<<dim3{width / 32, height / 8}, dim3{32, 8}, 0, stream()>>>(to, depth, word);
 }
 void copy_word(CUdeviceptr to, CUdeviceptr from) {
     copy_kernel<<<1, 1, 0, stream()>>>(words(to), words(from));

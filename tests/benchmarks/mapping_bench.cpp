@@ -2,6 +2,7 @@
 #include "compare.hpp"
 
 #include <glcuda/shared_buffer.hpp>
+#include <glcuda/shared_image.hpp>
 
 #include <deque>
 
@@ -183,6 +184,73 @@ COMPARISON(many_shared_buffers) {
     RawBuffers raw;
     compare(state, {{"glcuda", in_one_batch(shared), seen_by_gl},
                     {"raw_batch", raw.frames(true), seen_by_gl}});
+}
+
+COMPARISON(many_shared_images) {
+    std::vector<glcuda::SharedImage<unsigned>> shared;
+    std::vector<Image> images;
+    std::deque<Raw> raw;
+    std::vector<CUgraphicsResource> handles;
+    std::vector<CUsurfObject> surfaces(many);
+    for (std::size_t i = 0; i < many; ++i) {
+        shared.emplace_back(glcuda::Extent{32, 32}, GL_R32UI);
+        images.emplace_back(r32ui, Shape{GL_TEXTURE_2D, 32, 32});
+        for (const GLenum filter : {GLenum{GL_TEXTURE_MIN_FILTER}, GLenum{GL_TEXTURE_MAG_FILTER}})
+            glTextureParameteri(images[i], filter, GL_NEAREST);
+        handles.push_back(
+            raw.emplace_back(images[i], CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST).handle);
+    }
+    map_raw(handles, true, [&](std::size_t i) {
+        CUDA_RESOURCE_DESC desc{};
+        desc.res.array.hArray = raw[i].array();
+        ok(cuSurfObjectCreate(&surfaces[i], &desc));
+    });
+    const auto ours = each_frame([&](unsigned stamp) {
+        if (const auto mapping = glcuda::map(stream(), shared))
+            for (const auto view : mapping) write_texel(view.surface(), stamp);
+        gl_samples(shared.back().gl_handle());
+    });
+    const auto theirs = each_frame([&](unsigned stamp) {
+        map_raw(handles, true, [&](std::size_t i) { write_texel(surfaces[i], stamp); });
+        gl_samples(images.back());
+    });
+    compare(state, {{"glcuda", ours, seen_by_gl}, {"raw_batch", theirs, seen_by_gl}});
+    for (const CUsurfObject surface : surfaces) cuSurfObjectDestroy(surface);
+}
+
+// How long it takes to make buffers 80 to 119, and 980 to 1,019.
+COMPARISON(making_shared_buffers) {
+    std::vector<double> early, late;
+    while (state.KeepRunning()) {
+        if (!early.empty()) continue;
+        std::vector<SharedBuffer<>> buffers;
+        for (int i = 0; i < 1020; ++i) {
+            const auto start = Clock::now();
+            buffers.emplace_back(1'100'000);
+            if (i >= 980 || (i >= 80 && i < 120))
+                (i < 120 ? early : late).push_back(microseconds(Clock::now() - start));
+        }
+    }
+    state.counters["100th_us"] = median(early);
+    state.counters["1000th_over_100th"] = median(late) / median(early);
+}
+
+// Device memory taken, over the bytes of the texels.
+COMPARISON(shared_image_overhead) {
+    while (state.KeepRunning()) {
+        if (!state.counters.empty()) continue;
+        for (const auto& [width, height, count] : {std::array{32U, 32U, 4096U},
+                                                   {640U, 480U, 64U},
+                                                   {1920U, 1080U, 16U},
+                                                   {3840U, 2160U, 4U}}) {
+            const std::size_t before = free_device_memory();
+            std::vector<glcuda::SharedImage<>> images;
+            while (images.size() < count)
+                images.emplace_back(glcuda::Extent{width, height}, GL_RGBA8);
+            state.counters[std::to_string(height)] =
+                static_cast<double>(before - free_device_memory()) / (4.0 * width * height * count);
+        }
+    }
 }
 
 COMPARISON(shared_gigabyte) {

@@ -141,6 +141,7 @@ template <class Write> auto map_each_frame(Raw& raw, GLuint buffer, Write write)
 }
 
 const auto show = [](const auto& frame) { gl_reads(frame.gl_handle()); };
+const auto show_image = [](const auto& frame) { gl_samples(frame.gl_handle()); };
 
 } // namespace
 
@@ -159,6 +160,44 @@ COMPARISON(simulation_with_viewer) {
                      each_frame([&](unsigned stamp) { simulate(alone.address, stamp, stream()); }),
                      word_in(alone), 1000},
                     {"map_each", map_each_frame(raw, buffer, simulate), seen_by_gl}});
+    pipeline.report(state);
+}
+
+COMPARISON(simulation_with_image_viewer) {
+    const Images queue{{1920, 1080}, GL_R32UI, {QueuePolicy::newest_only}};
+    Pipeline pipeline{queue.cuda_producer(stream()), queue.gl_consumer()};
+    const DeviceMemory state_of_it{4096};
+    const glcuda::SharedImage<unsigned> unseen{{1920, 1080}, GL_R32UI};
+    const auto step = [&](CUsurfObject surface, unsigned stamp) {
+        simulate(state_of_it.address, stamp, stream());
+        shade(surface, 0, 1920, 1080, stamp);
+    };
+    const auto queued = pipeline.frames(
+        [&](const auto& frame, unsigned stamp) { step(frame.view().surface(), stamp); }, show_image,
+        std::chrono::microseconds{16'667});
+    const auto alone = each_frame(
+        [&, surface = unseen.view().surface()](unsigned stamp) { step(surface, stamp); });
+    compare(state,
+            {{"glcuda", queued, seen_by_gl, 3000}, {"alone", alone, word_in(state_of_it), 1000}});
+    pipeline.report(state);
+}
+
+COMPARISON(images_from_cuda_to_gl) {
+    const Images queue{{32, 32}, GL_R32UI, eight_in_order};
+    Pipeline pipeline{queue.cuda_producer(stream()), queue.gl_consumer()};
+    const Image image{r32ui, {GL_TEXTURE_2D, 32, 32}};
+    for (const GLenum filter : {GLenum{GL_TEXTURE_MIN_FILTER}, GLenum{GL_TEXTURE_MAG_FILTER}})
+        glTexParameteri(GL_TEXTURE_2D, filter, GL_NEAREST);
+    const glcuda::RegisteredImage<unsigned> registered{image, GL_TEXTURE_2D};
+    const auto write = [](const auto& frame, unsigned stamp) {
+        write_texel(frame.view().surface(), stamp);
+    };
+    const auto map_each = each_frame([&](unsigned stamp) {
+        if (const auto mapping = registered.map(stream())) write(mapping, stamp);
+        gl_samples(image);
+    });
+    compare(state, {{"glcuda", pipeline.frames(write, show_image), seen_by_gl, 2000},
+                    {"map_each", map_each, seen_by_gl}});
     pipeline.report(state);
 }
 

@@ -33,3 +33,22 @@ target_link_libraries(hidden_visibility PRIVATE hidden_maker hidden_user glcuda:
 glcuda_add_test(hidden_visibility $<TARGET_FILE:hidden_visibility>)
 set_tests_properties(hidden_visibility PROPERTIES ENVIRONMENT_MODIFICATION
                      LD_LIBRARY_PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+# The headers again, under another version number.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp)
+add_custom_command(OUTPUT other/glcuda/detail/base/config.hpp DEPENDS ${headers} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/include other
+                   COMMAND sed -Ei "s/v[0-9]+_[0-9]+_[0-9]+/v0_99_99/; s/(define GLCUDA_VERSION) .*/\\1 9999/"
+                           other/glcuda/detail/base/config.hpp)
+add_library(plugin MODULE plugin.cpp)
+add_library(other_plugin MODULE plugin.cpp ${CMAKE_CURRENT_BINARY_DIR}/other/glcuda/detail/base/config.hpp)
+target_include_directories(other_plugin BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/other)
+target_link_libraries(plugin PRIVATE glcuda::glcuda glcuda_warnings)
+target_link_libraries(other_plugin PRIVATE glcuda::system)
+foreach(exports 0 1)
+    add_executable(host_${exports} host.cpp)
+    target_link_libraries(host_${exports} PRIVATE glcuda::glcuda glcuda_warnings)
+    target_compile_definitions(host_${exports} PRIVATE EXPORTS=${exports})
+    set_target_properties(host_${exports} PROPERTIES ENABLE_EXPORTS ${exports})
+    glcuda_add_test(plugins_${exports} $<TARGET_FILE:host_${exports}> $<TARGET_FILE:plugin> $<TARGET_FILE:other_plugin>)
+endforeach()

@@ -1,8 +1,7 @@
-// Arrays, 3D copies, and surface and texture objects.
+// Arrays, and surface and texture objects.
 #include "state.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 using namespace test_double;
 
@@ -20,6 +19,10 @@ std::size_t Array::bytes() const {
     return row_bytes() * desc.Height * std::max<std::size_t>(desc.Depth, 1);
 }
 
+std::size_t Array::slice_bytes() const {
+    return layer_pitch != 0 ? layer_pitch : row_bytes() * desc.Height;
+}
+
 void Mipmap::allocate(CUDA_ARRAY3D_DESCRIPTOR desc, unsigned count) {
     const auto halve = [](std::size_t& size) { size = size > 1 ? size / 2 : size; };
     for (unsigned i = 0; i < count; ++i) {
@@ -32,33 +35,6 @@ void Mipmap::allocate(CUDA_ARRAY3D_DESCRIPTOR desc, unsigned count) {
         if ((desc.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP)) == 0) halve(desc.Depth);
     }
 }
-
-namespace {
-
-struct Side {
-    unsigned char* start;
-    std::size_t pitch, slice;
-};
-
-/// False if the box does not fit.
-bool locate(Side& side, const CUDA_MEMCPY3D& copy, CUarray handle, std::size_t x, std::size_t y,
-            std::size_t z) {
-    if (const auto* array = reinterpret_cast<const Array*>(handle)) {
-        if (y + copy.Height > array->desc.Height ||
-            z + copy.Depth > std::max<std::size_t>(array->desc.Depth, 1))
-            return false;
-        side = {array->data, array->row_bytes(), array->row_bytes() * array->desc.Height};
-    }
-    side.start += x + y * side.pitch + z * side.slice;
-    return x + copy.WidthInBytes <= side.pitch;
-}
-
-Side linear(const void* host, CUdeviceptr device, std::size_t pitch, std::size_t height) {
-    return {reinterpret_cast<unsigned char*>(reinterpret_cast<CUdeviceptr>(host) + device), pitch,
-            pitch * height};
-}
-
-} // namespace
 
 extern "C" {
 
@@ -106,26 +82,10 @@ CUresult cuMipmappedArrayGetLevel(CUarray* array, CUmipmappedArray handle, unsig
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* request, CUstream stream) {
-    ENTER_IN_CONTEXT();
-    const CUDA_MEMCPY3D c = *request;
-    Side from = linear(c.srcHost, c.srcDevice, c.srcPitch, c.srcHeight);
-    Side to = linear(c.dstHost, c.dstDevice, c.dstPitch, c.dstHeight);
-    if (!locate(from, c, c.srcArray, c.srcXInBytes, c.srcY, c.srcZ) ||
-        !locate(to, c, c.dstArray, c.dstXInBytes, c.dstY, c.dstZ))
-        return CUDA_ERROR_INVALID_VALUE;
-    return enqueue(stream, [=] {
-        for (std::size_t z = 0; z < c.Depth; ++z)
-            for (std::size_t y = 0; y < c.Height; ++y)
-                std::memcpy(to.start + z * to.slice + y * to.pitch,
-                            from.start + z * from.slice + y * from.pitch, c.WidthInBytes);
-    });
-}
-
 // Like the real one, it does not ask whether the array allows surfaces.
-CUresult cuSurfObjectCreate(CUsurfObject* surface, const CUDA_RESOURCE_DESC*) {
+CUresult cuSurfObjectCreate(CUsurfObject* surface, const CUDA_RESOURCE_DESC* desc) {
     ENTER_IN_CONTEXT();
-    create<Object>(surface);
+    create<Surface>(surface).array = reinterpret_cast<const Array*>(desc->res.array.hArray);
     return CUDA_SUCCESS;
 }
 

@@ -1,7 +1,6 @@
-// Devices, contexts, streams and events.
+// Devices and contexts.
 #include "state.hpp"
 
-#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -23,16 +22,6 @@ private:
 };
 
 thread_local ContextStack stack;
-
-struct Stream : Object {
-    std::shared_ptr<Queue> queue = std::make_shared<Queue>();
-};
-
-struct Event : Object {
-    std::shared_ptr<Queue> queue;
-    std::size_t position = 0;
-    bool asked = false;
-};
 
 /// The primary ones first. A context's record outlives it, as the real driver's does.
 std::deque<Context>& contexts() {
@@ -63,13 +52,6 @@ void stop(Context& context) {
     context.id = 0;
 }
 
-void adopt(const std::shared_ptr<Queue>& queue) {
-    auto& queues = current_context()->queues;
-    const auto expired = [](const auto& entry) { return entry.expired(); };
-    queues.erase(std::remove_if(queues.begin(), queues.end(), expired), queues.end());
-    queues.push_back(queue);
-}
-
 } // namespace
 
 State& state() {
@@ -89,6 +71,7 @@ void crash(const char* why) {
 Object::Object() : context{current_context()} {}
 
 Call::Call(const char* name) {
+    if (process_id() != state().process) crash("a forked child called the driver");
     Control& control = state().control;
     const auto known = control.calls.find(name); // Allocates nothing after the first call.
     ++(known != control.calls.end() ? known->second : control.calls[name]);
@@ -96,37 +79,9 @@ Call::Call(const char* name) {
     if (fails) control.failed_call = name;
 }
 
-void Queue::run(std::size_t until) {
-    while (done < until && !pending.empty()) {
-        const auto work = std::move(pending.front());
-        pending.pop_front();
-        ++done;
-        work();
-    }
-}
-
 void Context::synchronize() {
     for (const auto& entry : queues)
         if (const auto queue = entry.lock()) queue->run();
-}
-
-std::shared_ptr<Queue> queue_of(CUstream stream) {
-    if (stream == nullptr || stream == CU_STREAM_LEGACY) return current_context()->legacy;
-    if (stream == CU_STREAM_PER_THREAD) {
-        thread_local std::map<Context*, std::shared_ptr<Queue>> own;
-        auto& queue = own[current_context()];
-        if (!queue) adopt(queue = std::make_shared<Queue>());
-        return queue;
-    }
-    const Stream& object = get<Stream>(stream);
-    return object.context == current_context() ? object.queue : nullptr;
-}
-
-CUresult enqueue(CUstream stream, std::function<void()> work) {
-    const auto queue = queue_of(stream);
-    if (!queue) return CUDA_ERROR_INVALID_HANDLE;
-    if (!queue->capturing) queue->pending.push_back(std::move(work));
-    return CUDA_SUCCESS;
 }
 
 } // namespace test_double
@@ -144,12 +99,26 @@ CUresult cuDriverGetVersion(int* version) {
 }
 
 CUresult cuInit(unsigned) {
+    state();
     const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
     return visible != nullptr && *visible == '\0' ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
 }
 
 CUresult cuGetErrorName(CUresult result, const char** name) {
     *name = result == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR";
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorString(CUresult result, const char** text) {
+    return cuGetErrorName(result, text);
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+    ENTER();
+    const bool about_exports =
+        attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED ||
+        attribute == CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED;
+    *value = about_exports && state().control.exports_memory ? 1 : 0;
     return CUDA_SUCCESS;
 }
 
@@ -252,6 +221,13 @@ CUresult cuCtxPushCurrent(CUcontext context) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxSetCurrent(CUcontext context) {
+    ENTER();
+    if (!stack.empty()) stack.pop_back();
+    if (context != nullptr) stack.push_back(from(context));
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxPopCurrent(CUcontext* context) {
     const Call call{__func__};
     if (stack.empty()) return CUDA_ERROR_INVALID_CONTEXT;
@@ -263,114 +239,9 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
 CUresult cuCtxSynchronize() {
     const Call call{__func__};
     if (current_context() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+    if (ruin_captures(true)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     current_context()->synchronize();
     return call.result();
-}
-
-CUresult cuStreamCreate(CUstream* stream, unsigned) {
-    ENTER_IN_CONTEXT();
-    adopt(create<Stream>(stream).queue);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamDestroy(CUstream stream) {
-    const Call call{__func__};
-    get<Stream>(stream).queue->run();
-    destroy<Stream>(stream);
-    return call.result();
-}
-
-CUresult cuStreamSynchronize(CUstream stream) {
-    const Call call{__func__};
-    const auto queue = current_context() != nullptr ? queue_of(stream) : nullptr;
-    if (!queue) return CUDA_ERROR_INVALID_HANDLE;
-    queue->run();
-    return call.result();
-}
-
-CUresult cuStreamQuery(CUstream stream) {
-    ENTER_IN_CONTEXT();
-    return queue_of(stream)->pending.empty() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
-}
-
-CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
-    ENTER_IN_CONTEXT();
-    return enqueue(stream, [=] { function(data); });
-}
-
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
-    ENTER_IN_CONTEXT();
-    queue_of(stream)->capturing = true;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
-    ENTER_IN_CONTEXT();
-    *graph = nullptr;
-    queue_of(stream)->capturing = false;
-    if (std::exchange(queue_of(stream)->capture_ruined, false))
-        return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-    create<Object>(graph);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphDestroy(CUgraph graph) {
-    const Call call{__func__};
-    destroy<Object>(graph);
-    return call.result();
-}
-
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-    ENTER_IN_CONTEXT();
-    const auto queue = queue_of(stream);
-    *status =
-        queue && queue->capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
-    ENTER_IN_CONTEXT();
-    return enqueue(stream, [queue = get<Event>(event).queue, until = get<Event>(event).position] {
-        if (queue) queue->run(until);
-    });
-}
-
-CUresult cuEventCreate(CUevent* event, unsigned) {
-    ENTER_IN_CONTEXT();
-    create<Event>(event);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuEventDestroy(CUevent event) {
-    const Call call{__func__};
-    destroy<Event>(event);
-    return call.result();
-}
-
-CUresult cuEventRecord(CUevent event, CUstream stream) {
-    ENTER_IN_CONTEXT();
-    Event& object = get<Event>(event);
-    object.queue = queue_of(stream);
-    if (!object.queue) return CUDA_ERROR_INVALID_HANDLE;
-    object.position = object.queue->end();
-    object.asked = false;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuEventSynchronize(CUevent event) {
-    const Call call{__func__};
-    if (const Event& object = get<Event>(event); object.queue) object.queue->run(object.position);
-    return call.result();
-}
-
-// Pending work is never done at the first look, and always at the second.
-CUresult cuEventQuery(CUevent event) {
-    ENTER();
-    Event& object = get<Event>(event);
-    if (!object.queue || object.queue->done >= object.position) return CUDA_SUCCESS;
-    if (!std::exchange(object.asked, true)) return CUDA_ERROR_NOT_READY;
-    object.queue->run(object.position);
-    return CUDA_SUCCESS;
 }
 
 } // extern "C"

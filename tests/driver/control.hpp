@@ -1,6 +1,8 @@
 #pragma once
 
+#ifndef _WIN32
 #include <dlfcn.h>
+#endif
 
 #include <map>
 #include <string>
@@ -13,18 +15,25 @@ struct Control {
 
     int gl_device = 0;              ///< The device that GL is said to run on, or one of the above.
     const char* renderer = nullptr; ///< Replaces GL_RENDERER.
+    bool exports_memory = true;     ///< False stands for WSL2 or a virtual GPU.
+    bool tiles_differ = false;      ///< GL lays textures out otherwise than CUDA.
+    int reported_scale = 1;         ///< GL says that textures are so many times as wide and high.
     long fail_in = -1;              ///< Lets this many calls through, then fails one.
     std::string failed_call;
     std::map<std::string, long, std::less<>> calls;
-    long live = 0;   ///< Objects not yet freed, and references to primary contexts.
+    long live = 0; ///< Objects not yet freed, and references to primary contexts.
+    long gl_memory_objects = 0;
     long mapped = 0; ///< Graphics resources.
 };
 
+#ifndef _WIN32
 /// Null on the real driver.
 inline Control* control() {
     void* library = dlopen("libcuda.so.1", RTLD_LAZY);
     void* function = library != nullptr ? dlsym(library, "glcuda_test_double") : nullptr;
     return function != nullptr ? reinterpret_cast<Control* (*)()>(function)() : nullptr;
 }
+
+#endif
 
 } // namespace test_double

@@ -1,30 +1,30 @@
 // The test double's GL half: a libglvnd vendor library that is Mesa but for what NVIDIA's GL does
-// with CUDA. It names its CUDA device, imports CUDA's memory, and locks registered textures.
-#include "state.hpp"
+// with CUDA. Here it names its CUDA device, and treats registered textures as NVIDIA's does.
+#include "mesa.hpp"
 
 #include <EGL/egl.h>
-#include <GL/gl.h>
 #include <glvnd/libeglabi.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-#include <string>
+#include <cstring>
 
 using namespace test_double;
 
 namespace {
 
-void* (*mesa_address)(const char*) = nullptr;
 const __EGLapiExports* glvnd = nullptr;
 
-template <class Result, class... Args> Result mesa(const char* name, Args... args) {
-    return reinterpret_cast<Result (*)(Args...)>(mesa_address(name))(args...);
+std::map<EGLContext, int>& share_groups() {
+    static auto* const all = new std::map<EGLContext, int>;
+    return *all;
 }
 
-GLuint bound(GLenum binding) {
-    GLint name = 0;
-    mesa<void>("glGetIntegerv", binding, &name);
-    return static_cast<GLuint>(name);
+EGLContext create_context(EGLDisplay display, EGLConfig config, EGLContext shared,
+                          const EGLint* attributes) {
+    static int last = 0;
+    auto* const made = mesa<EGLContext>("eglCreateContext", display, config, shared, attributes);
+    const std::lock_guard lock{state().mutex};
+    share_groups()[made] = shared != nullptr ? share_groups().at(shared) : ++last;
+    return made;
 }
 
 const char* query_device_string(EGLDeviceEXT device, EGLint name) {
@@ -42,84 +42,77 @@ const char* get_string(GLenum name) {
     return chosen != nullptr ? chosen : mesa<const char*>("glGetString", name);
 }
 
-void gen_textures(GLsizei count, GLuint* names) {
-    mesa<void>("glGenTextures", count, names);
+// In place of an extension that no one needs, and that only desktop GL has.
+const char* get_string_at(GLenum name, GLuint index) {
+    const auto* found = mesa<const char*>("glGetStringi", name, index);
+    return found != nullptr && std::strcmp(found, "GL_MESA_pack_invert") == 0
+               ? "GL_NV_shader_buffer_load"
+               : found;
+}
+
+bool is_locked(GLenum target) {
+    return target == GL_TEXTURE_2D &&
+           nvidia().registered_textures.count(named(gl_integer(GL_TEXTURE_BINDING_2D))) != 0;
+}
+
+void note_face(GLuint texture, GLenum face, GLint level, bool written) {
     const std::lock_guard lock{state().mutex};
-    for (GLsizei i = 0; i < count; ++i)
-        state().locked_textures.erase({glvnd->getCurrentContext(), names[i]});
+    if (written) nvidia().unwritten_faces.erase({named(texture), {face, level}});
+    else if (face - GL_TEXTURE_CUBE_MAP_POSITIVE_X < 6)
+        nvidia().unwritten_faces.insert({named(texture), {face, level}});
 }
 
 void tex_image_2d(GLenum target, GLint level, GLint internal, GLsizei width, GLsizei height,
                   GLint border, GLenum format, GLenum type, const void* texels) {
     const std::lock_guard lock{state().mutex};
-    if (target == GL_TEXTURE_2D && level == 0 &&
-        state().locked_textures.count({glvnd->getCurrentContext(), bound(GL_TEXTURE_BINDING_2D)}) !=
-            0) {
-        format = GL_RGBA; // With this type, GL_INVALID_OPERATION.
-        type = GL_UNSIGNED_SHORT_5_6_5;
-    }
-    mesa<void>("glTexImage2D", target, level, internal, width, height, border, format, type,
-               texels);
+    if (level == 0 && is_locked(target)) return mesa("glUniform1i", -2, 0); // GL_INVALID_OPERATION
+    note_face(gl_integer(GL_TEXTURE_BINDING_CUBE_MAP), target, level, texels != nullptr);
+    mesa("glTexImage2D", target, level, internal, width, height, border, format, type, texels);
 }
 
-// llvmpipe imports only its own file descriptors, but it can put a buffer on any host memory.
-struct Memory {
-    void* data = nullptr;
-    std::size_t size = 0;
-};
-
-std::map<GLuint, Memory>& memories() {
-    static auto* const all = new std::map<GLuint, Memory>;
-    return *all;
-}
-
-void create_memory_objects(GLsizei count, GLuint* names) {
+void tex_parameter(GLenum target, GLenum name, GLint value) {
     const std::lock_guard lock{state().mutex};
-    static GLuint last = 0;
-    for (GLsizei i = 0; i < count; ++i) memories()[names[i] = ++last];
-    state().control.live += count;
+    if ((name == GL_TEXTURE_BASE_LEVEL || name == GL_TEXTURE_MAX_LEVEL) && is_locked(target))
+        return mesa("glUniform1i", -2, 0);
+    mesa("glTexParameteri", target, name, value);
 }
 
-void delete_memory_objects(GLsizei count, const GLuint* names) {
-    const std::lock_guard lock{state().mutex};
-    for (GLsizei i = 0; i < count; ++i) {
-        if (const Memory& memory = memories().at(names[i]); memory.size > 0)
-            munmap(memory.data, memory.size);
-        memories().erase(names[i]);
-    }
-    state().control.live -= count;
+void tex_sub_image_2d(GLenum target, GLint level, GLint x, GLint y, GLsizei width, GLsizei height,
+                      GLenum format, GLenum type, const void* texels) {
+    note_face(gl_integer(GL_TEXTURE_BINDING_CUBE_MAP), target, level, true);
+    mesa("glTexSubImage2D", target, level, x, y, width, height, format, type, texels);
 }
 
-void import_memory_fd(GLuint name, GLuint64 size, GLenum, GLint fd) {
-    const std::lock_guard lock{state().mutex};
-    memories().at(name) = {mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), size};
-    close(fd);
+void attach_texture(GLenum binding, GLenum point, GLenum target, GLuint texture, GLint level) {
+    if (binding != GL_READ_FRAMEBUFFER) note_face(texture, target, level, true);
+    mesa("glFramebufferTexture2D", binding, point, target, texture, level);
 }
 
-void buffer_storage_mem(GLenum target, GLsizeiptr size, GLuint name, GLuint64 offset) {
-    const std::lock_guard lock{state().mutex};
-    const GLenum pinned = GL_EXTERNAL_VIRTUAL_MEMORY_BUFFER_AMD;
-    mesa<void>("glBindBuffer", pinned, bound(target)); // A copy target is its own binding.
-    mesa<void>("glBufferStorage", pinned, size,
-               static_cast<char*>(memories().at(name).data) + offset, 0U);
-    mesa<void>("glBindBuffer", pinned, 0U);
+void get_level_parameter(GLuint texture, GLint level, GLenum name, GLint* value) {
+    mesa("glGetTextureLevelParameteriv", texture, level, name, value);
+    if (name == GL_TEXTURE_WIDTH || name == GL_TEXTURE_HEIGHT)
+        *value *= state().control.reported_scale;
 }
 
 void* get_proc_address(const char* name) {
-    const std::pair<std::string_view, void*> replaced[] = {
-        {"eglQueryDeviceStringEXT", reinterpret_cast<void*>(query_device_string)},
-        {"eglQueryDeviceAttribEXT", reinterpret_cast<void*>(query_device_attribute)},
-        {"glGetString", reinterpret_cast<void*>(get_string)},
-        {"glGenTextures", reinterpret_cast<void*>(gen_textures)},
-        {"glTexImage2D", reinterpret_cast<void*>(tex_image_2d)},
-        {"glCreateMemoryObjectsEXT", reinterpret_cast<void*>(create_memory_objects)},
-        {"glDeleteMemoryObjectsEXT", reinterpret_cast<void*>(delete_memory_objects)},
-        {"glImportMemoryFdEXT", reinterpret_cast<void*>(import_memory_fd)},
-        {"glBufferStorageMemEXT", reinterpret_cast<void*>(buffer_storage_mem)},
-    };
-    for (const auto& [known, address] : replaced)
-        if (known == name) return address;
-    return mesa_address(name);
+    static const Replacements* const replaced = [] {
+        auto* functions =
+            new Replacements{{"eglCreateContext", address(create_context)},
+                             {"eglQueryDeviceStringEXT", address(query_device_string)},
+                             {"eglQueryDeviceAttribEXT", address(query_device_attribute)},
+                             {"glGetString", address(get_string)},
+                             {"glGetStringi", address(get_string_at)},
+                             {"glTexImage2D", address(tex_image_2d)},
+                             {"glTexParameteri", address(tex_parameter)},
+                             {"glTexSubImage2D", address(tex_sub_image_2d)},
+                             {"glFramebufferTexture2D", address(attach_texture)},
+                             {"glGetTextureLevelParameteriv", address(get_level_parameter)}};
+        replace_buffer_functions(*functions);
+        replace_memory_functions(*functions);
+        return functions;
+    }();
+    const auto found = replaced->find(name);
+    return found != replaced->end() ? found->second : gl_address(name);
 }
 
 } // namespace
@@ -132,6 +125,7 @@ EGLBoolean __egl_Main(uint32_t version, const __EGLapiExports* exports, __EGLven
         reinterpret_cast<__PFNEGLMAINPROC>(dlsym(library, __EGL_MAIN_PROTO_NAME));
     if (mesa_main(version, exports, vendor, imports) == EGL_FALSE) return EGL_FALSE;
     glvnd = exports;
-    mesa_address = std::exchange(imports->getProcAddress, get_proc_address);
+    nvidia().share_group = [] { return share_groups()[glvnd->getCurrentContext()]; };
+    nvidia().mesa_address = std::exchange(imports->getProcAddress, get_proc_address);
     return EGL_TRUE;
 }

@@ -1,129 +1,99 @@
 // Graphics interop, with the real driver's silent faults and misleading errors.
-#include "state.hpp"
-
-// Only to move texels in and out of GL. The tests check those with tables and calls of their own.
-#include <glcuda/detail/pixels.hpp>
+#include "mesa.hpp"
 
 #include <algorithm>
-#include <optional>
-#include <set>
+#include <cstring>
 
 using namespace test_double;
-namespace lib = glcuda::detail;
-namespace gl = glcuda::detail::gl;
 
 namespace {
 
-/// The current context's functions, or null.
-const lib::GL* current_gl() {
-    thread_local std::optional<lib::GL> api;
-    const auto system = lib::WindowSystem::current();
-    if (system.current_context == nullptr) return nullptr;
-    if (!api || api->es != (api->string(gl::version).rfind("OpenGL ES", 0) == 0))
-        api.emplace(system);
-    return &*api;
+bool same_shape(const CUDA_ARRAY3D_DESCRIPTOR& a, const CUDA_ARRAY3D_DESCRIPTOR& b) {
+    return a.Width == b.Width && a.Height == b.Height && a.Depth == b.Depth &&
+           a.Format == b.Format && a.NumChannels == b.NumChannels;
 }
 
-lib::Storage inspect(const lib::GL& api, const lib::GLObject& object, unsigned level) {
-    lib::Storage found;
-    if (!lib::exists(api, object)) return found;
-    if (object.target == gl::buffer) {
-        found.bytes = static_cast<std::size_t>(buffer_parameter(api, object.name, gl::buffer_size));
-        return found;
-    }
-    lib::GLScope scope{api};
-    scope.bind_image(object);
-    const auto get = [&](unsigned of_texture, unsigned of_renderbuffer) {
-        int value = 1;
-        if (object.target != gl::renderbuffer)
-            api.get_tex_level(lib::face_target(object.target, 0), lib::as_int(level), of_texture,
-                              &value);
-        else if (of_renderbuffer != 0)
-            api.get_renderbuffer(gl::renderbuffer, of_renderbuffer, &value);
-        return static_cast<unsigned>(value);
-    };
-    found.first_level = level;
-    found.base_extent = {get(gl::texture_width, gl::renderbuffer_width),
-                         get(gl::texture_height, gl::renderbuffer_height)};
-    if (object.target == gl::texture_3d) found.base_extent.depth = get(gl::texture_depth, 0);
-    if (object.target == gl::texture_2d_array) found.layers = get(gl::texture_depth, 0);
-    if (object.target == gl::texture_cube_map) found.layers = 6;
-    found.samples = get(gl::texture_samples, gl::renderbuffer_samples);
-    found.format =
-        lib::describe_format(get(gl::texture_internal_format, gl::renderbuffer_internal_format));
-    return found;
-}
-
+/// Its size is what it was at registration: later changes go unnoticed.
 struct Resource : Object {
-    lib::GLObject object;
-    unsigned flags = 0;
-    lib::Storage storage; ///< As it was at registration: later changes go unnoticed.
-    Mipmap memory;        ///< A buffer is one level of one row.
+    Name name;
+    Image image; ///< With no target for a buffer.
+    unsigned flags = 0, base_level = 0;
+    std::unique_ptr<Mipmap> memory =
+        std::make_unique<Mipmap>(); ///< A buffer is one level of one row.
+    Mipmap zeros;                   ///< A cube map taken whole.
     std::map<std::pair<unsigned, unsigned>, Array> layers;
-    std::pair<void*, unsigned> lock;
-    bool mapped = false, doomed = false;
+    std::uint64_t gl_address = 0;
+    bool mapped = false, stuck = false, doomed = false;
+    bool adrift = false; ///< CUDA's side is not the memory that the application means.
 
     ~Resource() override {
         state().ranges.erase(address());
-        state().control.mapped -= mapped ? 1 : 0;
-        const auto held = state().locked_textures.find(lock);
-        if (held != state().locked_textures.end() && --held->second == 0)
-            state().locked_textures.erase(held);
+        state().control.mapped -= mapped && !stuck ? 1 : 0;
+        auto& registered = nvidia().registered_textures;
+        if (is_texture() && --registered[name] == 0) registered.erase(name);
     }
 
+    [[nodiscard]] bool is_texture() const {
+        return image.target != 0 && image.target != GL_RENDERBUFFER;
+    }
+    [[nodiscard]] Array& first() const { return memory->levels.front(); }
     [[nodiscard]] CUdeviceptr address() const {
-        return reinterpret_cast<CUdeviceptr>(memory.levels.front().data);
+        return reinterpret_cast<CUdeviceptr>(first().data);
     }
 
-    /// Whether GL's storage is still the one that was registered.
-    [[nodiscard]] bool attached(const lib::GL& api) const {
-        lib::Storage now = inspect(api, object, storage.first_level);
-        now.levels = storage.levels;
-        return now.same_as(storage);
+    /// Frees what it had, once the new memory has another address.
+    void allocate_buffer(std::size_t size) {
+        const auto old = std::exchange(memory, std::make_unique<Mipmap>());
+        context->synchronize();
+        if (!old->levels.empty())
+            state().ranges.erase(reinterpret_cast<CUdeviceptr>(old->levels.front().data));
+        memory->allocate({size, 1, 0, CU_AD_FORMAT_UNSIGNED_INT8, 1, 0}, 1);
+        state().ranges[address()] = {size, context->device, 0, address(), size};
+        gl_address = *nvidia().address_of(name.second);
     }
 
-    void map(const lib::GL& api, Queue& queue) {
+    /// Whether the current context has the storage that was registered.
+    [[nodiscard]] bool attached() const {
+        std::size_t size = 0;
+        if (adrift || named(name.second) != name) return false;
+        if (image.target == 0) return buffer_size(name.second, size) && size == first().bytes();
+        return mesa<GLboolean>(is_texture() ? "glIsTexture" : "glIsRenderbuffer", image.name) !=
+                   0 &&
+               same_shape(image.describe(base_level), first().desc);
+    }
+
+    void transfer(unsigned index, Bytes& bytes, bool to_gl) const {
+        if (image.target == 0) return transfer_buffer(name.second, bytes, to_gl);
+        const auto level = static_cast<GLint>(base_level + index);
+        for (GLenum face = 0; to_gl && face < 6; ++face)
+            if (nvidia().unwritten_faces.count(
+                    {name, {GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, level}}) != 0)
+                std::memset(&bytes[bytes.size() / 6 * face], 0, bytes.size() / 6);
+        image.transfer(base_level + index, bytes.data(), to_gl);
+    }
+
+    void map(Queue& queue) {
         mapped = true;
         ++state().control.mapped;
-        if ((flags & CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD) != 0 || !attached(api)) return;
-        unsigned level = storage.first_level;
-        for (Array& array : memory.levels) {
+        if (!attached()) return;
+        if (image.target == 0 && gl_address != *nvidia().address_of(name.second))
+            allocate_buffer(first().bytes());
+        if ((flags & CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD) != 0) return;
+        unsigned index = 0;
+        for (Array& array : memory->levels) {
             Bytes seen(array.bytes());
-            if (object.target == gl::buffer) {
-                lib::GLScope scope{api};
-                scope.bind_buffer(gl::copy_read_buffer, object.name);
-                const lib::GLName relay = make_buffer(api, seen.size(), nullptr, gl::stream_draw);
-                scope.bind_buffer(gl::copy_write_buffer, relay.get());
-                const auto size = lib::as_size(seen.size());
-                api.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0, size);
-                std::memcpy(seen.data(),
-                            api.map_buffer_range(gl::copy_write_buffer, 0, size, gl::map_read_bit),
-                            seen.size());
-            } else {
-                read_level(api, object, storage, level++, seen.data());
-            }
+            transfer(index++, seen, false);
             queue.pending.emplace_back([data = array.data, seen = std::move(seen)] {
                 std::copy(seen.begin(), seen.end(), data);
             });
         }
     }
 
-    void unmap(const lib::GL* api) {
-        const bool publish =
-            api != nullptr && (flags & CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY) == 0 && attached(*api);
-        unsigned level = storage.first_level;
-        for (Array& array : memory.levels) {
-            if (publish && object.target == gl::buffer) {
-                lib::GLScope scope{*api};
-                const lib::GLName relay =
-                    make_buffer(*api, storage.bytes, array.data, gl::stream_draw);
-                scope.bind_buffer(gl::copy_read_buffer, relay.get());
-                scope.bind_buffer(gl::copy_write_buffer, object.name);
-                api->copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0,
-                                          lib::as_size(storage.bytes));
-            } else if (publish) {
-                write_level(*api, object, storage, level++, array.data, {});
-            }
+    void unmap() {
+        const bool publish = (flags & CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY) == 0 && attached();
+        unsigned index = 0;
+        for (Array& array : memory->levels) {
+            if (publish) transfer(index++, array.own, true);
             std::fill(array.own.begin(), array.own.end(), poison);
         }
         mapped = false;
@@ -136,10 +106,10 @@ CUresult require_nvidia_gl() {
     return state().control.gl_device == Control::hidden_gpu ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
 }
 
-CUresult check_name(const lib::GL* api, const lib::GLObject& object) {
-    if (api == nullptr || object.name == 0) return CUDA_ERROR_INVALID_VALUE;
+CUresult check_name(const char* is, GLuint name) {
+    if (!has_gl_context() || name == 0) return CUDA_ERROR_INVALID_VALUE;
     if (const CUresult result = require_nvidia_gl()) return result;
-    return lib::exists(*api, object) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+    return mesa<GLboolean>(is, name) != 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult check_batch(unsigned count, const CUgraphicsResource* handles, CUstream stream,
@@ -147,16 +117,25 @@ CUresult check_batch(unsigned count, const CUgraphicsResource* handles, CUstream
     if (count == 0) return CUDA_ERROR_INVALID_VALUE;
     const auto queue = queue_of(stream);
     if (!queue) return CUDA_ERROR_INVALID_HANDLE;
-    queue->capture_ruined = queue->capturing;
-    if (queue->capturing) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    if (queue->capture) return queue->capture->ruined = true, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     std::set<CUgraphicsResource> seen;
     for (unsigned i = 0; i < count; ++i) {
         const Resource& resource = get<Resource>(handles[i]);
         if (resource.context != current_context()) return CUDA_ERROR_INVALID_HANDLE;
-        if (resource.mapped != mapped || !seen.insert(handles[i]).second)
+        if (resource.mapped != mapped || resource.stuck || !seen.insert(handles[i]).second)
             return mapped ? CUDA_ERROR_NOT_MAPPED : CUDA_ERROR_ALREADY_MAPPED;
     }
     return CUDA_SUCCESS;
+}
+
+bool is_mapped_in_host_memory(GLuint buffer) {
+    const GLuint old = gl_integer(GL_COPY_READ_BUFFER);
+    GLint mapped = 0, access = 0;
+    mesa("glBindBuffer", GL_COPY_READ_BUFFER, buffer);
+    mesa("glGetBufferParameteriv", GL_COPY_READ_BUFFER, GL_BUFFER_MAPPED, &mapped);
+    mesa("glGetBufferParameteriv", GL_COPY_READ_BUFFER, GL_BUFFER_ACCESS_FLAGS, &access);
+    mesa("glBindBuffer", GL_COPY_READ_BUFFER, old);
+    return mapped != 0 && (access & GL_MAP_READ_BIT) != 0;
 }
 
 } // namespace
@@ -165,7 +144,7 @@ extern "C" {
 
 CUresult cuGLGetDevices_v2(unsigned* count, CUdevice* devices, unsigned, int) {
     ENTER();
-    if (current_gl() == nullptr) return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
+    if (!has_gl_context()) return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
     if (const CUresult result = require_nvidia_gl()) return result;
     *count = 1;
     *devices = state().control.gl_device;
@@ -173,63 +152,58 @@ CUresult cuGLGetDevices_v2(unsigned* count, CUdevice* devices, unsigned, int) {
 }
 
 CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource* handle, unsigned name, unsigned flags) {
-    ENTER_IN_CONTEXT();
-    const lib::GL* api = current_gl();
-    const lib::GLObject object{name, gl::buffer};
-    if (const CUresult result = check_name(api, object)) return result;
-    const lib::Storage storage = inspect(*api, object, 0);
-    if (storage.bytes == 0) return CUDA_ERROR_OUT_OF_MEMORY;
-
+    ENTER_UNSAFE();
+    if (const CUresult result = check_name("glIsBuffer", name)) return result;
+    std::size_t size = 0;
+    if (!buffer_size(name, size) || size == 0) return CUDA_ERROR_OUT_OF_MEMORY;
     Resource& resource = create<Resource>(handle);
-    resource.object = object;
+    resource.name = named(name);
     resource.flags = flags;
-    resource.storage = storage;
-    resource.memory.allocate({storage.bytes, 1, 0, CU_AD_FORMAT_UNSIGNED_INT8, 1, 0}, 1);
-    state().ranges[resource.address()] = {storage.bytes, current_context()->device, 0,
-                                          resource.address(), storage.bytes};
+    resource.adrift = is_mapped_in_host_memory(name);
+    resource.allocate_buffer(size);
     return CUDA_SUCCESS;
 }
 
 CUresult cuGraphicsGLRegisterImage(CUgraphicsResource* handle, unsigned name, unsigned target,
                                    unsigned flags) {
-    ENTER_IN_CONTEXT();
-    const lib::GL* api = current_gl();
-    lib::GLObject object{name, target};
-    if (const CUresult result = check_name(api, object)) return result;
-    const bool is_texture = target != gl::renderbuffer;
-    int actual = lib::as_int(target), base = 0;
-    if (is_texture && api->tells_target()) api->get_named_tex(name, gl::texture_target, &actual);
-    object.target = static_cast<unsigned>(actual); // The target that was asked for is not checked.
-    if (gl::describe_target(object.target).binding == 0) return CUDA_ERROR_INVALID_VALUE;
-    if (is_texture) {
-        lib::GLScope scope{*api};
-        scope.bind_image(object);
-        api->get_tex(object.target, gl::texture_base_level, &base);
-    }
-    lib::Storage storage = inspect(*api, object, static_cast<unsigned>(base));
-    const bool deep = lib::has_depth(target);
-    if (storage.base_extent.width == 0 || storage.samples > 0 || !storage.format.registrable() ||
+    ENTER_UNSAFE();
+    const bool is_texture = target != GL_RENDERBUFFER;
+    if (const CUresult result = check_name(is_texture ? "glIsTexture" : "glIsRenderbuffer", name))
+        return result;
+    Image image{name, target};
+    const std::string_view version = mesa<const char*>("glGetString", GL_VERSION);
+    if (is_texture && version[0] == '4' && version.find("Core") != std::string_view::npos)
+        mesa("glGetTextureParameteriv", name, GL_TEXTURE_TARGET,
+             &image.target); // The target that was asked for is not checked.
+    const std::set<GLenum> known{GL_RENDERBUFFER,     GL_TEXTURE_2D, GL_TEXTURE_RECTANGLE,
+                                 GL_TEXTURE_CUBE_MAP, GL_TEXTURE_3D, GL_TEXTURE_2D_ARRAY};
+    if (known.count(image.target) == 0) return CUDA_ERROR_INVALID_VALUE;
+    const unsigned base = image.parameter(GL_TEXTURE_BASE_LEVEL);
+    const CUDA_ARRAY3D_DESCRIPTOR desc = image.describe(base);
+    const bool deep = target == GL_TEXTURE_3D || target == GL_TEXTURE_2D_ARRAY;
+    if (desc.Width == 0 || desc.NumChannels == 0 ||
         (deep && (flags & CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER) != 0))
         return CUDA_ERROR_INVALID_VALUE;
-    while (is_texture && target != gl::texture_rectangle &&
-           storage.extent(storage.first_level + storage.levels - 1) != glcuda::Extent{1, 1, 1} &&
-           inspect(*api, object, storage.first_level + storage.levels).base_extent.width != 0)
-        ++storage.levels;
 
     Resource& resource = create<Resource>(handle);
-    resource.object = object;
+    resource.name = named(name);
+    resource.image = image;
     resource.flags = flags;
-    resource.storage = storage;
-    const glcuda::Extent extent = storage.stacked_extent(storage.first_level);
-    const unsigned kind = target == gl::texture_2d_array   ? CUDA_ARRAY3D_LAYERED
-                          : target == gl::texture_cube_map ? CUDA_ARRAY3D_CUBEMAP
-                                                           : 0;
-    resource.memory.allocate({extent.width, extent.height, deep || kind != 0 ? extent.depth : 0,
-                              storage.format.type().array_format, storage.format.format().channels,
-                              kind},
-                             storage.levels);
-    if (is_texture)
-        ++state().locked_textures[resource.lock = {api->system.current_context(), name}];
+    resource.base_level = base;
+    resource.adrift = version[0] != 'O' && (image.parameter(GL_TEXTURE_VIEW_MIN_LEVEL) != 0 ||
+                                            image.parameter(GL_TEXTURE_VIEW_MIN_LAYER) != 0);
+    unsigned most = 1;
+    while (is_texture && target != GL_TEXTURE_RECTANGLE &&
+           std::max({desc.Width, desc.Height, target == GL_TEXTURE_3D ? desc.Depth : 0}) >> most >
+               0 &&
+           image.describe(base + most).Width != 0)
+        ++most;
+    auto& levels = resource.memory->levels;
+    resource.memory->allocate(desc, most);
+    while (!same_shape(levels.back().desc,
+                       image.describe(base + static_cast<unsigned>(levels.size()) - 1)))
+        levels.pop_back();
+    if (is_texture) ++nvidia().registered_textures[resource.name];
     return CUDA_SUCCESS;
 }
 
@@ -237,32 +211,37 @@ CUresult cuGraphicsUnregisterResource(CUgraphicsResource handle) {
     const Call call{__func__};
     Resource& resource = get<Resource>(handle);
     if (resource.doomed) crash("unregistering was tried again after it had failed");
-    resource.doomed = resource.mapped || current_gl() == nullptr;
+    resource.doomed = resource.mapped || !has_gl_context();
     if (resource.mapped) return CUDA_ERROR_ALREADY_MAPPED;
     if (resource.doomed) return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
     resource.context->synchronize();
     destroy<Resource>(handle);
-    return call.result();
+    return call.unsafe_result();
 }
 
 CUresult cuGraphicsMapResources(unsigned count, CUgraphicsResource* handles, CUstream stream) {
-    ENTER_IN_CONTEXT();
+    ENTER_UNSAFE();
     if (const CUresult result = check_batch(count, handles, stream, false)) return result;
-    const lib::GL* api = current_gl();
-    if (api == nullptr) return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
-    api->barrier();
-    api->finish();
-    for (unsigned i = 0; i < count; ++i) get<Resource>(handles[i]).map(*api, *queue_of(stream));
+    if (!has_gl_context()) return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
+    mesa("glMemoryBarrier", GL_ALL_BARRIER_BITS);
+    mesa("glFinish");
+    nvidia().before_map();
+    for (unsigned i = 0; i < count; ++i) get<Resource>(handles[i]).map(*queue_of(stream));
     return CUDA_SUCCESS;
 }
 
 CUresult cuGraphicsUnmapResources(unsigned count, CUgraphicsResource* handles, CUstream stream) {
-    ENTER_IN_CONTEXT();
+    ENTER_UNSAFE();
     if (const CUresult result = check_batch(count, handles, stream, true)) return result;
     queue_of(stream)->run();
-    const lib::GL* api = current_gl();
-    for (unsigned i = 0; i < count; ++i) get<Resource>(handles[i]).unmap(api);
-    return api != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
+    if (!has_gl_context()) { // From now on they can be neither mapped, unmapped nor freed.
+        for (unsigned i = 0; i < count; ++i) get<Resource>(handles[i]).stuck = true;
+        state().control.mapped -= count;
+        return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
+    }
+    for (unsigned i = 0; i < count; ++i) get<Resource>(handles[i]).unmap();
+    nvidia().after_unmap();
+    return CUDA_SUCCESS;
 }
 
 CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr* address, std::size_t* size,
@@ -271,7 +250,7 @@ CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr* address, std::size_t* s
     const Resource& resource = get<Resource>(handle);
     if (!resource.mapped) return CUDA_ERROR_NOT_MAPPED;
     *address = resource.address();
-    *size = resource.storage.bytes;
+    *size = resource.first().bytes();
     return CUDA_SUCCESS;
 }
 
@@ -279,19 +258,22 @@ CUresult cuGraphicsSubResourceGetMappedArray(CUarray* array, CUgraphicsResource 
                                              unsigned index, unsigned level) {
     ENTER_IN_CONTEXT();
     Resource& resource = get<Resource>(handle);
-    const lib::Storage& storage = resource.storage;
+    const CUDA_ARRAY3D_DESCRIPTOR& base = resource.first().desc;
     if (!resource.mapped) return CUDA_ERROR_NOT_MAPPED;
-    if (level < storage.first_level || index >= storage.layers) return CUDA_ERROR_INVALID_VALUE;
+    if (level < resource.base_level || index >= (base.Flags != 0 ? base.Depth : 1))
+        return CUDA_ERROR_INVALID_VALUE;
 
     Array& layer = resource.layers[{level, index}];
-    const bool real = level - storage.first_level < storage.levels;
-    const Array& whole = resource.memory.levels[real ? level - storage.first_level : 0];
-    layer.desc = whole.desc;
-    layer.desc.Width = storage.extent(level).width;
-    layer.desc.Height = storage.extent(level).height;
-    if (std::exchange(layer.desc.Flags, 0U) != 0) layer.desc.Depth = 0;
-    if (!real) layer.own.assign(layer.bytes(), poison); // A level that GL never allocated.
-    layer.data = real ? whole.data + index * layer.bytes() : layer.own.data();
+    const auto halved = [&](std::size_t size) {
+        return size == 0 ? 0 : std::max<std::size_t>(size >> (level - resource.base_level), 1);
+    };
+    layer.desc = {halved(base.Width), halved(base.Height), base.Flags != 0 ? 0 : halved(base.Depth),
+                  base.Format,        base.NumChannels,    0};
+    // Neither a level that GL never allocated nor any under a raised base level has GL's texels.
+    const bool real = resource.base_level == 0 && level < resource.memory->levels.size();
+    if (!real) layer.own.assign(layer.bytes(), poison);
+    layer.data =
+        real ? resource.memory->levels[level].data + index * layer.bytes() : layer.own.data();
     *array = reinterpret_cast<CUarray>(&layer);
     return CUDA_SUCCESS;
 }
@@ -301,7 +283,10 @@ CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray* levels,
     ENTER_IN_CONTEXT();
     Resource& resource = get<Resource>(handle);
     if (!resource.mapped) return CUDA_ERROR_NOT_MAPPED;
-    *levels = reinterpret_cast<CUmipmappedArray>(&resource.memory);
+    const bool cube = resource.image.target == GL_TEXTURE_CUBE_MAP;
+    if (cube && resource.zeros.levels.empty()) resource.zeros.allocate(resource.first().desc, 1);
+    for (Array& level : resource.zeros.levels) std::fill(level.own.begin(), level.own.end(), 0);
+    *levels = reinterpret_cast<CUmipmappedArray>(cube ? &resource.zeros : resource.memory.get());
     return CUDA_SUCCESS;
 }
 

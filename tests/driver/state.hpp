@@ -1,4 +1,4 @@
-// A test double for libcuda.so.1, on host memory and real GL. It runs no kernels.
+// A test double for libcuda.so.1, on host memory and real GL. It runs only glcuda's kernels.
 //
 // Streams are lazy: work runs only when something waits for it. Mapped memory is a copy of GL's,
 // filled in stream order and poisoned at unmap. So a missing hand-over or a wrong stream gives
@@ -14,6 +14,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -23,10 +25,20 @@ constexpr int device_count = 2;
 constexpr unsigned char poison = 0xDD;
 using Bytes = std::vector<unsigned char>;
 
+constexpr std::size_t capacity = std::size_t{16} << 30U;
+using Work = std::deque<std::function<void()>>;
+
+struct Capture {
+    CUstreamCaptureMode mode;
+    std::thread::id thread = std::this_thread::get_id();
+    Work work{};
+    bool ruined = false;
+};
+
 struct Queue {
-    std::deque<std::function<void()>> pending;
+    Work pending;
     std::size_t done = 0;
-    bool capturing = false, capture_ruined = false;
+    std::optional<Capture> capture;
 
     [[nodiscard]] std::size_t end() const { return done + pending.size(); }
     void run(std::size_t until = SIZE_MAX);
@@ -54,10 +66,17 @@ struct Object {
 struct Array : Object {
     CUDA_ARRAY3D_DESCRIPTOR desc{};
     unsigned char* data = nullptr;
+    std::size_t layer_pitch = 0; ///< 0 if the slices lie side by side.
     Bytes own;
+
+    [[nodiscard]] std::size_t slice_bytes() const;
 
     [[nodiscard]] std::size_t row_bytes() const;
     [[nodiscard]] std::size_t bytes() const;
+};
+
+struct Surface : Object {
+    const Array* array = nullptr;
 };
 
 struct Mipmap : Object {
@@ -75,12 +94,14 @@ struct Range {
     std::size_t reserved = 0;
 };
 
+int process_id();
+
 struct State {
+    int process = process_id();
     std::recursive_mutex mutex;
     Control control;
     std::map<const void*, std::unique_ptr<Object>> objects;
     std::map<CUdeviceptr, Range> ranges;
-    std::map<std::pair<void*, unsigned>, int> locked_textures; ///< By GL context and name.
 };
 
 State& state();
@@ -91,12 +112,22 @@ Context* current_context();
 std::shared_ptr<Queue> queue_of(CUstream stream);
 CUresult enqueue(CUstream stream, std::function<void()> work);
 
+const std::pair<const CUdeviceptr, Range>* range_at(CUdeviceptr address);
+
+/// Ruins the captures that forbid this thread an unsafe call or, with `all`, every one. Says
+/// whether there were any.
+bool ruin_captures(bool all);
+
 /// Holds the lock for one driver call, counts it, and decides whether it is the one to fail.
 struct Call {
     explicit Call(const char* name);
 
     /// For calls that free something: they do so even when made to fail, so a retry is caught.
     [[nodiscard]] CUresult result() const { return fails ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS; }
+
+    [[nodiscard]] CUresult unsafe_result() const {
+        return ruin_captures(false) ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : result();
+    }
 
     std::lock_guard<std::recursive_mutex> lock{state().mutex};
     bool fails = false;
@@ -109,6 +140,10 @@ struct Call {
 #define ENTER_IN_CONTEXT()                                                                         \
     ENTER();                                                                                       \
     if (test_double::current_context() == nullptr) return CUDA_ERROR_INVALID_CONTEXT
+
+#define ENTER_UNSAFE()                                                                             \
+    ENTER_IN_CONTEXT();                                                                            \
+    if (test_double::ruin_captures(false)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
 
 /// Makes an object whose handle is its address.
 template <class T, class Handle> T& create(Handle* handle) {

@@ -40,6 +40,18 @@ OwnContext::OwnContext(CUdevice device) {
 #endif
 }
 
+bool Capture::replay(int times) const {
+    CUgraph graph = nullptr;
+    if (cuStreamEndCapture(stream.get(), &graph) != CUDA_SUCCESS) return false;
+    CUgraphExec runnable = nullptr;
+    ok(cuGraphInstantiate(&runnable, graph, 0));
+    for (int i = 0; i < times; ++i) ok(cuGraphLaunch(runnable, stream.get()));
+    ok(cuStreamSynchronize(stream.get()));
+    ok(cuGraphExecDestroy(runnable));
+    ok(cuGraphDestroy(graph));
+    return true;
+}
+
 CUcontext current_cuda_context() {
     CUcontext context = nullptr;
     ok(cuCtxGetCurrent(&context));

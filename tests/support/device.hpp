@@ -56,6 +56,19 @@ private:
     CUcontext context_ = nullptr;
 };
 
+/// Captures a stream of its own, in the strictest mode.
+class Capture {
+public:
+    explicit Capture(CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL) {
+        ok(cuStreamBeginCapture(stream.get(), mode));
+    }
+
+    /// Ends the capture and runs the graph so many times. False if it was ruined.
+    [[nodiscard]] bool replay(int times = 1) const;
+
+    Stream stream;
+};
+
 CUcontext current_cuda_context();
 std::size_t free_device_memory();
 

@@ -160,6 +160,42 @@ Framebuffer::Framebuffer(GLuint image, GLenum target, GLenum attachment) {
 
 Framebuffer::~Framebuffer() { glDeleteFramebuffers(1, &name_); }
 
+Bytes read_texture(GLuint texture, const PixelFormat& format, std::size_t bytes, GLenum target,
+                   unsigned level) {
+    Bytes texels(bytes);
+    glBindTexture(target, texture);
+    glPixelStorei(GL_PACK_ALIGNMENT, 1);
+    glGetTexImage(target, static_cast<GLint>(level), format.format, format.type, texels.data());
+    glPixelStorei(GL_PACK_ALIGNMENT, 4);
+    glBindTexture(target, 0);
+    return texels;
+}
+
+GLuint fragment_program(const std::string& body) {
+    const GLuint program = glCreateProgram();
+    const auto add = [program](GLenum stage, const char* source) {
+        const char* parts[] = {"#version 430\n", source};
+        const GLuint shader = glCreateShader(stage);
+        glShaderSource(shader, 2, parts, nullptr);
+        glCompileShader(shader);
+        glAttachShader(program, shader);
+        glDeleteShader(shader);
+    };
+    add(GL_VERTEX_SHADER, "void main() { gl_Position = vec4(gl_VertexID % 2 * 4 - 1, gl_VertexID / "
+                          "2 * 4 - 1, 0, 1); }");
+    add(GL_FRAGMENT_SHADER, body.c_str());
+    glLinkProgram(program);
+    return program;
+}
+
+void draw_everywhere() {
+    GLuint vertices = 0;
+    glGenVertexArrays(1, &vertices);
+    glBindVertexArray(vertices);
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+    glDeleteVertexArrays(1, &vertices);
+}
+
 GLuint compute_program(const std::string& body) {
     const std::string source = "#version 430\n" + body;
     const char* text = source.c_str();

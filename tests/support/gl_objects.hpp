@@ -73,6 +73,10 @@ public:
     GLuint name = 0;
 };
 
+/// With glGetTexImage.
+Bytes read_texture(GLuint texture, const PixelFormat& format, std::size_t bytes,
+                   GLenum target = GL_TEXTURE_2D, unsigned level = 0);
+
 /// Bound for its lifetime, with one attachment.
 class Framebuffer {
 public:
@@ -80,11 +84,17 @@ public:
     Framebuffer(const Framebuffer&) = delete;
     ~Framebuffer();
 
+    operator GLuint() const { return name_; }
+
 private:
     GLuint name_ = 0;
 };
 
 GLuint compute_program(const std::string& body);
+
+/// A program that covers the viewport, and a draw with the current one.
+GLuint fragment_program(const std::string& body);
+void draw_everywhere();
 
 /// Queues GL work that takes a long time on a GPU and then copies word `from` of a buffer to word
 /// `to`, adding `plus`.

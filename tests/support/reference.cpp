@@ -29,6 +29,14 @@ double decode(const unsigned char* element, Type type, bool integer) {
     case Type::int16: return load<std::int16_t>(element);
     case Type::int32: return load<std::int32_t>(element);
     case Type::float32: return load<float>(element);
+    case Type::float64: return load<double>(element);
+    case Type::int64: return load<std::int64_t>(element);
+    case Type::uint64: return load<std::uint64_t>(element);
+    case Type::boolean: return *element != 0 ? 1 : 0;
+    case Type::bfloat16: {
+        const unsigned char single[4] = {0, 0, element[0], element[1]};
+        return load<float>(single);
+    }
     case Type::float16: break;
     }
     const auto bits = static_cast<int>(load<std::uint16_t>(element));
@@ -39,9 +47,14 @@ double decode(const unsigned char* element, Type type, bool integer) {
 
 void encode(unsigned char* element, double value, Type type, bool integer) {
     auto bits = static_cast<std::int64_t>(value);
-    if (type == Type::float32) {
+    if (type == Type::float32 || type == Type::bfloat16) {
         const auto single = static_cast<float>(value);
         std::memcpy(&bits, &single, sizeof single);
+        if (type == Type::bfloat16) bits >>= 16;
+    } else if (type == Type::float64) {
+        std::memcpy(&bits, &value, sizeof value);
+    } else if (type == Type::boolean) {
+        bits = value > 0.5 ? 1 : 0;
     } else if (type == Type::float16) {
         const int exponent = value == 0 ? -14 : std::max(std::ilogb(value), -14);
         bits = (value < 0 ? 32768 : 0) + (exponent + 14) * 1024 +
@@ -54,7 +67,8 @@ void encode(unsigned char* element, double value, Type type, bool integer) {
 
 double tolerance(Type type, bool integer, double value) {
     if (integer) return 0;
-    if (type == Type::float32) return 3e-7;
+    if (type == Type::float32 || type == Type::float64) return 3e-7;
+    if (type == Type::bfloat16) return std::abs(value) / 256 + 1e-7;
     // GL leaves the rounding of halves open. Normalised values go to the nearest, give or take a
     // tie.
     return type == Type::float16 ? std::abs(value) / 1024 + 6.2e-5 : 0.52 / scale(type);

@@ -1,0 +1,36 @@
+// The version and the namespace change together, so that two releases in one process share no
+// symbol.
+#pragma once
+
+#define GLCUDA_VERSION 200 ///< 10000 * major + 100 * minor + patch.
+#define GLCUDA_ABI_NAMESPACE v0_2_0
+
+// clang-format off
+#define GLCUDA_BEGIN_NAMESPACE namespace glcuda { inline namespace GLCUDA_ABI_NAMESPACE {
+#define GLCUDA_END_NAMESPACE } }
+#define GLCUDA_BEGIN_DETAIL GLCUDA_BEGIN_NAMESPACE namespace detail {
+#define GLCUDA_END_DETAIL } GLCUDA_END_NAMESPACE
+// clang-format on
+
+#ifdef __CUDACC__
+#define GLCUDA_HOST_DEVICE __host__ __device__
+#define GLCUDA_NODISCARD_TYPE // nvcc would warn of every assignment to such a type.
+#else
+#define GLCUDA_HOST_DEVICE
+#define GLCUDA_NODISCARD_TYPE [[nodiscard]]
+#endif
+
+// Marks what a process must have only one of, even across libraries built with hidden visibility.
+#ifdef _WIN32
+#define GLCUDA_PROCESS_WIDE
+#else
+#define GLCUDA_PROCESS_WIDE __attribute__((visibility("default")))
+#endif
+
+#ifndef __CUDACC_RTC__ // The kernel's own compiler has no headers.
+#include <cuda.h>
+
+#if CUDA_VERSION < 12000
+#error "glcuda needs the cuda.h of CUDA 12.0 or newer"
+#endif
+#endif

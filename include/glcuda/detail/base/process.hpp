@@ -1,0 +1,132 @@
+#pragma once
+
+#include <glcuda/detail/base/library.hpp>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#ifdef _WIN32
+extern "C" __declspec(dllimport) void __stdcall Sleep(unsigned long);
+#else
+#include <pthread.h>
+#include <unistd.h>
+#endif
+
+GLCUDA_BEGIN_NAMESPACE
+
+class Error;
+
+namespace detail {
+
+/// Base of the classes whose address others hold.
+struct Immovable {
+    Immovable() = default;
+    Immovable(const Immovable&) = delete;
+    Immovable& operator=(const Immovable&) = delete;
+};
+
+/// The one owner of all that a process has only one of.
+struct Process {
+    /// What the layers above keep here. Each is made on first use.
+    enum Part { share_groups, shared_objects, memory_pool, kernels, part_count };
+
+    std::atomic<void (*)(const Error&)> error_handler{nullptr};
+    std::atomic<bool> quiet_at_exit{false}; ///< Leaves `never_released` unprinted.
+    std::atomic<bool> forked{false};        ///< In a child of a process that had started a driver.
+    std::atomic<const void*> exiting_thread{nullptr};
+    std::atomic<bool> exit_is_slow{false};
+    std::atomic<int> threads_in_drivers{0};
+    std::atomic<unsigned long long> serial{0};
+    std::atomic<void*> parts[part_count]{};
+
+    [[nodiscard]] bool exiting() const noexcept { return exiting_thread != nullptr; }
+};
+
+/// Never destroyed: resources in static storage use it after `main`.
+GLCUDA_PROCESS_WIDE inline Process& process() noexcept {
+    static Process state;
+    return state;
+}
+
+template <class T> T& process_part() {
+    std::atomic<void*>& slot = process().parts[T::part];
+    void* found = slot;
+    if (found == nullptr) {
+        T* made = new T;
+        if (slot.compare_exchange_strong(found, made)) return *made;
+        delete made;
+    }
+    return *static_cast<T*>(found);
+}
+
+/// Tells threads apart, in every module alike and without <thread>.
+inline const void* this_thread() noexcept { return &errno; }
+
+/// Waits up to some milliseconds for `done()`.
+template <class Done> void wait_briefly(int milliseconds, Done done) noexcept {
+    for (; milliseconds > 0 && !done(); --milliseconds) {
+#ifdef _WIN32
+        Sleep(1);
+#else
+        usleep(1000);
+#endif
+    }
+}
+
+/// Marks a thread as inside CUDA or GL, so that the drivers do not shut down under it at exit.
+/// Once exit has begun it holds other threads back. It lets them go if the process is still there
+/// after some seconds, since a static's destructor may be waiting for one.
+class DriverUse : Immovable {
+public:
+    DriverUse() noexcept {
+        if (depth()++ > 0) return;
+        Process& state = process();
+        ++state.threads_in_drivers;
+        if (!state.exiting() || state.exiting_thread == this_thread()) return;
+        --state.threads_in_drivers;
+        wait_briefly(3000, [&] { return state.exit_is_slow.load(); });
+        state.exit_is_slow = true;
+        ++state.threads_in_drivers;
+    }
+
+    ~DriverUse() {
+        if (--depth() == 0) --process().threads_in_drivers;
+    }
+
+private:
+    static int& depth() noexcept {
+        thread_local int nested = 0;
+        return nested;
+    }
+};
+
+inline void begin_exit() noexcept {
+    Process& state = process();
+    if (state.exiting_thread.exchange(this_thread()) == nullptr && !state.forked)
+        wait_briefly(2000, [&] { return state.threads_in_drivers == 0; });
+}
+
+/// Call once a driver has started. Exit hooks run last to first, so ours precede the driver's.
+inline void watch_for_fork_and_exit(void (*at_exit)()) noexcept {
+    std::atexit(at_exit);
+#ifndef _WIN32
+    pthread_atfork(nullptr, nullptr, [] { process().forked = true; });
+#endif
+#ifdef __GLIBC__
+    // In a child, NVIDIA's exit hooks would tear down what the parent is still using.
+    on_exit(
+        [](int status, void*) {
+            if (!process().forked) return;
+            std::fflush(nullptr);
+            _exit(status);
+        },
+        nullptr);
+#endif
+}
+
+} // namespace detail
+
+GLCUDA_END_NAMESPACE

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <glcuda/detail/copy/array_checks.hpp>
+#include <glcuda/detail/copy/request.hpp>
+#include <glcuda/detail/cuda/kernels.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+/// Between an array and a buffer that holds its elements side by side, unconverted.
+class ByteCopy {
+public:
+    /// `room` is the buffer's size, and `element` what it is said to hold.
+    ByteCopy(const CopyRequest& request, std::size_t room, const Element& element,
+             const Attempt& attempt)
+        : upload{request.upload}, offset{request.target.offset}, attempt_{attempt} {
+        const DeviceArray& array = request.array;
+        if (array.bgr || array.chroma.data != nullptr)
+            fail(Reason::invalid_argument, attempt,
+                 "a buffer takes elements as they are. BGR and YUV are for images.");
+        // Bytes go with anything, and so do the integers that stand for halves.
+        if (element.has_type && size_of(element.type) > 1 && size_of(array.type) > 1 &&
+            element.type != array.type &&
+            (is_real(element.type) || size_of(element.type) != size_of(array.type) ||
+             array.type == ElementType::float32))
+            fail(Reason::wrong_type, attempt, "it holds ", to_string(element.type),
+                 ", and the array ", to_string(array.type), ". Convert the array first.");
+
+        bytes = size_of(array.type);
+        job_.strided = address_of(array);
+        job_.to_dense = upload;
+        job_.sizes[0] = bytes; // Bytes are the first axis, until the unit is known.
+        job_.steps[0] = 1;
+        job_.axes = 1;
+        for (const Axis& axis : axes_of(array)) {
+            bytes = bytes != 0 ? checked_bytes(axis.size, bytes, attempt) : 0;
+            const unsigned last = job_.axes - 1;
+            if (static_cast<kernel::Count>(axis.step) ==
+                static_cast<kernel::Count>(job_.steps[last]) * job_.sizes[last])
+                job_.sizes[last] *= axis.size;
+            else if (axis.size != 1)
+                job_.sizes[job_.axes] = axis.size, job_.steps[job_.axes++] = axis.step;
+        }
+        if (offset > room || bytes > room - offset)
+            fail(Reason::out_of_range, attempt, "the array has ", bytes, " bytes, and the buffer ",
+                 room, offset != 0 ? text(", to be used from offset ", offset) : "",
+                 ". Make the buffer larger.");
+    }
+
+    /// Does all that could fail before `run`.
+    void prepare(const CudaContext& cuda) {
+        if (job_.axes > 1) function_ = Kernels::load(cuda, Kernels::gather, attempt_);
+    }
+
+    void run(CUdeviceptr buffer, CUstream stream) const {
+        kernel::Gather job = job_;
+        job.dense = buffer + offset;
+        if (job.axes == 1)
+            return driver().copy_on_device.checked(attempt_, upload ? job.dense : job.strided,
+                                                   upload ? job.strided : job.dense, bytes, stream);
+        kernel::Count spread = job.strided | job.dense | job.sizes[0] | 16;
+        for (unsigned axis = 1; axis < job.axes; ++axis)
+            spread |= static_cast<kernel::Count>(job.steps[axis]);
+        job.unit =
+            static_cast<unsigned>(spread & (0 - spread)); // The largest that all are multiples of.
+        job.sizes[0] /= job.unit;
+        job.steps[0] = job.unit;
+        job.count = bytes / job.unit;
+        launch(function_, kernel::blocks_for(job.count), job, stream, attempt_);
+    }
+
+    bool upload;
+    std::size_t offset, bytes;
+
+private:
+    Attempt attempt_;
+    kernel::Gather job_{};
+    CUfunction function_ = nullptr;
+};
+
+GLCUDA_END_DETAIL

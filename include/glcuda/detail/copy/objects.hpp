@@ -1,0 +1,97 @@
+#pragma once
+
+#include <glcuda/detail/copy/request.hpp>
+#include <glcuda/detail/interop/pass_link.hpp>
+#include <glcuda/detail/resource/claims.hpp>
+
+#include <deque>
+
+GLCUDA_BEGIN_DETAIL
+
+/// A buffer or an image that a batch copies to or from, and the way to reach it.
+struct CopiedObject {
+    GLObject object;
+    Storage storage;
+    Element element;
+    std::uint64_t key = 0;               ///< The same for every handle of one object.
+    CUdeviceptr address = 0;             ///< Of a span.
+    std::shared_ptr<ImageArrays> arrays; ///< Of an image that CUDA reaches by itself.
+    LinkPtr link;                        ///< To map.
+    bool by_pass = false;
+};
+
+/// Claims the resources of a batch, each once, for as long as it lives.
+class CopiedObjects {
+public:
+    /// The context that a target has to be used in, or null for a span, which can be in any.
+    static ContextPtr context_of(const CopyTarget& target) {
+        if (!target.is_view) return require_resource(target.resource, "copy with").cuda();
+        return target.view.is_image ? target.view.image.live()->cuda : nullptr;
+    }
+
+    const CopiedObject& find(const CopyTarget& target, bool upload, const CudaContext& cuda) {
+        if (target.is_view) return add_view(target, cuda);
+        Resource& resource = require_resource(target.resource, "copy with");
+        const CopiedObject*& known = by_resource_[&resource];
+        if (known == nullptr) known = &add_resource(target.resource, upload, cuda);
+        if (upload && known->link && known->link->spec().access == Access::read_only &&
+            resource.access() != Access::read_only)
+            fail(Reason::already_mapped, {"copy to", known->object},
+                 "the batch has it through a read-only registration too. Use one.");
+        return *known;
+    }
+
+    [[nodiscard]] const std::vector<LinkPtr>& links() const noexcept { return links_; }
+
+    /// Null unless there is a resource, and unless there is one that takes a pass.
+    ShareGroup* group = nullptr;
+    Workspace* workspace = nullptr;
+
+private:
+    const CopiedObject& add_view(const CopyTarget& target, const CudaContext& cuda) {
+        CopiedObject& view = objects_.emplace_back();
+        view.element = target.element;
+        view.address = target.view.address;
+        view.storage.bytes = target.view.bytes;
+        if (!target.view.is_image) return view;
+        view.arrays = target.view.image.live();
+        view.object = view.arrays->object;
+        view.storage = view.arrays->storage;
+        view.key = key_of(view.arrays.get());
+        require_same_cuda_context(*view.arrays->cuda, cuda, ImageView::attempt(*view.arrays));
+        return view;
+    }
+
+    const CopiedObject& add_resource(const ResourcePtr& resource, bool upload,
+                                     const CudaContext& cuda) {
+        const char* verb = upload ? "copy to" : "copy from";
+        const auto key = [&] {
+            return std::uint64_t{resource->object().kind()} << 48U | resource->object().name;
+        };
+        require_same_cuda_context(*resource->cuda(), cuda, {verb, resource->object()});
+        if (group == nullptr) (group = &resource->group())->collect();
+        claims_.add(resource, verb, by_key_.count(key()) != 0);
+
+        const LinkPtr& link = resource->link();
+        Workspace* const needed = link ? link->workspace() : nullptr;
+        const CopiedObject*& mapped = by_key_[key()];
+        if (needed == nullptr && mapped != nullptr)
+            return *mapped; // Two registrations would be two copies.
+        CopiedObject& added = objects_.emplace_back(
+            CopiedObject{resource->object(), resource->storage(), resource->element(), key(), 0,
+                         nullptr, nullptr, needed != nullptr});
+        if (workspace == nullptr) workspace = needed;
+        if (needed != nullptr || !link) return added;
+        added.arrays = link->arrays();
+        added.link = links_.emplace_back(link);
+        return *(mapped = &added);
+    }
+
+    Claims claims_;
+    std::deque<CopiedObject> objects_;
+    std::map<const Resource*, const CopiedObject*> by_resource_;
+    std::map<std::uint64_t, const CopiedObject*> by_key_; ///< The one that is mapped, if any.
+    std::vector<LinkPtr> links_;
+};
+
+GLCUDA_END_DETAIL

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <glcuda/detail/cuda/context.hpp>
+
+#include <cstdint>
+
+GLCUDA_BEGIN_DETAIL
+
+#ifdef _WIN32
+inline constexpr auto shareable_handle_type = CU_MEM_HANDLE_TYPE_WIN32;
+inline constexpr auto shareable_attribute = CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_WIN32_HANDLE_SUPPORTED;
+#else
+inline constexpr auto shareable_handle_type = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+inline constexpr auto shareable_attribute =
+    CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED;
+#endif
+
+/// WSL2 and virtual GPUs may lack this.
+inline bool can_export(CUdevice device, const Attempt& attempt) {
+    int manages = 0, exports = 0;
+    driver().device_attribute.checked(
+        attempt, &manages, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, device);
+    driver().device_attribute.checked(attempt, &exports, shareable_attribute, device);
+    return manages != 0 && exports != 0;
+}
+
+/// Undoes a call that needs no context.
+template <class... Args>
+void undo(const Entry<CUresult (*)(Args...)>& call, Args... args) noexcept {
+    report_failure_of([&] {
+        const RelaxedCapture relaxed;
+        call_or_report(call, args...);
+    });
+}
+
+struct ReleasePhysical {
+    const Entry<CUresult (*)(CUmemGenericAllocationHandle)>* release = nullptr;
+    void operator()(CUmemGenericAllocationHandle handle) const noexcept { undo(*release, handle); }
+};
+
+/// A reference that keeps an allocation's physical memory alive.
+using Physical = Owned<CUmemGenericAllocationHandle, ReleasePhysical>;
+
+/// One allocation, which is the unit that GL imports. Ordinary memory, if the device exports none.
+class Chunk : Immovable {
+public:
+    /// `bytes` is rounded up to the driver's granularity.
+    Chunk(const ContextPtr& context, std::size_t bytes, const Attempt& attempt) {
+        const Driver& cu = driver();
+        if (!can_export(context->device(), attempt)) {
+            size_ = bytes;
+            ordinary_ = make_handle(context, attempt, cu.mem_alloc, cu.mem_free, bytes);
+            return;
+        }
+        CUmemAllocationProp properties{};
+        properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+        properties.requestedHandleTypes = shareable_handle_type;
+        properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+        properties.location.id = context->device();
+#ifdef _WIN32
+        std::uint64_t object_attributes[6] = {sizeof object_attributes}; // Default security.
+        properties.win32HandleMetaData = object_attributes;
+#endif
+        std::size_t unit = 0;
+        cu.vm_granularity.checked(attempt, &unit, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+        size_ = (bytes + unit - 1) / unit * unit;
+
+        CUmemGenericAllocationHandle handle = 0;
+        cu.vm_create.checked(attempt, &handle, size_, &properties, 0);
+        physical_ = {handle, {&cu.vm_release}};
+        CUdeviceptr start = 0;
+        cu.vm_reserve.checked(attempt, &start, size_, 0, 0, 0);
+        reserved_ = {start, {&cu.vm_unreserve, size_}};
+        cu.vm_map.checked(attempt, start, size_, 0, handle, 0);
+        mapped_ = {start, {&cu.vm_unmap, size_}};
+        const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+        cu.vm_set_access.checked(attempt, start, size_, &access, 1);
+    }
+
+    [[nodiscard]] CUdeviceptr address() const noexcept {
+        return ordinary_ ? ordinary_.get() : mapped_.get();
+    }
+    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+private:
+    struct UndoRange {
+        const Entry<CUresult (*)(CUdeviceptr, std::size_t)>* call;
+        std::size_t size;
+        void operator()(CUdeviceptr start) const noexcept { undo(*call, start, size); }
+    };
+
+    std::size_t size_ = 0;
+    CudaHandle<CUdeviceptr> ordinary_;
+    Physical physical_;
+    Owned<CUdeviceptr, UndoRange> reserved_, mapped_;
+};
+
+GLCUDA_END_DETAIL

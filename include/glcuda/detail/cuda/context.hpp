@@ -1,0 +1,201 @@
+#pragma once
+
+#include <glcuda/detail/base/guards.hpp>
+#include <glcuda/detail/base/owned.hpp>
+#include <glcuda/detail/cuda/driver.hpp>
+
+#include <memory>
+
+GLCUDA_BEGIN_DETAIL
+
+/// For clean-up calls: a failure goes to the handler, unless the driver has already shut down.
+template <class Call, class... Args> bool call_or_report(const Call& call, Args... args) noexcept {
+    const CUresult result = call(args...);
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_DEINITIALIZED)
+        report_failure_of([&] { fail_call(call.name, result, {"clean up"}); });
+    return result == CUDA_SUCCESS;
+}
+
+inline std::string device_text(CUdevice device) {
+    char name[128] = "unknown";
+    driver().device_name(name, sizeof name, device);
+    return text("CUDA device ", device, " (", name, ")");
+}
+
+inline CUdevice device_at(int ordinal, const Attempt& attempt) {
+    int count = 0;
+    driver().device_count.checked(attempt, &count);
+    if (ordinal < 0 || ordinal >= count)
+        fail(Reason::no_device, attempt, "there is no CUDA device ", ordinal, " among the ", count,
+             " visible. Check the number and CUDA_VISIBLE_DEVICES.");
+    CUdevice device = 0;
+    driver().device_get.checked(attempt, &device, ordinal);
+    return device;
+}
+
+/// Lets this thread make any call for a scope. Otherwise a map, a free or even a query would ruin
+/// a capture in global mode, in whichever stream and on whichever thread.
+class RelaxedCapture : Immovable {
+public:
+    RelaxedCapture() { exchange(); }
+    ~RelaxedCapture() { exchange(); }
+
+private:
+    void exchange() noexcept {
+        if (guard::relaxed_capture) cu_.exchange_capture_mode(&mode_);
+    }
+
+    DriverUse use_;
+    const Driver& cu_ = driver();
+    CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+class CudaContext;
+using ContextPtr = std::shared_ptr<const CudaContext>;
+
+/// A CUDA context. A primary one is kept alive; one that the caller made may die first.
+class CudaContext : Immovable {
+public:
+    static ContextPtr primary(CUdevice device, const Attempt& attempt) {
+        require_not_forked(attempt);
+        const RelaxedCapture relaxed;
+        auto context = std::make_shared<CudaContext>();
+        context->device_ = device;
+        driver().primary_retain.checked(attempt, &context->handle_, device);
+        context->retained_ = {context->handle_, Release{device}};
+        driver().context_id.checked(attempt, context->handle_, &context->id_);
+        return context;
+    }
+
+    /// Null unless someone has started it.
+    static ContextPtr active_primary(CUdevice device, const Attempt& attempt) {
+        unsigned flags = 0;
+        int active = 0;
+        driver().primary_state.checked(attempt, device, &flags, &active);
+        return active != 0 ? primary(device, attempt) : nullptr;
+    }
+
+    /// Null for null, and for a context that was reset.
+    static ContextPtr of(CUcontext handle, const Attempt& attempt) {
+        if (handle == nullptr) return nullptr;
+        const Driver& cu = driver();
+        auto context = std::make_shared<CudaContext>();
+        context->handle_ = handle;
+        const CUresult result = cu.context_id(handle, &context->id_);
+        if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED) return nullptr;
+        if (result != CUDA_SUCCESS) fail_call(cu.context_id.name, result, attempt);
+        const Pushed pushed = context->push(attempt);
+        cu.context_device.checked(attempt, &context->device_);
+        ContextPtr retained = active_primary(context->device_, attempt);
+        return retained && retained->handle_ == handle ? retained : context;
+    }
+
+    /// The calling thread's context, or null.
+    static ContextPtr current(const Attempt& attempt) {
+        require_not_forked(attempt);
+        const DriverUse use;
+        CUcontext handle = nullptr;
+        driver().context_current.checked(attempt, &handle);
+        return of(handle, attempt);
+    }
+
+    [[nodiscard]] CUcontext get() const noexcept { return handle_; }
+    [[nodiscard]] CUdevice device() const noexcept { return device_; }
+    [[nodiscard]] bool is_primary() const noexcept { return static_cast<bool>(retained_); }
+
+    /// Unlike the handle, never reused and never the same after a reset.
+    [[nodiscard]] unsigned long long id() const noexcept { return id_; }
+
+    [[nodiscard]] bool gone() const {
+        if (process().forked) return true;
+        unsigned long long now = 0;
+        const CUresult result = driver().context_id(handle_, &now);
+        return result == CUDA_SUCCESS
+                   ? now != id_
+                   : result == CUDA_ERROR_CONTEXT_IS_DESTROYED ||
+                         result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_DEINITIALIZED;
+    }
+
+    /// Runs `action` in this context, unless the context is gone and took its objects with it.
+    template <class Action> void clean_up(Action action) const noexcept {
+        if (process().forked) return;
+        report_failure_of([&] {
+            const RelaxedCapture relaxed;
+            if (gone()) return;
+            const Pushed pushed{call_or_report(driver().context_push, handle_) ? handle_ : nullptr,
+                                {}};
+            action();
+        });
+    }
+
+    struct Pop {
+        void operator()(CUcontext popped) const noexcept {
+            report_failure_of([&] { call_or_report(driver().context_pop, &popped); });
+        }
+    };
+    using Pushed = Owned<CUcontext, Pop>;
+
+    [[nodiscard]] Pushed push(const Attempt& attempt) const {
+        driver().context_push.checked(attempt, handle_);
+        return {handle_, {}};
+    }
+
+private:
+    struct Release {
+        CUdevice device;
+        void operator()(CUcontext) const noexcept {
+            report_failure_of([this] {
+                const RelaxedCapture relaxed;
+                call_or_report(driver().primary_release, device);
+            });
+        }
+    };
+
+    CUcontext handle_ = nullptr;
+    CUdevice device_ = 0;
+    unsigned long long id_ = 0;
+    Owned<CUcontext, Release> retained_;
+};
+
+/// Makes a context current, and its calls harmless to captures, for a scope.
+class ContextScope : Immovable {
+public:
+    ContextScope(const CudaContext& context, const Attempt& attempt)
+        : relaxed_{(require_not_forked(attempt), RelaxedCapture{})} {
+        if (context.gone())
+            fail(Reason::cuda_context_gone, attempt, "its CUDA context was destroyed or reset. ",
+                 "Make the resource again, and destroy resources before their context.");
+        driver().context_current.checked(attempt, &callers_);
+        if (callers_ != context.get()) pushed_ = context.push(attempt);
+    }
+
+    /// What was current before, or null.
+    [[nodiscard]] CUcontext callers() const noexcept { return callers_; }
+
+private:
+    RelaxedCapture relaxed_;
+    CUcontext callers_ = nullptr;
+    CudaContext::Pushed pushed_;
+};
+
+template <class T> struct CudaDeleter {
+    ContextPtr context;
+    const Entry<CUresult (*)(T)>* destroy = nullptr;
+
+    void operator()(T value) const noexcept {
+        context->clean_up([&] { call_or_report(*destroy, value); });
+    }
+};
+
+template <class T> using CudaHandle = Owned<T, CudaDeleter<T>>;
+
+/// Calls `create(&value, args...)` in the current context, which is `context`, and owns the value.
+template <class T, class Create, class... Args>
+CudaHandle<T> make_handle(const ContextPtr& context, const Attempt& attempt, const Create& create,
+                          const Entry<CUresult (*)(T)>& destroy, Args... args) {
+    T value{};
+    create.checked(attempt, &value, args...);
+    return {value, {context, &destroy}};
+}
+
+GLCUDA_END_DETAIL

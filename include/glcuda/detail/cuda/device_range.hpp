@@ -1,0 +1,55 @@
+#pragma once
+
+#include <glcuda/detail/cuda/pool.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+/// False if the driver does not know the address.
+template <class T>
+bool pointer_attribute(T& value, CUpointer_attribute attribute, CUdeviceptr address,
+                       const Attempt& attempt) {
+    const CUresult result = driver().pointer_attribute(&value, attribute, address);
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_INVALID_VALUE)
+        fail_call(driver().pointer_attribute.name, result, attempt);
+    return result == CUDA_SUCCESS;
+}
+
+/// Checks that some bytes, at least one, lie in one allocation of device memory, and says whose.
+inline CUdevice require_device_range(CUdeviceptr address, std::size_t bytes,
+                                     const Attempt& attempt) {
+    unsigned type = 0;
+    if (!pointer_attribute(type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address, attempt) ||
+        type != CU_MEMORYTYPE_DEVICE)
+        fail(Reason::invalid_argument, attempt, Hex{address},
+             " is a host pointer, or lies outside ", "every allocation. Pass device memory.");
+
+    CUdeviceptr start = address;
+    std::size_t size = SIZE_MAX;
+    if (const auto block = find_block(address)) {
+        start = block->address;
+        size = block->size;
+    } else if (pointer_attribute(start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address, attempt)) {
+        pointer_attribute(size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address, attempt);
+    }
+    // The range of virtual memory is what was reserved, which need not all be mapped.
+    if (bytes > size - (address - start) ||
+        !pointer_attribute(type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address + bytes - 1, attempt))
+        fail(Reason::out_of_range, attempt, bytes, " bytes at ", Hex{address}, " run past the end ",
+             "of their allocation, which has ", size, " from ", Hex{start}, ". Check the sizes.");
+
+    CUdevice device = 0;
+    driver().pointer_attribute.checked(attempt, &device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                       address);
+    return device;
+}
+
+/// The context for memory that exists: `usual` if it is on that device, or else the primary one.
+inline ContextPtr context_of(const ContextPtr& usual, CUdeviceptr address, std::size_t bytes,
+                             const Attempt& attempt) {
+    if (bytes == 0) return usual;
+    const ContextScope scope{*usual, attempt};
+    const CUdevice device = require_device_range(address, bytes, attempt);
+    return device == usual->device() ? usual : CudaContext::primary(device, attempt);
+}
+
+GLCUDA_END_DETAIL

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <glcuda/detail/gl/api.hpp>
+#include <glcuda/detail/gl/formats.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+/// Moves texels, unchanged, from a sampler or a buffer to an image or a buffer. It is a compute
+/// shader because data-centre GPUs run GL's other stages, and its pixel transfers, on a small part
+/// of the chip. `move_shader_definitions` gives the macros.
+inline constexpr const char* move_shader = R"(
+layout(local_size_x = 64, local_size_y = 4) in;
+
+layout(location = 0) uniform ivec4 job[4];
+#define extent job[0].xyz
+#define from job[1]   // in the texture; w is the level, from the base level
+#define to job[2].xyz // in the image
+#define rows job[3]   // in words: the start, and the steps to the next row and slice
+
+const int texel_bits = BITS == 10 ? 32 : BITS * CHANNELS;
+const int words_per_texel = max(texel_bits / 32, 1);
+
+#ifdef BUFFER
+layout(std430, binding = BUFFER) buffer Words { uint words[]; };
+int first_word(ivec3 p) { return rows.x + p.y * rows.y + p.z * rows.z + p.x * words_per_texel / max(32 / texel_bits, 1); }
+const int texels_per_word = max(32 / texel_bits, 1);
+#endif
+
+#ifdef SAMPLER
+layout(binding = UNIT) uniform highp SAMPLER source;
+
+// FETCH samples the centre of texel p, since texelFetch lacks cube maps and always decodes sRGB.
+#define CENTRE (vec3(p) + 0.5)
+#define SIZE textureSize(source, from.w)
+#define LOD float(from.w)
+
+vec3 towards(ivec3 p, int size) {
+    vec2 c = CENTRE.xy * 2.0 / float(size) - 1.0;
+    float side = p.z % 2 == 0 ? 1.0 : -1.0;
+    return p.z < 2 ? vec3(side, -c.y, -side * c.x)
+         : p.z < 4 ? vec3(c.x, side, side * c.y) : vec3(side * c.x, -c.y, side);
+}
+
+VALUE load(ivec3 p) {
+    p += from.xyz;
+    return (FETCH).ORDER;
+}
+#else
+#define HALF(bits) unpackHalf2x16(bits).x
+#define SIGNED(b) bitfieldExtract(ivec4(b), 0, BITS)
+
+VALUE load(ivec3 p) {
+    uvec4 b = uvec4(0u);
+    for (int c = 0; c < CHANNELS; ++c) {
+        int bit = p.x % texels_per_word * texel_bits + c * BITS;
+        b[c] = words[first_word(p) + bit / 32] >> (bit % 32) & MASK;
+    }
+    return DECODE;
+}
+#endif
+
+#ifdef IMAGE
+layout(binding = IMAGE_UNIT) writeonly uniform IMAGE target;
+
+void main() {
+    ivec3 p = ivec3(gl_GlobalInvocationID);
+    if (any(greaterThanEqual(p, extent))) return;
+    VALUE v = load(p);
+    p += to;
+    imageStore(target, STORE_AT, v);
+}
+#else
+#define HALF(value) packHalf2x16(vec2(value, 0.0))
+
+// A whole word for each invocation, since GLSL cannot store less.
+void main() {
+    ivec3 p = ivec3(gl_GlobalInvocationID) * ivec3(texels_per_word, 1, 1);
+    if (any(greaterThanEqual(p, extent))) return;
+    uvec4 result = uvec4(0u);
+    for (int i = 0; i < texels_per_word; ++i) {
+        VALUE v = load(ivec3(min(p.x + i, extent.x - 1), p.yz));
+        uvec4 b = ENCODE;
+        for (int c = 0; c < CHANNELS; ++c) {
+            int bit = i * texel_bits + c * BITS;
+            result[bit / 32] |= (b[c] & MASK) << (bit % 32);
+        }
+    }
+    for (int i = 0; i < words_per_texel; ++i) words[first_word(p) + i] = result[i];
+}
+#endif
+)";
+
+/// For texels of `format`, from and to a texture target or, for 0, the buffer.
+inline std::string move_shader_definitions(const GL& api, const FormatInfo& format, unsigned from,
+                                           unsigned to) {
+    const Texels texels = format.transferred();
+    const bool is_signed = is_signed_integer(texels.type);
+    const auto bits = texels.ten_bit ? 10 : 8 * size_of(texels.type);
+    const std::string sign = !texels.integer() ? "" : is_signed ? "i" : "u";
+    const std::string scale = texels.ten_bit
+                                  ? "vec4(1023, 1023, 1023, 3)"
+                                  : text((1LL << (bits - (is_signed ? 1 : 0))) - 1, ".0");
+    const auto shape = [](unsigned target) {
+        return target == gl::texture_2d          ? "2D"
+               : target == gl::texture_rectangle ? "2DRect"
+               : target == gl::texture_3d        ? "3D"
+               : target == gl::texture_cube_map  ? "Cube"
+                                                 : "2DArray";
+    };
+
+    std::string lines = api.es ? "#version 310 es\nprecision highp float;\n" : "#version 430\n";
+    const auto define = [&](const char* name, const auto& value) {
+        lines += text("#define ", name, " ", value, "\n");
+    };
+    define("BITS", bits);
+    define("MASK", text(Hex{(1ULL << bits) - 1}, "u"));
+    define("CHANNELS", texels.ten_bit ? 4 : texels.channels);
+    define("VALUE", sign + "vec4");
+    if (texels.normalized) {
+        define("ENCODE", text("uvec4(ivec4(round(v * ", scale, ")))"));
+        define("DECODE", text(is_signed ? "vec4(SIGNED(b)) / " : "vec4(b) / ", scale));
+    } else if (texels.type == ElementType::float16) {
+        define("ENCODE", "uvec4(HALF(v.x), HALF(v.y), HALF(v.z), HALF(v.w))");
+        define("DECODE", "vec4(HALF(b.x), HALF(b.y), HALF(b.z), HALF(b.w))");
+    } else {
+        define("ENCODE", texels.integer() ? "uvec4(v)" : "floatBitsToUint(v)");
+        define("DECODE", !texels.integer() ? "uintBitsToFloat(b)" : is_signed ? "SIGNED(b)" : "b");
+    }
+    if (from == 0 || to == 0) define("BUFFER", api.integer(gl::max_storage_bindings) - 1);
+    if (to != 0) {
+        define("IMAGE", sign + "image" + shape(to));
+        define("IMAGE_UNIT", api.integer(gl::max_image_units) - 1);
+        define("STORE_AT", to == gl::texture_2d || to == gl::texture_rectangle ? "p.xy" : "p");
+    }
+    if (from == 0) return lines;
+    define("SAMPLER", sign + "sampler" + shape(from));
+    define("UNIT", api.integer(gl::max_texture_units) - 1);
+    define("ORDER", format.layout == alpha             ? "aaaa"
+                    : format.layout == luminance_alpha ? "raaa"
+                                                       : "rgba");
+    define("FETCH", from == gl::texture_rectangle  ? "texture(source, CENTRE.xy)"
+                    : from == gl::texture_cube_map ? "textureLod(source, towards(p, SIZE.x), LOD)"
+                    : from == gl::texture_2d ? "textureLod(source, CENTRE.xy / vec2(SIZE), LOD)"
+                    : from == gl::texture_3d
+                        ? "textureLod(source, CENTRE / vec3(SIZE), LOD)"
+                        : "textureLod(source, vec3(CENTRE.xy / vec2(SIZE.xy), p.z), LOD)");
+    return lines;
+}
+
+GLCUDA_END_DETAIL

@@ -1,0 +1,203 @@
+// Asks GL what it holds for an object. None of this raises a GL error or changes GL's state.
+#pragma once
+
+#include <glcuda/detail/gl/error_trap.hpp>
+#include <glcuda/detail/gl/storage.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+inline std::int64_t buffer_parameter(const GL& api, unsigned buffer, unsigned name) {
+    std::int64_t value = 0;
+    if (api.has_dsa) {
+        api.get_named_buffer(buffer, name, &value);
+    } else {
+        GLScope scope{api};
+        scope.bind_buffer(gl::copy_read_buffer, buffer);
+        api.get_buffer(gl::copy_read_buffer, name, &value);
+    }
+    return value;
+}
+
+/// Where GL's shaders find a buffer, or 0 if this GL does not say.
+inline std::uint64_t gpu_address(const GL& api, unsigned buffer) noexcept {
+    std::uint64_t address = 0;
+    if (api.has_addresses) api.get_named_buffer_nv(buffer, gl::buffer_gpu_address_nv, &address);
+    return address;
+}
+
+/// Where the application has mapped a buffer, or null.
+inline void* host_address(const GL& api, unsigned buffer) {
+    GLScope scope{api};
+    scope.bind_buffer(gl::copy_read_buffer, buffer);
+    void* address = nullptr;
+    api.get_buffer_pointer(gl::copy_read_buffer, gl::buffer_map_pointer, &address);
+    return address;
+}
+
+inline Storage query_buffer(const GL& api, unsigned buffer, const Attempt& attempt) {
+    Storage storage;
+    storage.bytes = static_cast<std::size_t>(buffer_parameter(api, buffer, gl::buffer_size));
+    if (!api.has_storage_flags) return storage;
+    storage.buffer_flags =
+        static_cast<unsigned>(buffer_parameter(api, buffer, gl::buffer_storage_flags));
+    if (storage.bytes == 0 &&
+        storage.buffer_flags == 0) // glBufferData sets some even for zero bytes.
+        fail(Reason::no_storage, attempt, "it has no storage. Call glBufferData first.");
+    return storage;
+}
+
+/// An unsized format says nothing of its channels; the size of the red one does.
+inline void resolve_unsized(FormatInfo& format, unsigned red_bits, bool floating) noexcept {
+    if (red_bits == 8) return;
+    format.normalized = red_bits == 16 && !floating;
+    format.type = red_bits != 16 ? ElementType::float32
+                  : floating     ? ElementType::float16
+                                 : ElementType::uint16;
+    if (red_bits != 16 && red_bits != 32) format.group = FormatInfo::opaque;
+}
+
+inline Storage query_renderbuffer(const GL& api, const GLObject& object, const Attempt& attempt) {
+    GLScope scope{api};
+    scope.bind_image(object);
+    const auto get = [&](unsigned name) {
+        int value = 0;
+        api.get_renderbuffer(gl::renderbuffer, name, &value);
+        return static_cast<unsigned>(value);
+    };
+    Storage storage;
+    storage.base_extent = {get(gl::renderbuffer_width), get(gl::renderbuffer_height)};
+    if (storage.base_extent.width == 0 || storage.base_extent.height == 0)
+        fail(Reason::no_storage, attempt, "it has no storage. Call glRenderbufferStorage first.");
+    storage.format = describe_format(get(gl::renderbuffer_internal_format));
+    if (storage.format.group == FormatInfo::unsized && storage.format.layout <= rgba)
+        resolve_unsized(storage.format, get(gl::renderbuffer_red_size), false);
+    storage.samples = get(gl::renderbuffer_samples);
+    return storage;
+}
+
+/// What a texture was created as, or 0. Where GL does not tell, `likely` is tried first.
+inline unsigned target_of(const GL& api, unsigned texture, unsigned likely) {
+    if (api.tells_target()) {
+        int target = 0;
+        api.get_named_tex(texture, gl::texture_target, &target);
+        return static_cast<unsigned>(target);
+    }
+    const GLErrorTrap trap{api};
+    const auto binds_to = [&](unsigned target) {
+        GLScope{api}.bind_image({texture, target});
+        return trap.take() == 0;
+    };
+    if (binds_to(likely)) return likely;
+    for (const gl::Target& target : gl::targets)
+        if (target.binding != 0 && target.value != gl::renderbuffer && binds_to(target.value))
+            return target.value;
+    return 0;
+}
+
+/// Reads a texture's parameters, by name where GL can and through a binding elsewhere.
+class TextureQuery {
+public:
+    TextureQuery(const GL& api, const GLObject& texture, const Attempt& attempt)
+        : gl_{api}, scope_{api}, texture_{texture} {
+        gl_.require(gl_.at_least(33, 31), "GL 3.3 or GLES 3.1", attempt);
+        gl_.require(!gl_.es || texture.target != gl::texture_rectangle, "desktop GL", attempt);
+        if (const unsigned actual = target_of(api, texture.name, texture.target);
+            actual != texture.target)
+            fail(Reason::wrong_target, attempt, "its target is ", gl::describe_target(actual).name,
+                 ", not ", gl::describe_target(texture.target).name,
+                 ". Pass the target it was created with.");
+        if (!named_) scope_.bind_image(texture);
+    }
+
+    [[nodiscard]] unsigned get(unsigned name) const noexcept {
+        int value = 0;
+        if (named_) gl_.get_named_tex(texture_.name, name, &value);
+        else gl_.get_tex(texture_.target, name, &value);
+        return static_cast<unsigned>(value);
+    }
+
+    [[nodiscard]] unsigned get(unsigned name, unsigned level, unsigned face = 0) const noexcept {
+        int value = 0;
+        if (named_) gl_.get_named_tex_level(texture_.name, as_int(level), name, &value);
+        else gl_.get_tex_level(face_target(texture_.target, face), as_int(level), name, &value);
+        return static_cast<unsigned>(value);
+    }
+
+    /// Whether every face of a level has the size and the format that the base level implies.
+    [[nodiscard]] bool fits(const Storage& storage, unsigned level) const noexcept {
+        const Extent extent = storage.stacked_extent(level);
+        for (unsigned face = 0; face < (texture_.target == gl::texture_cube_map ? 6U : 1U); ++face)
+            if (get(gl::texture_width, level, face) != extent.width ||
+                get(gl::texture_height, level, face) != extent.height ||
+                (has_depth(texture_.target) && get(gl::texture_depth, level) != extent.depth) ||
+                get(gl::texture_internal_format, level, face) != storage.format.gl_format)
+                return false;
+        return true;
+    }
+
+    /// How many levels, from the base level, GL itself could sample.
+    [[nodiscard]] unsigned count_levels(const Storage& storage) const noexcept {
+        const unsigned first = storage.first_level, end = first + storage.full_levels();
+        if (end == first + 1 || get(gl::texture_width, first + 1) == 0) return 1;
+        const unsigned max_level = get(gl::texture_max_level);
+        const bool immutable = gl_.has_texture_storage && get(gl::texture_immutable_format) != 0;
+        unsigned level = first + 1;
+        for (; level < end && level <= max_level; ++level) {
+            if (immutable && get(gl::texture_width, level) == 0) break;
+            if (!immutable && !fits(storage, level)) return 1;
+        }
+        return level - first;
+    }
+
+private:
+    const GL& gl_;
+    GLScope scope_;
+    GLObject texture_;
+    bool named_ = gl_.has_dsa && texture_.target != gl::texture_cube_map;
+};
+
+inline Storage query_texture(const GL& api, const GLObject& texture, const Attempt& attempt) {
+    const TextureQuery query{api, texture, attempt};
+    const unsigned target = texture.target;
+    const bool mipmapped = !is_multisample(target) && target != gl::texture_rectangle;
+
+    Storage storage;
+    const unsigned base = storage.first_level = mipmapped ? query.get(gl::texture_base_level) : 0;
+    // Asking about a level that no texture could have is a GL error.
+    if (base == 0 || (base < 31 && api.integer(gl::max_texture_size) >> base > 0))
+        storage.base_extent = {query.get(gl::texture_width, base),
+                               query.get(gl::texture_height, base)};
+    bool filled = storage.base_extent.width > 0 && storage.base_extent.height > 0;
+    if (filled) {
+        storage.format = describe_format(query.get(gl::texture_internal_format, base));
+        if (has_depth(target))
+            (target == gl::texture_3d ? storage.base_extent.depth : storage.layers) =
+                query.get(gl::texture_depth, base);
+        if (target == gl::texture_cube_map) {
+            storage.layers = 6;
+            filled = query.fits(storage, base);
+        }
+    }
+    if (!filled || storage.layers == 0 || storage.base_extent.depth == 0)
+        fail(Reason::no_storage, attempt, "it has no storage at its base level, ", base,
+             ". Call glTexStorage or glTexImage first, alike for every face of a cube map.");
+
+    if (storage.format.group == FormatInfo::unsized && storage.format.layout <= rgba)
+        resolve_unsized(storage.format, query.get(gl::texture_red_size, base),
+                        query.get(gl::texture_red_type, base) == gl::float_type);
+    if (is_multisample(target)) storage.samples = query.get(gl::texture_samples, base);
+    storage.starts_inside = (base > 0 && is_layered(target)) ||
+                            (api.has_views && (query.get(gl::texture_view_min_level) != 0 ||
+                                               query.get(gl::texture_view_min_layer) != 0));
+    if (mipmapped) storage.levels = query.count_levels(storage);
+    return storage;
+}
+
+/// The object must exist, and not be the window's.
+inline Storage query_storage(const GL& api, const GLObject& object, const Attempt& attempt) {
+    if (object.target == gl::buffer) return query_buffer(api, object.name, attempt);
+    if (object.target == gl::renderbuffer) return query_renderbuffer(api, object, attempt);
+    return query_texture(api, object, attempt);
+}
+
+GLCUDA_END_DETAIL

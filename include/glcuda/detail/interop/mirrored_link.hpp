@@ -1,0 +1,65 @@
+#pragma once
+
+#include <glcuda/detail/cuda/kernels.hpp>
+#include <glcuda/detail/interop/registered_link.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+/// CUDA's memory, which GL cannot import, and a registered GL object that is kept equal to it by
+/// copies on the GPU.
+class MirroredLink final : public Link {
+public:
+    MirroredLink(const LinkSpec& spec, Backing backing, const Attempt& attempt)
+        : Link{spec, std::move(backing)}, mirror_{spec, {}, attempt} {
+        if (is_buffer() && spec.access == Access::read_write)
+            last_seen_ = make_handle(cuda(), attempt, driver().mem_alloc, driver().mem_free,
+                                     spec.storage.bytes);
+    }
+
+    [[nodiscard]] Transport transport() const noexcept override { return Transport::mirrored; }
+    [[nodiscard]] CUgraphicsResource handle() const noexcept override { return mirror_.handle(); }
+
+    // CUDA may write to a buffer between mappings, so only the bytes that GL changed are taken.
+    void after_map(CUstream stream, const Attempt& attempt) override {
+        mirror_.after_map(stream, attempt);
+        if (spec_.access == Access::write_discard) return;
+        if (!last_seen_) return copy(mirror_, *this, stream, attempt);
+        const kernel::Merge merge{pointer(), mirror_.pointer(), last_seen_.get(),
+                                  spec_.storage.bytes};
+        if (written_)
+            launch(Kernels::load(*cuda(), Kernels::merge, attempt), kernel::blocks_for(merge.bytes / 4 + 1), merge, stream,
+                   attempt);
+    }
+
+    void before_unmap(CUstream stream, const Attempt& attempt) override {
+        if (spec_.access == Access::read_only) return;
+        copy(*this, mirror_, stream, attempt);
+        if (last_seen_)
+            driver().copy_on_device.checked(attempt, last_seen_.get(), mirror_.pointer(),
+                                            spec_.storage.bytes, stream);
+        written_ = true;
+    }
+
+    void release_cuda_side() noexcept override {
+        mirror_.release_cuda_side();
+        last_seen_.reset();
+        Link::release_cuda_side();
+    }
+
+private:
+    void copy(const Link& from, const Link& to, CUstream stream, const Attempt& attempt) const {
+        if (is_buffer())
+            return driver().copy_on_device.checked(attempt, to.pointer(), from.pointer(),
+                                                   spec_.storage.bytes, stream);
+        for (unsigned level = 0; level < spec_.storage.levels; ++level)
+            copy_3d(CopyEnd::in(from.arrays()->whole_level(level, attempt)),
+                    CopyEnd::in(to.arrays()->whole_level(level, attempt)),
+                    arrays()->copy_size(level), stream, attempt);
+    }
+
+    CudaHandle<CUdeviceptr> last_seen_;
+    RegisteredLink mirror_;
+    bool written_ = false;
+};
+
+GLCUDA_END_DETAIL

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <glcuda/detail/interop/link.hpp>
+
+#include <vector>
+
+GLCUDA_BEGIN_DETAIL
+
+/// Tiny registered buffers that are mapped on behalf of shared memory, which has nothing to map.
+/// Mapping any resource orders all of GL's work against all of a stream's, so one of these orders
+/// any number of shared buffers and images. Each open mapping borrows its own.
+class ProxyBuffers final : public GLBound {
+public:
+    struct GiveBack {
+        ProxyBuffers* lender = nullptr;
+
+        void operator()(CUgraphicsResource handle) const noexcept {
+            const std::lock_guard lock{lender->mutex_};
+            for (Proxy& proxy : lender->proxies_)
+                if (proxy.registration.get() == handle) proxy.lent = false;
+        }
+    };
+    using Loan = Owned<CUgraphicsResource, GiveBack>;
+
+    explicit ProxyBuffers(Placement placement) : placement_{std::move(placement)} {}
+
+    Loan borrow(const Attempt& attempt) {
+        const std::lock_guard lock{mutex_};
+        for (Proxy& proxy : proxies_)
+            if (!std::exchange(proxy.lent, true)) return {proxy.registration.get(), {this}};
+        Proxy proxy{make_buffer(placement_.group->gl(), 4, nullptr, gl::dynamic_copy), {}, true};
+        proxy.registration = make_handle(placement_.cuda, attempt, driver().register_buffer,
+                                         driver().unregister, proxy.buffer.get(), 0U);
+        return {proxies_.emplace_back(std::move(proxy)).registration.get(), {this}};
+    }
+
+    void release_cuda_side() noexcept override {
+        if (!can_unregister_here(*placement_.cuda)) return;
+        for (Proxy& proxy : proxies_) proxy.registration.reset();
+    }
+
+private:
+    struct Proxy {
+        GLName buffer;
+        CudaHandle<CUgraphicsResource> registration;
+        bool lent;
+    };
+
+    Placement placement_;
+    std::mutex mutex_;
+    std::vector<Proxy> proxies_;
+};
+
+GLCUDA_END_DETAIL

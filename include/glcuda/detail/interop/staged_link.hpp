@@ -1,0 +1,199 @@
+#pragma once
+
+#include <glcuda/detail/interop/private_arrays.hpp>
+#include <glcuda/detail/interop/registered_link.hpp>
+
+#include <vector>
+
+GLCUDA_BEGIN_DETAIL
+
+/// A separate device copy, kept in step with GL through pinned host memory.
+class StagedLink : public Link {
+public:
+    ~StagedLink() override { wait_until_idle(); }
+
+    [[nodiscard]] Transport transport() const noexcept override { return Transport::staged; }
+
+    void after_map(CUstream stream, const Attempt& attempt) override {
+        // The previous turn may still be reading either copy.
+        driver().event_synchronize.checked(attempt, idle_.get());
+        if (spec_.access == Access::write_discard) return;
+        const GLErrorTrap trap{api()};
+        api().barrier();
+        const bool changed = read_gl(attempt);
+        trap.check(attempt, advice);
+        if (changed) transfer(to_device, stream, attempt);
+    }
+
+    void before_unmap(CUstream stream, const Attempt& attempt) override {
+        if (spec_.access == Access::read_only)
+            return driver().event_record.checked(attempt, idle_.get(), stream);
+        transfer(to_host, stream, attempt);
+        driver().stream_synchronize.checked(attempt, stream);
+        if (!exists(api(), spec_.object)) return; // Binding the name would create an object.
+        const GLErrorTrap trap{api()};
+        write_gl(attempt);
+        trap.check(attempt, advice);
+    }
+
+    void release_cuda_side() noexcept override {
+        wait_until_idle();
+        host_.reset();
+        Link::release_cuda_side();
+    }
+
+protected:
+    enum Direction { to_device, to_host };
+
+    StagedLink(const LinkSpec& spec, Backing backing, std::size_t bytes, const Attempt& attempt)
+        : Link{spec, std::move(backing)}, idle_{make_event(cuda(), attempt)},
+          host_{make_handle(cuda(), attempt, driver().host_alloc, driver().host_free, bytes, 0U)} {}
+
+    [[nodiscard]] unsigned char* host() const noexcept {
+        return static_cast<unsigned char*>(host_.get());
+    }
+
+    /// GL to host. False if the device copy need not be refreshed.
+    virtual bool read_gl(const Attempt&) = 0;
+    virtual void write_gl(const Attempt&) = 0;
+    virtual void transfer(Direction, CUstream, const Attempt&) = 0;
+
+private:
+    static constexpr const char* advice =
+        "The fallback needs an object that GL has not mapped or resized during CUDA's turn, and on "
+        "GLES a format that glReadPixels returns as it is stored.";
+
+    void wait_until_idle() const noexcept {
+        cuda()->clean_up([this] { call_or_report(driver().event_synchronize, idle_.get()); });
+    }
+
+    CudaHandle<CUevent> idle_;
+    CudaHandle<void*> host_;
+};
+
+class StagedBuffer final : public StagedLink {
+public:
+    /// Allocates device memory, unless `backing` has some.
+    StagedBuffer(const LinkSpec& spec, Backing backing, const Attempt& attempt)
+        : StagedLink{spec, std::move(backing), spec.storage.bytes, attempt} {
+        if (pointer() != 0) {
+            if (spec.access == Access::read_write) seen_.resize(bytes());
+            return;
+        }
+        auto memory = std::make_shared<CudaHandle<CUdeviceptr>>(
+            make_handle(cuda(), attempt, driver().mem_alloc, driver().mem_free, bytes()));
+        backing_.address = memory->get();
+        backing_.memory = std::move(memory);
+    }
+
+private:
+    [[nodiscard]] std::size_t bytes() const noexcept { return spec_.storage.bytes; }
+
+    // CUDA may write to its own memory between mappings, so GL's copy wins only if GL changed it.
+    bool read_gl(const Attempt&) override {
+        if (seen_.empty()) return read_into(host()), true;
+        if (!written_) return false;
+        read_into(seen_.data());
+        if (std::memcmp(seen_.data(), host(), bytes()) == 0) return false;
+        std::memcpy(host(), seen_.data(), bytes());
+        return true;
+    }
+
+    void read_into(void* target) const {
+        const GL& gl = api();
+        GLScope scope{gl};
+        scope.bind_buffer(gl::copy_read_buffer, spec_.object.name);
+        if (!gl.es)
+            return gl.get_buffer_sub_data(gl::copy_read_buffer, 0, as_size(bytes()), target);
+        // GLES reads only by mapping, which not every buffer allows.
+        const GLName relay = make_buffer(gl, bytes(), nullptr, gl::stream_draw);
+        scope.bind_buffer(gl::copy_write_buffer, relay.get());
+        gl.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0,
+                                as_size(bytes()));
+        if (const void* mapped =
+                gl.map_buffer_range(gl::copy_write_buffer, 0, as_size(bytes()), gl::map_read_bit))
+            std::memcpy(target, mapped, bytes());
+    }
+
+    void write_gl(const Attempt&) override {
+        const GL& gl = api();
+        written_ = true;
+        GLScope scope{gl};
+        scope.bind_buffer(gl::copy_write_buffer, spec_.object.name);
+        if (!gl.has_storage_flags || (spec_.storage.buffer_flags & gl::dynamic_storage_bit) != 0)
+            return gl.buffer_sub_data(gl::copy_write_buffer, 0, as_size(bytes()), host());
+        // Immutable storage takes data only from another buffer.
+        const GLName relay = make_buffer(gl, bytes(), host(), gl::stream_draw);
+        scope.bind_buffer(gl::copy_read_buffer, relay.get());
+        gl.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0,
+                                as_size(bytes()));
+    }
+
+    void transfer(Direction direction, CUstream stream, const Attempt& attempt) override {
+        if (direction == to_device)
+            driver().copy_to_device.checked(attempt, pointer(), host(), bytes(), stream);
+        else driver().copy_to_host.checked(attempt, host(), pointer(), bytes(), stream);
+    }
+
+    std::vector<unsigned char> seen_;
+    bool written_ = false;
+};
+
+class StagedImage final : public StagedLink {
+public:
+    /// Allocates arrays, unless `backing` has them.
+    StagedImage(const LinkSpec& spec, Backing backing, const Attempt& attempt)
+        : StagedLink{spec, std::move(backing), offset_of(spec.storage, spec.storage.end_level()),
+                     attempt} {
+        if (!arrays())
+            backing_.arrays = std::make_shared<PrivateArrays>(
+                cuda(), spec.object, spec.storage, spec.access != Access::read_only, attempt);
+    }
+
+private:
+    static std::size_t offset_of(const Storage& storage, unsigned level) noexcept {
+        std::size_t offset = 0;
+        for (unsigned below = storage.first_level; below < level; ++below) {
+            const Extent extent = storage.stacked_extent(below);
+            offset += storage.format.stored().size() * extent.width * extent.height * extent.depth;
+        }
+        return offset;
+    }
+
+    void transfer_gl(bool to_image, const Attempt& attempt) const {
+        const Storage& storage = spec_.storage;
+        for (unsigned level = storage.first_level; level < storage.end_level(); ++level)
+            transfer_level(api(), spec_.object, storage, level, to_image,
+                           host() + offset_of(storage, level), attempt);
+    }
+
+    bool read_gl(const Attempt& attempt) override { return transfer_gl(false, attempt), true; }
+    void write_gl(const Attempt& attempt) override { transfer_gl(true, attempt); }
+
+    void transfer(Direction direction, CUstream stream, const Attempt& attempt) override {
+        const Storage& storage = spec_.storage;
+        for (unsigned level = storage.first_level; level < storage.end_level(); ++level) {
+            const CopySize size = arrays()->copy_size(level);
+            CopyEnd from = CopyEnd::on_host(host() + offset_of(storage, level), size.row_bytes);
+            CopyEnd to = CopyEnd::in(arrays()->whole_level(level, attempt));
+            if (direction == to_host) std::swap(from, to);
+            copy_3d(from, to, size, stream, attempt);
+        }
+    }
+};
+
+/// The link for memory that GL allocated: registered if that can be, or else staged.
+inline std::unique_ptr<Link> link_gl_memory(const LinkSpec& spec, Backing backing,
+                                            const Attempt& attempt) {
+    const Placement& placement = spec.placement;
+    const bool staged = placement.staged || (placement.fallback != Fallback::never &&
+                                             is_mapped_in_host_memory(placement.group->gl(), spec));
+    Link* link = nullptr;
+    if (!staged) link = new RegisteredLink{spec, std::move(backing), attempt};
+    else if (spec.object.target == gl::buffer)
+        link = new StagedBuffer{spec, std::move(backing), attempt};
+    else link = new StagedImage{spec, std::move(backing), attempt};
+    return std::unique_ptr<Link>{link};
+}
+
+GLCUDA_END_DETAIL

@@ -1,0 +1,211 @@
+#pragma once
+
+#include <glcuda/detail/base/shared_objects.hpp>
+#include <glcuda/detail/gl/identity.hpp>
+#include <glcuda/detail/interop/link.hpp>
+#include <glcuda/detail/resource/element.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+/// The one state machine behind every buffer and image: what GL holds, the link that matches it,
+/// and whether it is claimed. Handles and mappings share it, so either may go first.
+class Resource : Immovable {
+public:
+    /// Makes the link for a storage, or refuses it. Null if there is nothing to link.
+    using MakeLink = Link* (*)(const LinkSpec&, const Element&, const Attempt&);
+
+    /// For the application's object. `connect` links it.
+    Resource(LinkSpec spec, const Element& element, MakeLink make_link, const Attempt& attempt)
+        : spec_{std::move(spec)}, element_{element}, make_link_{make_link} {
+        const GL& api = group().gl();
+        const unsigned target = object().target;
+        if (object().kind() == gl::texture && gl::describe_target(target).binding == 0)
+            fail(Reason::unsupported_target, attempt, "CUDA cannot use ",
+                 gl::describe_target(target).name, " (", Hex{target},
+                 "). Use a 2D, rectangle, cube map, 3D or 2D array texture, or a renderbuffer; ",
+                 "for a buffer texture, register its buffer.");
+        if (!exists(api, object()))
+            fail(Reason::no_such_object, attempt, "the current GL context has no such object. ",
+                 "Create it, bind it and give it storage first, in this context or a shared one.");
+        spec_.storage = query_storage(api, object(), attempt);
+        identify(true);
+    }
+
+    /// For whichever image is attached at a point of a framebuffer.
+    Resource(Placement placement, const AttachmentPoint& point, MakeLink make_link)
+        : spec_{std::move(placement), {}, {}}, make_link_{make_link},
+          attachment_{std::make_unique<AttachmentPoint>(point)} {
+        follow_attachment();
+    }
+
+    /// For an object that glcuda made: a link that is never renewed.
+    Resource(LinkPtr link, const Element& element)
+        : spec_{link->spec()}, element_{element}, link_{std::move(link)}, transport_{
+                                                                              link_->transport()} {
+        identify(false);
+    }
+
+    [[nodiscard]] ShareGroup& group() const noexcept { return *spec_.placement.group; }
+    [[nodiscard]] const ContextPtr& cuda() const noexcept { return spec_.placement.cuda; }
+    [[nodiscard]] const GLObject& object() const noexcept { return spec_.object; }
+    [[nodiscard]] const Storage& storage() const noexcept { return spec_.storage; }
+    [[nodiscard]] const Element& element() const noexcept { return element_; }
+    [[nodiscard]] Access access() const noexcept { return spec_.access; }
+    [[nodiscard]] Transport transport() const noexcept { return transport_; }
+    [[nodiscard]] bool is_claimed() const noexcept { return busy_; }
+
+    /// Null for an empty buffer, and between `disconnect` and `connect`.
+    [[nodiscard]] const LinkPtr& link() const noexcept { return link_; }
+
+    void require_gl_context(const Attempt& attempt) const {
+        if (!group().callable() || !identity_.recognised(group().gl(), object()))
+            group().require_current(attempt);
+    }
+
+    /// Takes this resource, and through it the GL object, from every other thread and registration.
+    /// Then brings it up to date with GL, and links it. The CUDA context must be current.
+    /// With `shared`, it may be that the caller has the object already.
+    void claim(const char* verb, bool shared = false) {
+        take({verb, object()});
+        try {
+            if (attachment_) follow_attachment();
+            const Attempt attempt{verb, object()};
+            holds_object_ = !shared && guard::double_map;
+            if (holds_object_ && object_claimed_->exchange(true)) {
+                holds_object_ = false;
+                fail_as_mapped(attempt);
+            }
+            if (!attachment_) refresh(attempt);
+            connect(attempt);
+        } catch (...) {
+            unclaim();
+            throw;
+        }
+    }
+
+    /// What GL holds now.
+    [[nodiscard]] Storage current_storage(const char* verb) {
+        const ContextScope scope{*cuda(), {verb, object()}};
+        claim(verb);
+        const Storage now = storage();
+        unclaim();
+        return now;
+    }
+
+    void unclaim() noexcept {
+        if (std::exchange(holds_object_, false))
+            object_claimed_->store(false, std::memory_order_release);
+        busy_.store(false, std::memory_order_release);
+    }
+
+    /// Makes the link, if there is none. The CUDA context must be current.
+    void connect(const Attempt& attempt) {
+        if (link_) return;
+        if (Link* made = make_link_(spec_, element_, attempt)) {
+            link_ = group().own(made);
+            transport_ = made->transport();
+        }
+    }
+
+    /// Drops the link now, which takes a suitable context and no mapping.
+    void disconnect(const Attempt& attempt) {
+        const DriverUse use;
+        group().require_current(attempt);
+        group().collect();
+        take(attempt);
+        link_.reset();
+        unclaim();
+    }
+
+    /// Keeps a buffer's present device memory allocated, whatever becomes of the resource.
+    [[nodiscard]] std::shared_ptr<void> keep_memory() const {
+        if (link_) link_->note_export();
+        return link_;
+    }
+
+private:
+    [[noreturn]] static void fail_as_mapped(const Attempt& attempt) {
+        fail(Reason::already_mapped, attempt, "it is mapped already, is listed twice, or is ",
+             "mapped through another registration. End that mapping first.");
+    }
+
+    void take(const Attempt& attempt) {
+        if (busy_.exchange(true)) fail_as_mapped(attempt);
+    }
+
+    void identify(bool witnessed) {
+        identity_ = {group(), object(), witnessed};
+        const std::uint64_t owner = object().target == gl::window
+                                        ? key_of(group().gl().system.current_context())
+                                        : key_of(&group());
+        object_claimed_ = SharedObjects::get<std::atomic<bool>>(
+            {SharedObjects::claim, owner, object().kind(), object().name},
+            [] { return std::make_shared<std::atomic<bool>>(false); });
+    }
+
+    /// Drops the link if the storage is no longer the one that it joins.
+    void refresh(const Attempt& attempt) {
+        const GL& api = group().gl();
+        bool renew = false;
+        // Each kind of GL call costs a map its cache misses, so the usual case makes only this one.
+        if (!group().callable() || !identity_.recognised(api, object())) {
+            group().require_current(attempt);
+            const Sameness found = identity_.confirm(group(), object());
+            if (found == Sameness::different && (guard::reused_name || !exists(api, object())))
+                fail(Reason::object_deleted, attempt,
+                     "GL has deleted it. Keep the GL object for as long ",
+                     "as the resource, and make a new resource for a new object, even of the same "
+                     "name.");
+            renew = found == Sameness::unknown && transport_ == Transport::registered;
+        }
+        if (make_link_ == nullptr && object().target != gl::buffer)
+            return; // Its storage is immutable.
+        const Storage now = query_storage(api, object(), attempt);
+        const bool changed = guard::resized_storage && !now.same_as(storage());
+        if (make_link_ == nullptr && changed)
+            fail(Reason::wrong_type, attempt, "GL changed it from ", storage().bytes, " to ",
+                 now.bytes, " bytes. A SharedBuffer cannot be resized; make another.");
+        if (make_link_ == nullptr) return;
+        if (renew || changed || now.buffer_flags != storage().buffer_flags ||
+            (link_ && link_->is_outdated(api, link_.use_count() > 1))) {
+            link_.reset();
+            spec_.storage = now;
+        }
+    }
+
+    void follow_attachment() {
+        group().require_current({"use a framebuffer"});
+        const GL& api = group().gl();
+        const auto [image, now] = attachment_->query(api);
+        const bool same = image.name == object().name && image.target == object().target &&
+                          (identity_.recognised(api, image) ||
+                           identity_.confirm(group(), image) == Sameness::same);
+        if (!same || !now.same_as(storage())) link_.reset();
+        spec_.object = image;
+        spec_.storage = now;
+        if (!same) identify(true);
+    }
+
+    LinkSpec spec_;
+    Element element_;
+    MakeLink make_link_ = nullptr;
+    std::unique_ptr<AttachmentPoint> attachment_;
+    Identity identity_;
+    LinkPtr link_;
+    std::atomic<Transport> transport_{spec_.placement.staged ? Transport::staged
+                                                             : Transport::registered};
+    std::atomic<bool> busy_{false};
+    std::shared_ptr<std::atomic<bool>> object_claimed_; ///< Shared by all its registrations.
+    bool holds_object_ = false;
+};
+
+using ResourcePtr = std::shared_ptr<Resource>;
+
+inline Resource& require_resource(const ResourcePtr& resource, const char* verb) {
+    if (!resource)
+        fail(Reason::not_registered, {verb}, "the resource is empty, because it was ",
+             "unregistered, moved from or default-constructed. Assign it a new one.");
+    return *resource;
+}
+
+GLCUDA_END_DETAIL

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <glcuda/detail/interop/proxy_buffers.hpp>
+#include <glcuda/detail/resource/claims.hpp>
+#include <glcuda/detail/resource/stream_set.hpp>
+
+#include <exception>
+
+GLCUDA_BEGIN_DETAIL
+
+/// One hand-over to CUDA and back: the driver's map and unmap, and each link's steps around them.
+/// Both contexts must be current for `begin` and `end`.
+struct Turn {
+    Claims resources;
+    std::vector<LinkPtr> links; ///< More to map, whose claims are the caller's business.
+    StreamSet streams;
+    ProxyBuffers::Loan proxy;
+
+    /// If it throws, nothing is mapped.
+    void begin(const ContextScope& scope, const Attempt& attempt) {
+        CUstream stream = streams.main();
+        for_each_link([](Link& link) { link.before_map({"map", link.spec().object}); });
+        Handles handles{*this};
+        for_each_link([&](Link& link) {
+            if (handles.count > 0 || link.proxies() == nullptr) return;
+            proxy = link.proxies()->borrow(attempt);
+            handles.add(proxy.get());
+        });
+        if (handles.count > 0) driver().map.checked(attempt, handles.count, handles.list, stream);
+        try {
+            for_each_link([&](Link& link) {
+                const Attempt own{"map", link.spec().object};
+                link.after_map(stream, own);
+                if (link.arrays()) link.arrays()->begin_turn(stream, own);
+            });
+            if (scope.callers() != streams.context()->get()) streams.join(stream, scope, attempt);
+        } catch (...) {
+            unmap(stream);
+            throw;
+        }
+    }
+
+    /// After the work in `stream`. The turn is over even if it throws.
+    void end(CUstream stream, const Attempt& attempt) {
+        std::exception_ptr failure;
+        for_each_link([&](Link& link) {
+            try {
+                const Attempt own{"unmap", link.spec().object};
+                if (link.arrays()) link.arrays()->finish_work(stream, own);
+                link.before_unmap(stream, own);
+            } catch (...) {
+                failure = std::current_exception();
+            }
+        });
+        if (const CUresult result = unmap(stream); result != CUDA_SUCCESS)
+            fail_call(driver().unmap.name, result, attempt);
+        for_each_link([](Link& link) { link.after_unmap(); });
+        if (failure) std::rethrow_exception(failure);
+    }
+
+    void end_views() const noexcept {
+        for_each_link([](Link& link) {
+            if (link.arrays()) link.arrays()->end_turn();
+        });
+    }
+
+private:
+    template <class Use> void for_each_link(Use use) const {
+        for (std::size_t i = 0; i < resources.size(); ++i)
+            if (const LinkPtr& link = resources[i]->link()) use(*link);
+        for (const LinkPtr& link : links) use(*link);
+    }
+
+    /// The argument of the one driver call. Small batches do not allocate.
+    struct Handles : Immovable {
+        explicit Handles(const Turn& turn) {
+            const std::size_t most = turn.resources.size() + turn.links.size();
+            if (most > std::size(few)) many.resize(most);
+            if (most > std::size(few)) list = many.data();
+            turn.for_each_link([this](Link& link) { add(link.handle()); });
+            add(turn.proxy.get());
+        }
+
+        void add(CUgraphicsResource handle) noexcept {
+            if (handle != nullptr) list[count++] = handle;
+        }
+
+        CUgraphicsResource few[16] = {};
+        std::vector<CUgraphicsResource> many;
+        CUgraphicsResource* list = few;
+        unsigned count = 0;
+    };
+
+    /// If the stream is at fault, a second try in another still ends the mapping.
+    CUresult unmap(CUstream stream) const {
+        end_views();
+        Handles handles{*this};
+        const CUresult result =
+            handles.count > 0 ? driver().unmap(handles.count, handles.list, stream) : CUDA_SUCCESS;
+        if (result != CUDA_SUCCESS)
+            streams.context()->clean_up([&] {
+                wait_for_context({"unmap"});
+                driver().unmap(handles.count, handles.list,
+                               make_stream(streams.context(), {"unmap"}).get());
+            });
+        return result;
+    }
+};
+
+GLCUDA_END_DETAIL

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <glcuda/detail/copy/request.hpp>
+#include <glcuda/mapped_image.hpp>
+#include <glcuda/span.hpp>
+
+GLCUDA_BEGIN_NAMESPACE
+
+namespace detail {
+
+template <class Texel> std::true_type is_image_view(const MappedImage<Texel>*);
+std::false_type is_image_view(const void*);
+template <class T> std::true_type is_span(const MappedSpan<T>*);
+std::false_type is_span(const void*);
+
+/// The view of a resource, or of a frame or a mapping of one resource; a view itself.
+template <class T, class = void> struct ViewOf { using type = T; };
+template <class T> struct ViewOf<T, std::enable_if_t<is_resource<T>>> {
+    using type = typename T::view_type;
+};
+template <class T>
+struct ViewOf<
+    T, std::enable_if_t<!is_resource<T>, std::void_t<decltype(std::declval<const T&>().view())>>> {
+    using type = decltype(std::declval<const T&>().view());
+};
+
+template <class T>
+using IfImage =
+    std::enable_if_t<decltype(is_image_view(std::declval<typename ViewOf<T>::type*>()))::value,
+                     int>;
+template <class T>
+using IfBuffer =
+    std::enable_if_t<decltype(is_span(std::declval<typename ViewOf<T>::type*>()))::value, int>;
+
+template <class Texel> CopyTarget target_of_view(const MappedImage<Texel>& view) {
+    return {nullptr, {0, 0, Internals::of(view), true}, {}, true, std::is_const_v<Texel>};
+}
+
+template <class T> CopyTarget target_of_view(const MappedSpan<T>& span) {
+    return {
+        nullptr, {span.device_ptr(), span.size_bytes()}, element_of<T>(), true, std::is_const_v<T>};
+}
+
+template <class T> CopyTarget copy_target(const T& thing) {
+    if constexpr (is_resource<T>) return {Internals::of(static_cast<const Handle&>(thing)), {}, {}};
+    else if constexpr (std::is_same_v<typename ViewOf<T>::type, T>) return target_of_view(thing);
+    else return target_of_view(thing.view());
+}
+
+} // namespace detail
+
+/// Part of an image: a GLImage, a RegisteredImage or a SharedImage, the view of one, or CUDA's
+/// frame of a queue. Any of those converts to the whole of its base level.
+class ImageRegion {
+public:
+    /// A whole level, with all its layers.
+    template <class Image, detail::IfImage<Image> = 0>
+    ImageRegion(const Image& image, unsigned level = base_level)
+        : state_{detail::copy_target(image)} {
+        state_.level = level;
+    }
+
+    template <class Image, detail::IfImage<Image> = 0>
+    ImageRegion(const Image& image, const Offset& origin, const Extent& extent,
+                unsigned level = base_level)
+        : ImageRegion{image, level} {
+        state_.origin = origin;
+        state_.extent = extent;
+    }
+
+    /// The same, for numbers that are signed.
+    template <class Image, std::size_t M, std::size_t N, detail::IfImage<Image> = 0>
+    ImageRegion(const Image& image, detail::Integers<M> origin, detail::Integers<N> extent,
+                unsigned level = base_level)
+        : ImageRegion{image, detail::triple_of<Offset>(origin), detail::triple_of<Extent>(extent),
+                      level} {}
+
+    template <class Image, std::size_t N, detail::IfImage<Image> = 0>
+    ImageRegion(const Image& image, const Offset& origin, detail::Integers<N> extent,
+                unsigned level = base_level)
+        : ImageRegion{image, origin, detail::triple_of<Extent>(extent), level} {}
+
+    template <class Image, std::size_t M, detail::IfImage<Image> = 0>
+    ImageRegion(const Image& image, detail::Integers<M> origin, const Extent& extent,
+                unsigned level = base_level)
+        : ImageRegion{image, detail::triple_of<Offset>(origin), extent, level} {}
+
+    /// The same region as an atlas with tiles of this size, for a batch that is resized. Otherwise
+    /// the tiles have the size of the array's images.
+    [[nodiscard]] ImageRegion tiles(detail::ExtentArgument size) const {
+        ImageRegion atlas = *this;
+        atlas.state_.tile = size.value;
+        return atlas;
+    }
+
+private:
+    friend detail::Internals;
+
+    detail::CopyTarget state_;
+};
+
+/// A buffer from an offset in bytes on: a RegisteredBuffer or a SharedBuffer, the span of one, or
+/// CUDA's frame of a queue. Any of those converts to all of itself.
+class BufferRegion {
+public:
+    template <class Buffer, detail::IfBuffer<Buffer> = 0>
+    BufferRegion(const Buffer& buffer, std::size_t offset = 0)
+        : state_{detail::copy_target(buffer)} {
+        state_.offset = offset;
+    }
+
+private:
+    friend detail::Internals;
+    detail::CopyTarget state_;
+};
+
+GLCUDA_END_NAMESPACE

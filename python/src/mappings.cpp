@@ -1,0 +1,115 @@
+#include "resources.hpp"
+
+namespace binding {
+namespace {
+
+class MappingTurn final : public Turn {
+public:
+    MappingTurn(Mappable* const* resources, std::size_t count, nb::handle stream) {
+        core::ResourcePtr one = count == 1 ? resources[0]->pointer() : nullptr;
+        std::vector<core::ResourcePtr> many;
+        for (std::size_t i = 0; i < count && count > 1; ++i)
+            many.push_back(resources[i]->pointer());
+        CUstream handle = choose_stream(stream);
+        without_gil([&] { mapping_ = {handle, count == 1 ? &one : many.data(), count}; });
+        join_the_rest();
+    }
+
+    [[nodiscard]] bool is_open() const override { return !ending_ && mapping_; }
+    [[nodiscard]] core::StreamSet& streams() override { return mapping_.streams(); }
+    [[nodiscard]] core::View view(std::size_t index) const override { return mapping_.view(index); }
+    [[nodiscard]] std::shared_ptr<void> keep_memory(std::size_t index) const override {
+        return mapping_[index].keep_memory();
+    }
+
+    /// If it is open, ends it after the work in every stream that joined, and in `also`.
+    void end(CUstream also) {
+        if (is_open()) settle();
+        if (!is_open()) return;
+        ending_ = true; // Other threads must leave it alone from here on.
+        const std::unique_ptr<bool, void (*)(bool*)> done{&ending_,
+                                                          [](bool* flag) { *flag = false; }};
+        without_gil([&] { also != nullptr ? mapping_.end(also) : mapping_.end(); });
+    }
+
+private:
+    core::Mapping mapping_;
+    bool ending_ = false;
+};
+
+struct Mapping : View {};
+
+struct MappingGroup {
+    std::shared_ptr<Turn> turn;
+    std::vector<View> views;
+};
+
+View view_in(const std::shared_ptr<Turn>& turn, Mappable& resource, std::size_t index,
+             TensorLayout layout) {
+    resource.turn = turn;
+    resource.index = index;
+    return {turn, index, std::move(layout), resource.read_only};
+}
+
+template <class Class> void def_unmap(Class& type) {
+    using Self = typename Class::Type;
+    type.def(
+            "unmap",
+            [](Self& self, nb::handle stream) {
+                if (!self.turn->is_open())
+                    refuse(Reason::not_mapped, "unmap: the mapping has ended already. Unmap once.");
+                static_cast<MappingTurn&>(*self.turn)
+                    .end(stream.is_none() ? nullptr : stream_of(stream));
+            },
+            "stream"_a = nb::none())
+        .def(
+            "__exit__",
+            [](Self& self, nb::handle, nb::handle, nb::handle) {
+                static_cast<MappingTurn&>(*self.turn).end(nullptr);
+            },
+            nb::arg().none(), nb::arg().none(), nb::arg().none());
+}
+
+} // namespace
+
+void def_map(nb::class_<Mappable, Resource>& type) {
+    type.def(
+        "map",
+        [](Mappable* self, nb::handle stream, nb::handle dtype, nb::handle shape) {
+            TensorLayout layout = layout_of(self->layout, dtype, shape);
+            Mapping mapping{view_in(std::make_shared<MappingTurn>(&self, 1, stream), *self, 0,
+                                    std::move(layout))};
+            if (!dtype.is_none() || !shape.is_none()) static_cast<void>(mapping.exported());
+            return mapping;
+        },
+        "stream"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "shape"_a = nb::none());
+}
+
+void bind_mappings(nb::module_& module) {
+    nb::class_<Mapping, View> one{module, "Mapping"};
+    def_unmap(one);
+    one.def("__enter__", [](nb::handle self) { return nb::borrow(self); });
+
+    nb::class_<MappingGroup> group{module, "MappingGroup"};
+    def_unmap(group);
+    const auto views = [](const MappingGroup& self) {
+        return nb::tuple{nb::cast(self.views, nb::rv_policy::copy)};
+    };
+    group.def("views", views).def("__enter__", views);
+
+    module.def(
+        "map",
+        [](const std::vector<Mappable*>& resources, nb::handle stream) {
+            for (const Mappable* resource : resources)
+                if (resource == nullptr) throw nb::type_error("glcuda: cannot map None");
+            MappingGroup mapped{
+                std::make_shared<MappingTurn>(resources.data(), resources.size(), stream), {}};
+            for (Mappable* resource : resources)
+                mapped.views.push_back(
+                    view_in(mapped.turn, *resource, mapped.views.size(), resource->layout));
+            return mapped;
+        },
+        "resources"_a, "stream"_a.none());
+}
+
+} // namespace binding

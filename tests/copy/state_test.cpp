@@ -1,0 +1,110 @@
+// A copy neither heeds nor changes the application's GL state.
+#include "helpers.hpp"
+
+using namespace test;
+
+namespace {
+
+/// Flips three channels of floats through a texture, which takes a pass each way.
+void check_round_trip(glcuda::Fallback fallback = transports()[0]) {
+    const Image image{rgba8, {GL_TEXTURE_2D, 1, 2}};
+    const glcuda::GLImage handle{image, GL_TEXTURE_2D, fallback};
+    const Memory back{Bytes(8)};
+    glcuda::copy(stream(), Values<float>{{0, 0.2F, 1, 1, 0.4F, 0}}.image({1, 2}, 3).flipped(),
+                 handle);
+    glcuda::copy(stream(), handle, back.image({1, 2}, 4));
+    CHECK(back.bytes() == Bytes{255, 102, 0, 255, 0, 51, 255, 255});
+}
+
+unsigned colour_drawn() {
+    const Image target{rgba8, {GL_TEXTURE_2D, 1, 1}};
+    const Framebuffer bound{target, GL_TEXTURE_2D};
+    glViewport(0, 0, 1, 1);
+    draw_everywhere();
+    return first_word(target.read());
+}
+
+} // namespace
+
+TEST_SUITE_BEGIN("copy");
+
+TEST_CASE("GLES converts too") {
+    const OtherGL es{glcuda::GLProfile::es};
+    for (const auto fallback : transports()) check_round_trip(fallback);
+}
+
+TEST_CASE("the next draw is unchanged, whatever state its program is in") {
+    const GLuint program = fragment_program(R"(
+        subroutine vec4 Shade();
+        subroutine(Shade) vec4 red() { return vec4(1, 0, 0, 0); }
+        subroutine(Shade) vec4 green() { return vec4(0, 1, 0, 0); }
+        subroutine uniform Shade shade;
+        out vec4 colour;
+        void main() { colour = shade(); })");
+    glUseProgram(program);
+    for (const auto& [name, colour] : {std::pair{"red", 0xFFU}, {"green", 0xFF00U}}) {
+        const GLuint index = glGetSubroutineIndex(program, GL_FRAGMENT_SHADER, name);
+        glUniformSubroutinesuiv(GL_FRAGMENT_SHADER, 1, &index);
+        check_round_trip();
+        CHECK(colour_drawn() == colour);
+    }
+    glDeleteProgram(program);
+    for (const bool deleted : {true, false}) {
+        const GLuint plain =
+            fragment_program("out vec4 colour; void main() { colour = vec4(0, 0, 1, 0); }");
+        glUseProgram(plain);
+        if (deleted) {
+            glDeleteProgram(plain);
+        } else {
+            const GLuint uncompiled = glCreateShader(GL_FRAGMENT_SHADER);
+            glAttachShader(plain, uncompiled);
+            glDeleteShader(uncompiled);
+            glLinkProgram(plain);
+        }
+        check_round_trip();
+        GLint current = 0;
+        glGetIntegerv(GL_CURRENT_PROGRAM, &current);
+        CHECK(current == plain);
+        if (deleted || on_real_driver()) CHECK(colour_drawn() == 0xFF0000);
+        glUseProgram(0);
+        if (!deleted) glDeleteProgram(plain);
+    }
+}
+
+TEST_CASE("conditional rendering and pixel transfer scales do not touch a copy") {
+    GLuint query = 0;
+    glGenQueries(1, &query);
+    glBeginQuery(GL_SAMPLES_PASSED, query);
+    glEndQuery(GL_SAMPLES_PASSED);
+    glBeginConditionalRender(query, GL_QUERY_WAIT);
+    glPixelTransferf(GL_RED_SCALE, 0.5F);
+    for (const auto fallback : transports()) check_round_trip(fallback);
+    glPixelTransferf(GL_RED_SCALE, 1);
+    glEndConditionalRender();
+    glDeleteQueries(1, &query);
+}
+
+TEST_CASE("a GLImage can still be resized and given mipmaps") {
+    Image image{rgba8, {GL_TEXTURE_2D, 2, 2}};
+    const glcuda::GLImage handle = handle_of(image);
+    glcuda::copy(stream(), Memory{filled(16, 0x04030201)}.image({2, 2}, 4), handle);
+    glGenerateTextureMipmap(image);
+    CHECK(read_texture(image, rgba8, 4, GL_TEXTURE_2D, 1) == Bytes{1, 2, 3, 4});
+    image.allocate({GL_TEXTURE_2D, 3, 3});
+    CHECK(glGetError() == GL_NO_ERROR);
+}
+
+TEST_CASE("writing depth keeps the stencil, in a texture and in a renderbuffer") {
+    for (const GLenum target : {GLenum{GL_TEXTURE_2D}, GLenum{GL_RENDERBUFFER}}) {
+        const Image image{{GL_DEPTH24_STENCIL8, GL_DEPTH_STENCIL, GL_UNSIGNED_INT_24_8, 1, 4},
+                          {target, 2, 1}};
+        const Framebuffer bound{image, target, GL_DEPTH_STENCIL_ATTACHMENT};
+        glClearBufferfi(GL_DEPTH_STENCIL, 0, 0.5F, 42);
+        glcuda::copy(stream(), Values<float>{{0, 1}}.image({2}), handle_of(image, target));
+        Words found(2);
+        glReadPixels(0, 0, 2, 1, GL_DEPTH_STENCIL, GL_UNSIGNED_INT_24_8, found.data());
+        CHECK(found == Words{42, 0xFFFFFF00 + 42});
+    }
+}
+
+TEST_SUITE_END();

@@ -1,0 +1,181 @@
+// GL objects that are not what they seem.
+#include "../support/test.hpp"
+
+#include <glcuda/copy.hpp>
+#include <glcuda/shared_buffer.hpp>
+
+using namespace test;
+using glcuda::RegisteredBuffer;
+using glcuda::RegisteredImage;
+
+namespace {
+
+void check_written(const RegisteredBuffer<>& registered, unsigned word) {
+    if (const auto mapping = registered.map(stream())) fill(mapping.view(), word, stream());
+    CHECK(first_word(read_buffer(registered.gl_handle())) == word);
+}
+
+unsigned* map_for_good(const Buffer& buffer, GLbitfield access) {
+    const GLbitfield flags = access | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
+    glNamedBufferStorage(buffer, 64, nullptr, flags);
+    return static_cast<unsigned*>(glMapNamedBufferRange(buffer, 0, 64, flags));
+}
+
+} // namespace
+
+TEST_SUITE_BEGIN("gl");
+
+TEST_CASE("[reused_name] an object remade with its name and label is not the old one") {
+    for (const auto fallback : transports()) {
+        Buffer buffer{16};
+        Image image;
+        const auto label = [&] {
+            glObjectLabel(GL_BUFFER, buffer, -1, "mesh");
+            glObjectLabel(GL_TEXTURE, image, -1, "skin");
+        };
+        label();
+        const RegisteredBuffer<> first{buffer, fallback};
+        const RegisteredImage<> second{image, GL_TEXTURE_2D, fallback};
+        glcuda::map(stream(), first, second).unmap();
+        glDeleteBuffers(1, &buffer.name);
+        glDeleteTextures(1, &image.name);
+        buffer.assign(Bytes(16));
+        image.allocate({});
+        label();
+        CHECK_ERROR(object_deleted, (), first.map(stream()));
+        CHECK_ERROR(object_deleted, (), second.map(stream()));
+    }
+}
+
+TEST_CASE("a label may be cleared or changed at any time") {
+    const Buffer buffer{16};
+    const RegisteredBuffer<> registered{buffer, transports()[0]};
+    unsigned word = 0;
+    for (const char* label : std::initializer_list<const char*>{nullptr, "a", "a", "", "b"}) {
+        glObjectLabel(GL_BUFFER, buffer, -1, label);
+        check_written(registered, ++word);
+    }
+}
+
+TEST_CASE("a mip chain ends where a level no longer fits in height or format") {
+    for (const auto fallback : transports())
+        for (const auto& [format, height] : {std::pair{GL_RGBA8, 2}, {GL_RGBA16F, 8}}) {
+            const Image image{rgba8, {GL_TEXTURE_2D, 8, 8, 1, 4}};
+            glBindTexture(GL_TEXTURE_2D, image);
+            glTexImage2D(GL_TEXTURE_2D, 0, format, 8, height, 0, GL_RGBA, GL_FLOAT, nullptr);
+            const RegisteredImage<> registered{image, GL_TEXTURE_2D, fallback};
+            const auto mapping = registered.map(stream());
+            CHECK(mapping.view().levels() == 1);
+        }
+}
+
+TEST_CASE("the internal formats 3 and 4 are RGB and RGBA") {
+    const DeviceMemory memory{140};
+    write_device(memory.address, pattern(140, 1), stream());
+    for (const unsigned channels : {3U, 4U}) {
+        const Image image{{channels, channels == 3 ? GLenum{GL_RGB} : GLenum{GL_RGBA},
+                           GL_UNSIGNED_BYTE, channels, 1}};
+        glcuda::copy(stream(),
+                     glcuda::DeviceArray::interleaved(memory.as<unsigned char>(), {7, 5}, channels),
+                     glcuda::GLImage{image, GL_TEXTURE_2D, transports()[0]});
+        CHECK(image.read() == read_device(memory.address, image.bytes(), stream()));
+    }
+}
+
+TEST_CASE("[persistent_mapping] a persistent pointer and its buffer never part ways") {
+    const Buffer readable{64}, write_only{64};
+    const unsigned* seen = map_for_good(readable, GL_MAP_READ_BIT | GL_MAP_WRITE_BIT);
+    CHECK_ERROR(wrong_access, ("persistently", "if_needed"), RegisteredBuffer<>{readable});
+    const RegisteredBuffer<> staged{readable, glcuda::Fallback::if_needed};
+    if (const auto mapping = staged.map(stream())) fill(mapping.view(), 7, stream());
+    glFinish();
+    CHECK(*seen == 7);
+
+    unsigned* written = map_for_good(write_only, GL_MAP_WRITE_BIT);
+    const RegisteredBuffer<> registered{write_only};
+    *written = 8;
+    const auto mapping = registered.map(stream());
+    CHECK(first_word(read(mapping.view(), stream())) == 8);
+}
+
+TEST_CASE("a pending error is the same error afterwards") {
+    const Buffer buffer{16};
+    glPopDebugGroup();
+    const glcuda::SharedBuffer<> shared{16, transports()[0]};
+    const RegisteredBuffer<> staged{buffer, glcuda::Fallback::always};
+    glcuda::map(stream(), shared, staged).unmap();
+    CHECK(glGetError() == GL_STACK_UNDERFLOW);
+}
+
+TEST_CASE("a bound texture that another context deleted is no obstacle") {
+    const Image image, doomed;
+    const glcuda::GLImage handle{image, GL_TEXTURE_2D, transports()[0]};
+    const DeviceMemory memory{140};
+    image.write(pattern(140, 1));
+    glBindTexture(GL_TEXTURE_2D, doomed);
+    {
+        const OtherGL other{OtherGL::shared};
+        glDeleteTextures(1, &doomed.name);
+    }
+    glcuda::copy(stream(), handle,
+                 glcuda::DeviceArray::interleaved(memory.as<uchar4>(), {7, 5}, 4));
+    CHECK(read_device(memory.address, 140, stream()) == pattern(140, 1));
+    glBindTexture(GL_TEXTURE_2D, 0);
+}
+
+GPU_TEST_CASE("layers past 4 GiB are the ones asked for") {
+    GLuint name = 0;
+    glCreateTextures(GL_TEXTURE_2D_ARRAY, 1, &name);
+    glTextureStorage3D(name, 1, GL_R32UI, 2048, 2048, 260);
+    glClearTexImage(name, 0, GL_RED_INTEGER, GL_UNSIGNED_INT, nullptr);
+    const auto corner = [name](int layer) {
+        unsigned found = 1;
+        glGetTextureSubImage(name, 0, 2047, 2047, layer, 1, 1, 1, GL_RED_INTEGER, GL_UNSIGNED_INT,
+                             4, &found);
+        return found;
+    };
+    const DeviceMemory memory{std::size_t{260} << 24U};
+    const auto all = glcuda::DeviceArray::interleaved(memory.as<unsigned>(), {2048, 2048, 260}, 1);
+    const auto last_word = [&](std::size_t layer) {
+        return memory.address + ((layer + 1) << 24U) - 4;
+    };
+    const auto check = [&](const auto& image, unsigned word) {
+        for (const unsigned layer : {0U, 129U, 256U})
+            fill_words(last_word(layer), 1, word + layer, stream());
+        glcuda::copy(stream(), all, image);
+        for (const unsigned layer : {0U, 129U, 256U})
+            CHECK(corner(static_cast<int>(layer)) == word + layer);
+        fill_words(last_word(256), 1, 0, stream());
+        glcuda::copy(stream(), image, all);
+        CHECK(first_word(read_device(last_word(256), 4, stream())) == word + 256);
+    };
+    check(glcuda::GLImage{name, GL_TEXTURE_2D_ARRAY}, 1000);
+    if (const RegisteredImage<> registered{name, GL_TEXTURE_2D_ARRAY}) {
+        check(registered, 2000);
+        const auto mapping = registered.map(stream());
+        CHECK_ERROR(out_of_range, ("4 GiB"), mapping.view().array(256));
+    }
+    glDeleteTextures(1, &name);
+}
+
+GPU_TEST_CASE("a buffer past 4 GiB is copied to its last word, by each transport") {
+    constexpr std::size_t words = (std::size_t{1} << 30U) + 1024;
+    const DeviceMemory memory{4 * words};
+    GLuint name = 0;
+    glCreateBuffers(1, &name);
+    glNamedBufferData(name, 4 * words, nullptr, GL_DYNAMIC_COPY);
+    unsigned word = 0;
+    for (const auto fallback : transports()) {
+        auto backwards = glcuda::DeviceArray::linear(memory.as<unsigned>() + words - 1, words);
+        backwards.batch_stride = -4;
+        fill_words(memory.address, 1, ++word, stream());
+        glcuda::copy(stream(), backwards,
+                     RegisteredBuffer<>{name, glcuda::Access::write_discard, fallback});
+        unsigned last = 0;
+        glGetNamedBufferSubData(name, 4 * words - 4, 4, &last);
+        CHECK(last == word);
+    }
+    glDeleteBuffers(1, &name);
+}
+
+TEST_SUITE_END();

@@ -1,0 +1,198 @@
+// Batches, ownership and contexts.
+#include "../support/test.hpp"
+
+#include <glcuda/mapping.hpp>
+
+#include <list>
+#include <optional>
+
+using namespace test;
+using glcuda::RegisteredBuffer;
+using glcuda::RegisteredImage;
+
+// In per_thread_stream.cpp.
+void fill_slowly_in_per_thread_null_stream(const RegisteredBuffer<>& buffer, unsigned word);
+
+TEST_SUITE_BEGIN("mapping");
+
+TEST_CASE("a run-time range gives a view of each resource, in order") {
+    std::vector<Buffer> buffers;
+    std::vector<RegisteredBuffer<unsigned>> registered;
+    for (std::size_t i = 0; i < 40; ++i) registered.emplace_back(buffers.emplace_back(4 * (i + 1)));
+    if (const auto mapping = glcuda::map(stream(), registered)) {
+        REQUIRE(mapping.size() == 40);
+        CHECK(mapping[7].size() == 8);
+        CHECK_ERROR(out_of_range, ("40"), mapping[40]);
+        for (const auto view : mapping) fill(view, static_cast<unsigned>(view.size()), stream());
+    }
+    for (unsigned i = 1; i <= 40; ++i)
+        CHECK(read_buffer(buffers[i - 1]) == filled(std::size_t{4} * i, i));
+}
+
+TEST_CASE("a range may hold pointers, or nothing") {
+    const Image image;
+    const RegisteredImage<uchar4> registered{image, GL_TEXTURE_2D};
+    std::list<const RegisteredImage<uchar4>*> pointers;
+    auto none = glcuda::map(stream(), pointers);
+    CHECK(none.empty());
+    none.unmap();
+    pointers.push_back(&registered);
+    if (const auto mapping = glcuda::map(stream(), pointers)) CHECK(mapping[0].extent().width == 7);
+    pointers.push_back(nullptr);
+    CHECK_ERROR(invalid_argument, ("null"), glcuda::map(stream(), pointers));
+}
+
+TEST_CASE("a batch maps all or none") {
+    const Buffer one{16}, two{16};
+    const RegisteredBuffer<> first{one}, second{two};
+    const auto held = second.map(stream());
+    CHECK_ERROR(already_mapped, ("buffer " + std::to_string(two)),
+                glcuda::map(stream(), first, second));
+    CHECK_ERROR(already_mapped, ("twice"), glcuda::map(stream(), first, first));
+    CHECK_ERROR(not_registered, (), glcuda::map(stream(), first, RegisteredBuffer<>{}));
+    CHECK_FALSE(first.is_mapped());
+    CHECK(second.is_mapped());
+    CHECK(static_cast<bool>(first.map(stream())));
+}
+
+TEST_CASE("a resource may be moved or destroyed while it is mapped") {
+    const Buffer buffer{16};
+    RegisteredBuffer<> original{buffer};
+    auto mapping = original.map(stream());
+    {
+        const RegisteredBuffer<> moved = std::move(original);
+        CHECK(moved.is_mapped());
+    }
+    fill(mapping.view(), 3, stream());
+    mapping.unmap();
+    CHECK(read_buffer(buffer) == filled(16, 3));
+}
+
+TEST_CASE("assigning to a mapping ends the old one at once") {
+    const Buffer one{16}, two{16};
+    const RegisteredBuffer<> first{one}, second{two};
+    auto mapping = first.map(stream());
+    fill(mapping.view(), 4, stream());
+    mapping = second.map(stream());
+    CHECK(read_buffer(one) == filled(16, 4));
+    CHECK_FALSE(first.is_mapped());
+    CHECK(second.is_mapped());
+}
+
+TEST_CASE("an exception in the scope hands the memory back to GL") {
+    const Buffer buffer{16};
+    const RegisteredBuffer<> registered{buffer};
+    const auto work = [&] {
+        const auto mapping = registered.map(stream());
+        fill(mapping.view(), 6, stream());
+        throw std::logic_error{"in the scope"};
+    };
+    CHECK_THROWS_AS(work(), std::logic_error);
+    CHECK(read_buffer(buffer) == filled(16, 6));
+}
+
+TEST_CASE("a mapping that has ended, and its image views, refuse to be used") {
+    const Image image;
+    const RegisteredImage<uchar4> registered{image, GL_TEXTURE_2D};
+    auto mapping = registered.map(stream());
+    const auto view = mapping.view();
+    mapping.unmap();
+    CHECK_FALSE(static_cast<bool>(mapping));
+    CHECK_ERROR(not_mapped, (), mapping.view());
+    CHECK_ERROR(not_mapped, (), mapping.unmap());
+    const auto next = registered.map(stream());
+    CHECK_ERROR(not_mapped, ("texture"), view.surface());
+}
+
+TEST_CASE("unregister leaves the GL object, and refuses while mapped") {
+    const Buffer buffer{pattern(16, 1)};
+    RegisteredBuffer<> registered{buffer};
+    if (const auto mapping = registered.map(stream()))
+        CHECK_ERROR(already_mapped, (), registered.unregister());
+    registered.unregister();
+    registered.unregister();
+    CHECK_FALSE(static_cast<bool>(registered));
+    CHECK_ERROR(not_registered, (), registered.map(stream()));
+    CHECK(read_buffer(buffer) == pattern(16, 1));
+}
+
+TEST_CASE("surface and texture objects are reused, one for each sampler") {
+    const Image image;
+    const RegisteredImage<uchar4> registered{image, GL_TEXTURE_2D};
+    glcuda::Sampler smooth;
+    smooth.filter = glcuda::Filter::linear;
+    smooth.read_as_float = true;
+    const auto objects = [&] {
+        const auto mapping = registered.map(stream());
+        const auto view = mapping.view();
+        return std::vector{view.surface(), view.texture(), view.texture(smooth)};
+    };
+    const auto first = objects();
+    CHECK(first[1] != first[2]);
+    CHECK(objects() == first);
+}
+
+TEST_CASE("the null stream is the caller's own, legacy or per-thread") {
+    const Buffer buffer{16};
+    const RegisteredBuffer<> registered{buffer};
+    if (const auto mapping = registered.map(nullptr)) {
+        stall(nullptr);
+        fill(mapping.view(), 8, nullptr);
+    }
+    CHECK(read_buffer(buffer) == filled(16, 8));
+    fill_slowly_in_per_thread_null_stream(registered, 9);
+    CHECK(read_buffer(buffer) == filled(16, 9));
+    CHECK(glcuda::Stream{nullptr}.get() == CU_STREAM_LEGACY);
+}
+
+TEST_CASE("with no CUDA context current, a resource uses the primary one and leaves none") {
+    const Buffer buffer{16};
+    std::optional<RegisteredBuffer<>> registered;
+    {
+        const NoCudaContext none;
+        registered.emplace(buffer);
+        static_cast<void>(registered->map(nullptr));
+        CHECK(current_cuda_context() == nullptr);
+    }
+    if (const auto mapping = registered->map(stream())) fill(mapping.view(), 1, stream());
+    CHECK(read_buffer(buffer) == filled(16, 1));
+}
+
+TEST_CASE("a resource works in a context that the caller made") {
+    const Buffer buffer{16}, other{16};
+    const RegisteredBuffer<> in_primary{other};
+    const OwnContext own;
+    const Stream own_stream;
+    const RegisteredBuffer<> registered{buffer};
+    if (const auto mapping = registered.map(own_stream.get()))
+        fill(mapping.view(), 2, own_stream.get());
+    CHECK(read_buffer(buffer) == filled(16, 2));
+    CHECK_ERROR(wrong_cuda_context, ("separately"),
+                glcuda::map(own_stream.get(), registered, in_primary));
+    CHECK_ERROR(wrong_cuda_context, ("stream"), in_primary.map(own_stream.get()));
+    CHECK(static_cast<bool>(in_primary.map(nullptr)));
+    CHECK(current_cuda_context() == own.context);
+}
+
+TEST_CASE("Context makes the primary context current until it is destroyed") {
+    CUcontext primary = current_cuda_context();
+    const OwnContext own;
+    {
+        const glcuda::Context context;
+        CHECK(context.get() == primary);
+        CHECK(current_cuda_context() == primary);
+    }
+    CHECK(current_cuda_context() == own.context);
+}
+
+TEST_CASE("HeadlessContext takes a CUDA device, and refuses one that is not there") {
+    CHECK_ERROR(no_device, ("99"), glcuda::HeadlessContext{99});
+    {
+        const glcuda::HeadlessContext chosen{0};
+        CHECK(glcuda::Context{}.device() == 0);
+    }
+    gl_context().make_current();
+    on_another_thread([] { CHECK_ERROR(gl_failure, ("release()"), gl_context().make_current()); });
+}
+
+TEST_SUITE_END();

@@ -1,0 +1,195 @@
+// Random operations, checked against a model that is only a list of bytes for each GL object.
+#include "../support/test.hpp"
+
+#include <glcuda/copy.hpp>
+
+#include <memory>
+#include <optional>
+#include <random>
+
+using namespace test;
+using Registered = glcuda::RegisteredBuffer<unsigned>;
+
+namespace {
+
+struct Object {
+    Buffer buffer{16};
+    Bytes expected = Bytes(16);
+    bool deleted = false, mapped = false;
+};
+
+struct Slot {
+    Registered resource;
+    std::shared_ptr<Object> object;
+};
+
+struct Open {
+    glcuda::ScopedMapping<Registered[]> mapping;
+    std::vector<std::shared_ptr<Object>> objects;
+};
+
+class World {
+public:
+    explicit World(unsigned seed) : switches_{seed % 2 == 0}, random_{seed} {
+        for (auto& object : objects_) object = std::make_shared<Object>();
+    }
+
+    void step() {
+        Slot& slot = pick(slots_);
+        std::shared_ptr<Object>& object = pick(objects_);
+        switch (random_() % 14) {
+        case 10: relabel(*object); break;
+        case 11: switch_context(); break;
+        case 12: step_beside_a_capture(); break;
+        case 13: copy_with(slot); break;
+        case 0:
+        case 1:
+            slot = {Registered{object->buffer, transports()[random_() % transports().size()]},
+                    object};
+            break;
+        case 2: std::swap(slot, pick(slots_)); break;
+        case 3:
+            if (random_() % 2 == 0) on_another_thread([&] { slot.resource = {}; });
+            slot = {};
+            break;
+        case 4:
+            if (object->mapped) break;
+            object->expected = pattern(16 * (random_() % 4), word());
+            object->buffer.assign(object->expected);
+            break;
+        case 5:
+            if (object->mapped || random_() % 3 != 0) break;
+            object = remake(*object);
+            break;
+        case 6:
+        case 7: map_some(); break;
+        default: unmap_one();
+        }
+    }
+
+    void unmap_one() {
+        if (open_.empty()) return;
+        std::swap(pick(open_), open_.back());
+        const auto objects = open_.back().objects;
+        if (random_() % 2 == 0) open_.back().mapping.unmap(other_.get());
+        open_.pop_back();
+        for (const auto& object : objects) {
+            object->mapped = false;
+            REQUIRE(read_buffer(object->buffer) == object->expected);
+            ++checked;
+        }
+    }
+
+    int checked = 0, refused = 0;
+
+private:
+    template <class List> typename List::reference pick(List& list) {
+        return list[random_() % list.size()];
+    }
+    unsigned word() { return static_cast<unsigned>(random_()); }
+
+    void relabel(const Object& object) {
+        const char* labels[] = {nullptr, "mesh", "particles"};
+        glObjectLabel(GL_BUFFER, object.buffer, -1, labels[random_() % 3]);
+    }
+
+    /// Under the same name, and with the same label if the application gave one.
+    std::shared_ptr<Object> remake(Object& old) {
+        glFinish();
+        char label[64] = "";
+        glGetObjectLabel(GL_BUFFER, old.buffer, sizeof label, nullptr, label);
+        auto made = std::make_shared<Object>();
+        glDeleteBuffers(1, &made->buffer.name);
+        glDeleteBuffers(1, &old.buffer.name);
+        made->buffer.name = std::exchange(old.buffer.name, 0);
+        old.deleted = true;
+        made->buffer.assign(made->expected);
+        // Only the context that made a resource can tell it from such a twin.
+        if (label[0] != 'g' && !switched_) glObjectLabel(GL_BUFFER, made->buffer, -1, label);
+        return made;
+    }
+
+    void switch_context() {
+        if (!switches_ || capturing_ || random_() % 8 != 0) return;
+        glFinish();
+        if (elsewhere_) elsewhere_.reset();
+        else elsewhere_.emplace(OtherGL::shared);
+        switched_ = true;
+    }
+
+    void step_beside_a_capture() {
+        if (std::exchange(capturing_, true)) return;
+        std::optional<Capture> capture;
+        on_another_thread([&] {
+            ok(cuCtxSetCurrent(cuda_));
+            capture.emplace(CU_STREAM_CAPTURE_MODE_RELAXED);
+        });
+        for (int i = 0; i < 3; ++i) step();
+        REQUIRE(capture->replay());
+        capturing_ = false;
+    }
+
+    void copy_with(const Slot& slot) {
+        if (!slot.object || slot.object->deleted || slot.object->mapped) return;
+        Bytes& expected = slot.object->expected;
+        expected = pattern(expected.size(), word());
+        write_device(source_.address, expected, stream());
+        glcuda::copy(stream(),
+                     glcuda::DeviceArray::linear(source_.as<unsigned>(), expected.size() / 4),
+                     slot.resource);
+        REQUIRE(read_buffer(slot.object->buffer) == expected);
+    }
+
+    void map_some() {
+        std::vector<const Registered*> batch;
+        std::vector<std::shared_ptr<Object>> objects;
+        bool possible = true;
+        for (auto count = 1 + random_() % 3; count > 0; --count) {
+            const Slot& slot = pick(slots_);
+            possible = possible && slot.object && !slot.object->deleted && !slot.object->mapped &&
+                       std::count(objects.begin(), objects.end(), slot.object) == 0;
+            batch.push_back(&slot.resource);
+            objects.push_back(slot.object);
+        }
+        if (!possible) {
+            ++refused;
+            REQUIRE_THROWS_AS(static_cast<void>(glcuda::map(stream(), batch)), glcuda::Error);
+            return;
+        }
+        const Open& open = open_.emplace_back(Open{glcuda::map(stream(), batch), objects});
+        for (std::size_t i = 0; i < objects.size(); ++i) {
+            REQUIRE(read(open.mapping[i], stream()) == objects[i]->expected);
+            const unsigned value = word();
+            fill(open.mapping[i], value, stream());
+            objects[i]->expected = filled(objects[i]->expected.size(), value);
+            objects[i]->mapped = true;
+        }
+    }
+
+    std::optional<OtherGL> elsewhere_;
+    bool switches_, switched_ = false, capturing_ = false;
+    CUcontext cuda_ = current_cuda_context();
+    DeviceMemory source_{64};
+    std::mt19937 random_;
+    Stream other_;
+    std::array<std::shared_ptr<Object>, 5> objects_;
+    std::array<Slot, 6> slots_;
+    std::vector<Open> open_;
+};
+
+} // namespace
+
+TEST_SUITE_BEGIN("model");
+
+TEST_CASE("random resizes, labels, deletions, contexts, captures, copies and drops keep the data") {
+    for (unsigned seed = 1; seed <= (on_real_driver() ? 24U : 4U); ++seed) {
+        CAPTURE(seed);
+        World world{seed};
+        for (int i = 0; i < 2000; ++i) world.step();
+        CHECK(world.checked > 20);
+        CHECK(world.refused > 20);
+    }
+    glcuda::collect();
+}
+
+TEST_SUITE_END();

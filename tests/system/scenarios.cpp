@@ -1,0 +1,115 @@
+// Situations that need a process of their own. It does not link the driver, as a user's would not.
+#include <glad/gl.h>
+
+#include <glcuda/diagnose.hpp>
+#include <glcuda/egl.hpp>
+#include <glcuda/frame_queue.hpp>
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <iostream>
+#include <optional>
+
+namespace {
+
+int expected_reports = 0, reports = 0;
+
+// Constructed first, so destroyed after everything else.
+const struct Verdict {
+    ~Verdict() {
+        if (reports == expected_reports) return;
+        std::fprintf(stderr, "the handler heard %d, not %d\n", reports, expected_reports);
+        _exit(1);
+    }
+} verdict;
+
+std::optional<glcuda::HeadlessContext> static_context;
+glcuda::RegisteredBuffer<> static_buffer;
+
+GLuint start_gl() {
+    static_context.emplace();
+    gladLoadGL(glcuda::HeadlessContext::get_proc_address);
+    GLuint buffer = 0;
+    glGenBuffers(1, &buffer);
+    glBindBuffer(GL_ARRAY_BUFFER, buffer);
+    glBufferData(GL_ARRAY_BUFFER, 64, nullptr, GL_DYNAMIC_DRAW);
+    return buffer;
+}
+
+bool parent_survives_a_fork(GLuint buffer) {
+    glcuda::RegisteredBuffer<> registered{buffer};
+    glcuda::SharedBuffer<> shared{64};
+    if (fork() == 0) {
+        int status = 1;
+        try {
+            registered.map(nullptr).unmap();
+        } catch (const glcuda::Error& error) {
+            status = error.reason() == glcuda::Reason::forked ? 0 : 2;
+        }
+        registered = {};
+        shared = {};
+        std::exit(status);
+    }
+    int status = -1;
+    wait(&status);
+    glcuda::map(nullptr, registered, shared).unmap();
+    return status == 0 && glcuda::diagnose().verdict == glcuda::Diagnosis::Verdict::zero_copy;
+}
+
+void leave_threads_running() {
+    static std::atomic<int> frames{0};
+    const glcuda::FrameQueue<glcuda::SharedBuffer<>> queue{64};
+    std::thread{[queue] {
+        for (auto producer = queue.cuda_producer(nullptr);;) producer.acquire().publish();
+    }}.detach();
+    std::thread{[queue, context = static_context->create_shared()] {
+        context.make_current();
+        for (auto consumer = queue.gl_consumer(); consumer.acquire();) ++frames;
+    }}.detach();
+    while (frames < 100) std::this_thread::yield();
+}
+
+bool run(const std::string& scenario) {
+    const GLuint buffer = start_gl();
+    if (scenario == "static_after_main") {
+        static_buffer = glcuda::RegisteredBuffer<>{buffer};
+        expected_reports = 1;
+    } else if (scenario == "local_static_after_main") {
+        static const glcuda::RegisteredBuffer<> local{buffer};
+        static const auto mapping = local.map(nullptr);
+    } else if (scenario == "after_gl_context") {
+        const glcuda::RegisteredBuffer<> registered{buffer};
+        static_context.reset();
+        start_gl(); // May well reuse the context's handle and the buffer's name.
+        expected_reports = 1;
+    } else if (scenario == "fork") {
+        return parent_survives_a_fork(buffer);
+    } else if (scenario == "exit_with_threads") {
+        leave_threads_running();
+    } else { // The name of the Reason that registering must give.
+        const glcuda::Diagnosis found = glcuda::diagnose();
+        std::cout << found;
+        try {
+            const glcuda::RegisteredBuffer<> registered{buffer};
+        } catch (const glcuda::Error& error) {
+            return scenario == to_string(error.reason()) && !found.advice.empty() &&
+                   found.verdict != glcuda::Diagnosis::Verdict::zero_copy;
+        }
+        return false;
+    }
+    return reports == 0;
+}
+
+} // namespace
+
+int main(int argc, char** argv) try {
+    glcuda::set_error_handler([](const glcuda::Error& error) {
+        std::fprintf(stderr, "heard: %s\n", error.what());
+        reports += error.reason() == glcuda::Reason::never_released ? 1 : 100;
+    });
+    return argc == 2 && run(argv[1]) ? 0 : 1;
+} catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+}
