@@ -15,10 +15,11 @@ glcuda_add_example(doctor.cpp)
 glcuda_add_example(no_kernels.cpp stb test_double)
 glcuda_add_example(window.cpp glfw test_double)
 glcuda_add_test(example_no_kernels $<TARGET_FILE:no_kernels>)
-glcuda_add_test(example_window --double xvfb-run --auto-servernum $<TARGET_FILE:window> --check)
-glcuda_add_test(example_window_gl33 --double env MESA_GL_VERSION_OVERRIDE=3.3
+set(on_a_display ${PROJECT_SOURCE_DIR}/tests/with-display)
+glcuda_add_test(example_window ${on_a_display} $<TARGET_FILE:window> --check)
+glcuda_add_test(example_window_gl33 env MESA_GL_VERSION_OVERRIDE=3.3
                 MESA_EXTENSION_OVERRIDE=-GL_ARB_buffer_storage
-                xvfb-run --auto-servernum $<TARGET_FILE:window> --check)
+                ${on_a_display} $<TARGET_FILE:window> --check)
 # Closing the display unloads Mesa, whose own leaks then have no name to suppress them by.
 set_tests_properties(example_window example_window_gl33 PROPERTIES RESOURCE_LOCK display
                      ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
@@ -30,4 +31,16 @@ if(NOT GLCUDA_SANITIZE)
         glcuda_add_example(${name}.cu stb)
         glcuda_add_test(example_${name} $<TARGET_FILE:${name}>)
     endforeach()
+    glcuda_add_example(path_tracer.cu glfw)
+    glcuda_add_test(example_path_tracer ${on_a_display} $<TARGET_FILE:path_tracer> --check)
+    set_tests_properties(example_path_tracer PROPERTIES RESOURCE_LOCK display)
+
+    find_package(Qt6 QUIET COMPONENTS OpenGLWidgets)
+    if(Qt6_FOUND)
+        glcuda_add_example(qt_widget.cpp Qt6::OpenGLWidgets test_double)
+        glcuda_add_test(example_qt_widget ${on_a_display} $<TARGET_FILE:qt_widget> --check)
+        set_tests_properties(example_qt_widget PROPERTIES RUN_SERIAL TRUE)
+    else()
+        glcuda_add_test(example_qt_widget sh -c "echo Qt 6 is missing. && exit 77")
+    endif()
 endif()

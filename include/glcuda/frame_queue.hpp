@@ -61,9 +61,9 @@ public:
     using size_type = typename Traits::size_type;
 
     /// Of buffers with a number of elements, or of frames with that or an ImagePart for each part.
-    explicit FrameQueue(const typename Traits::description& frames,
+    explicit FrameQueue(const typename Traits::description& one_frame,
                         const QueueOptions& options = {})
-        : state_{Traits::shapes(frames), Traits::elements(), options} {}
+        : state_{Traits::shapes(one_frame), Traits::elements(), options} {}
 
     /// Of 2D textures, with an internal format such as `GL_RGBA8`.
     template <class Size = size_type, std::enable_if_t<std::is_same_v<Size, Extent>, int> = 0>

@@ -14,14 +14,12 @@ template <class T> std::true_type is_span(const MappedSpan<T>*);
 std::false_type is_span(const void*);
 
 /// The view of a resource, or of a frame or a mapping of one resource; a view itself.
-template <class T, class = void> struct ViewOf { using type = T; };
-template <class T> struct ViewOf<T, std::enable_if_t<is_resource<T>>> {
-    using type = typename T::view_type;
-};
-template <class T>
-struct ViewOf<
-    T, std::enable_if_t<!is_resource<T>, std::void_t<decltype(std::declval<const T&>().view())>>> {
-    using type = decltype(std::declval<const T&>().view());
+template <class T, std::enable_if_t<is_resource<T>, int> = 0>
+typename T::view_type view_of(const T&, int);
+template <class T> auto view_of(const T& thing, long) -> decltype(thing.view());
+template <class T> T view_of(const T&, ...);
+template <class T> struct ViewOf {
+    using type = decltype(detail::view_of(std::declval<const T&>(), 0));
 };
 
 template <class T>

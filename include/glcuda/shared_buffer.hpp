@@ -59,7 +59,7 @@ public:
 
 private:
     [[nodiscard]] view_type span() const noexcept {
-        return detail::View::of(state_).as<view_type>();
+        return detail::View::of(state_).template as<view_type>();
     }
 };
 

@@ -50,7 +50,7 @@ public:
     /// is not ordered against GL, and with a fallback what it writes there is lost.
     [[nodiscard]] view_type view() const& {
         static_cast<void>(state());
-        return detail::View::of(state_, true).as<view_type>();
+        return detail::View::of(state_, true).template as<view_type>();
     }
     void view() const&& = delete;
 

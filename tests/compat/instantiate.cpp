@@ -33,6 +33,14 @@ int main() try {
     for (const auto view : glcuda::map(nullptr, buffers)) std::printf("%zu\n", view.size());
 
     glcuda::copy(nullptr, glcuda::DeviceArray::planar(shared.data(), {2, 2}, 1).flipped(), image);
+    const int width = 2, height = std::rand(); // Not a constant, which would never narrow.
+    const glcuda::SharedImage<> target{{width, height}, 0x8058};
+    glcuda::copy(nullptr, {glcuda::GLFramebuffer{0}.depth(), {0, height}, {width, height}},
+                 glcuda::DeviceArray::planar(shared.data(), {width, height}, 1));
+    glcuda::copy(nullptr, glcuda::DeviceArray::linear(shared.data(), 4), buffers[0]);
+    pass_frames(glcuda::FrameQueue<glcuda::SharedImage<>>{{width, height}, 0x8058});
+    pass_frames(glcuda::FrameQueue<std::tuple<glcuda::SharedBuffer<>, glcuda::SharedImage<>>>{
+        {4, {{width, height}, 0x8058}}});
     pass_frames(glcuda::FrameQueue<glcuda::SharedBuffer<int>>{4});
     pass_frames(glcuda::FrameQueue<glcuda::RegisteredImage<>>{{2, 2}, 0x8058});
 } catch (const std::exception& error) {

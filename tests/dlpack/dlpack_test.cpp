@@ -101,7 +101,7 @@ TEST_CASE("a tensor is the source of a copy, with its axes named") {
     CHECK_ERROR(invalid_argument, ("HHW"), glcuda::to_device_array(*managed, "HHW"));
     managed->flags = 1;
     CHECK(glcuda::to_device_array(*managed).read_only);
-    managed->dl_tensor.dtype = {kDLFloat, 64, 1};
+    managed->dl_tensor.dtype = {kDLComplex, 64, 1};
     CHECK_ERROR(wrong_type, ("64"), glcuda::to_device_array(*managed));
     managed->dl_tensor.device.device_type = kDLCPU;
     CHECK_ERROR(invalid_argument, ("host"), glcuda::to_device_array(*managed));

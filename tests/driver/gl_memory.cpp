@@ -221,6 +221,7 @@ void copy_image(GLuint from, GLenum from_target, GLint from_level, GLint from_x,
 
 void delete_textures(GLsizei count, const GLuint* names) {
     LOCKED;
+    for (GLsizei i = 0; i < count; ++i) nvidia().registered_textures.erase(named(names[i]));
     mesa("glDeleteTextures", count, names);
     for (GLsizei i = 0; i < count; ++i) imports().textures.erase(named(names[i]));
 }

@@ -30,7 +30,7 @@ struct Resource : Object {
         state().ranges.erase(address());
         state().control.mapped -= mapped && !stuck ? 1 : 0;
         auto& registered = nvidia().registered_textures;
-        if (is_texture() && --registered[name] == 0) registered.erase(name);
+        if (is_texture() && --registered[name] <= 0) registered.erase(name);
     }
 
     [[nodiscard]] bool is_texture() const {
@@ -200,9 +200,12 @@ CUresult cuGraphicsGLRegisterImage(CUgraphicsResource* handle, unsigned name, un
         ++most;
     auto& levels = resource.memory->levels;
     resource.memory->allocate(desc, most);
-    while (!same_shape(levels.back().desc,
-                       image.describe(base + static_cast<unsigned>(levels.size()) - 1)))
-        levels.pop_back();
+    unsigned fitting = 0;
+    for (const Array& level : levels) {
+        if (!same_shape(level.desc, image.describe(base + fitting))) break;
+        ++fitting;
+    }
+    while (levels.size() > fitting) levels.pop_back();
     if (is_texture) ++nvidia().registered_textures[resource.name];
     return CUDA_SUCCESS;
 }

@@ -111,7 +111,9 @@ TEST_CASE("memory comes back when its GL context has gone") {
         registered = glcuda::RegisteredBuffer<>{std::exchange(vertices.name, 0)};
         glcuda::map(stream(), buffer, image, registered).unmap();
         if (cell == 2) after_warming_up = free_device_memory();
-        if (cell == 7) CHECK(free_device_memory() + size / 2 > after_warming_up);
+        if (cell < 7) continue;
+        CHECK(free_device_memory() + size / 2 > after_warming_up);
+        buffer = {}, image = {}, registered = {};
     }
 }
 

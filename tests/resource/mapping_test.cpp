@@ -167,7 +167,7 @@ TEST_CASE("a resource works in a context that the caller made") {
     if (const auto mapping = registered.map(own_stream.get()))
         fill(mapping.view(), 2, own_stream.get());
     CHECK(read_buffer(buffer) == filled(16, 2));
-    CHECK_ERROR(wrong_cuda_context, ("separately"),
+    CHECK_ERROR(wrong_cuda_context, ("separate calls"),
                 glcuda::map(own_stream.get(), registered, in_primary));
     CHECK_ERROR(wrong_cuda_context, ("stream"), in_primary.map(own_stream.get()));
     CHECK(static_cast<bool>(in_primary.map(nullptr)));

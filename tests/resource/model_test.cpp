@@ -104,9 +104,25 @@ private:
         made->buffer.name = std::exchange(old.buffer.name, 0);
         old.deleted = true;
         made->buffer.assign(made->expected);
-        // Only the context that made a resource can tell it from such a twin.
-        if (label[0] != 'g' && !switched_) glObjectLabel(GL_BUFFER, made->buffer, -1, label);
+        if (label[0] != 'g') glObjectLabel(GL_BUFFER, made->buffer, -1, label);
         return made;
+    }
+
+    /// In a context that it has not been used in, a resource may take the object that now has its
+    /// name, in place of an error. False if that cannot be found out now.
+    bool settle(Slot& slot) {
+        if (!switched_ || !slot.object || !slot.object->deleted) return true;
+        for (const auto& twin : objects_) {
+            if (twin->buffer != slot.resource.gl_handle()) continue;
+            if (twin->mapped) return false;
+            try {
+                slot.resource.map(stream()).unmap();
+                slot.object = twin;
+            } catch (const glcuda::Error& error) {
+                REQUIRE(error.reason() == glcuda::Reason::object_deleted);
+            }
+        }
+        return true;
     }
 
     void switch_context() {
@@ -145,7 +161,8 @@ private:
         std::vector<std::shared_ptr<Object>> objects;
         bool possible = true;
         for (auto count = 1 + random_() % 3; count > 0; --count) {
-            const Slot& slot = pick(slots_);
+            Slot& slot = pick(slots_);
+            if (!settle(slot)) return;
             possible = possible && slot.object && !slot.object->deleted && !slot.object->mapped &&
                        std::count(objects.begin(), objects.end(), slot.object) == 0;
             batch.push_back(&slot.resource);

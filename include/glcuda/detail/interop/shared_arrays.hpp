@@ -43,6 +43,7 @@ private:
     struct External {
         External(const Block& part, const Attempt& attempt) : slab{part.slab} {
             const Exportable memory{part.address, part.size, attempt};
+            if (!memory.obstacle.empty()) fail(Reason::not_shareable, attempt, memory.obstacle);
             ExportedHandle exported{memory.physical, attempt};
             CUDA_EXTERNAL_MEMORY_HANDLE_DESC desc{};
             desc.size = memory.size;

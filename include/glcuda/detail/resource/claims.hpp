@@ -13,8 +13,8 @@ public:
         if (count_ >= few_.size() && many_.size() == many_.capacity()) many_.reserve(2 * count_);
         Resource* claimed = resource.get();
         claimed->claim(verb, shared);
-        (count_ < few_.size() ? few_[count_] : many_.emplace_back()) = {claimed,
-                                                                        {std::move(resource)}};
+        Claim& place = count_ < few_.size() ? few_[count_] : many_.emplace_back();
+        place = Claim{claimed, Unclaim{std::move(resource)}};
         ++count_;
     }
 

@@ -1,0 +1,11 @@
+# Completes the target that Conan defines.
+include(${CMAKE_CURRENT_LIST_DIR}/glcuda-dependencies.cmake)
+if(glcuda_problem)
+    message(FATAL_ERROR "${glcuda_problem}")
+endif()
+if(NOT TARGET glcuda::egl)
+    target_compile_features(glcuda::glcuda INTERFACE cxx_std_17)
+    target_link_libraries(glcuda::glcuda INTERFACE glcuda::system)
+    add_library(glcuda::egl INTERFACE IMPORTED)
+    target_link_libraries(glcuda::egl INTERFACE glcuda::glcuda ${glcuda_egl_library})
+endif()
