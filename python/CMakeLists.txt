@@ -3,11 +3,11 @@ cmake_minimum_required(VERSION 3.22)
 project(glcuda_python LANGUAGES CXX)
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
-find_package(nanobind CONFIG REQUIRED)
-
-# Both headers come from wheels. Without build isolation, the frameworks' copies of dlpack.h serve.
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(*sys.path, sep=';', end='')"
                 OUTPUT_VARIABLE package_dirs)
+find_package(nanobind CONFIG REQUIRED PATHS ${package_dirs})
+
+# Both headers come from wheels. Without build isolation, the frameworks' copies of dlpack.h serve.
 find_path(GLCUDA_CUDA_INCLUDE_DIR cuda.h PATHS ${package_dirs} PATH_SUFFIXES nvidia/cu13/include NO_DEFAULT_PATH)
 find_path(GLCUDA_DLPACK_INCLUDE_DIR dlpack.h PATHS ${package_dirs} NO_DEFAULT_PATH REQUIRED
           PATH_SUFFIXES tvm_ffi/include/dlpack cupy/_core/include/cupy/_dlpack cuda/core/cu13/_include

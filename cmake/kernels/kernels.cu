@@ -21,6 +21,7 @@ template <> struct Native<Eight> { using type = uint2; };
 template <> struct Native<Sixteen> { using type = uint4; };
 
 struct Gpu {
+    static __device__ void forget_loads() { asm volatile("" ::: "memory"); }
     static __device__ unsigned bits(float value) { return __float_as_uint(value); }
     static __device__ float real(unsigned value) { return __uint_as_float(value); }
     static __device__ float fma(float a, float b, float c) { return fmaf(a, b, c); }
@@ -92,7 +93,7 @@ union Argument {
     unsigned words[sizeof(Batch) / 4];
 };
 
-extern "C" __global__ void __launch_bounds__(block_size) glcuda_copy(const Argument argument) {
+extern "C" __global__ void __launch_bounds__(block_size, 4) glcuda_copy(const Argument argument) {
     constexpr unsigned job_words = sizeof(Job) / 4,
                        before_jobs = sizeof(Batch) / 4 - Batch::room * job_words;
     static_assert(job_words <= block_size);

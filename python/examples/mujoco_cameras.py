@@ -44,7 +44,7 @@ def run(side: int, width: int, height: int) -> None:
     ]
     colour = torch.empty(len(tiles), height, width, 3, dtype=torch.uint8, device="cuda")
     depth = torch.empty(len(tiles), height, width, device="cuda")
-    host_colour, host_depth = colour.cpu().pin_memory(), depth.cpu().pin_memory()
+    host_colour, host_depth = colour.cpu(), depth.cpu()
 
     screen, size = glcuda.GLFramebuffer(context.offFBO), (side * width, side * height)
     copies = [
@@ -54,28 +54,20 @@ def run(side: int, width: int, height: int) -> None:
         ),  # It is reversed.
     ]
 
-    def render(index: int) -> None:
+    for index, tile in enumerate(tiles):
         camera.azimuth, camera.elevation, camera.distance = 5.0 * index, -30, 3
         mujoco.mjv_updateScene(model, data, mujoco.MjvOption(), None, camera, 7, scene)
-        mujoco.mjr_render(tiles[index], scene, context)
+        mujoco.mjr_render(tile, scene, context)
 
-    def with_glcuda() -> None:
-        for index in range(len(tiles)):
-            render(index)
-        glcuda.copy_many(copies)
-
-    def with_read_pixels() -> None:
-        for index, tile in enumerate(tiles):
-            render(index)
-            mujoco.mjr_readPixels(
-                host_colour[index].numpy(), host_depth[index].numpy(), tile, context
-            )
+    def read_pixels() -> None:
+        for tile, rgb, z in zip(tiles, host_colour.numpy(), host_depth.numpy(), strict=True):
+            mujoco.mjr_readPixels(rgb, z, tile, context)
         colour.copy_(host_colour)
         depth.copy_(host_depth)
 
-    theirs = seconds(with_read_pixels)
+    theirs = seconds(read_pixels)
     colour.zero_(), depth.zero_()
-    ours = seconds(with_glcuda)
+    ours = seconds(lambda: glcuda.copy_many(copies))
     assert torch.equal(colour.cpu(), host_colour) and host_colour.float().std() > 10
     assert torch.equal(depth.cpu(), host_depth) and host_depth.std() > 0
     print(f"{len(tiles)} of {width}x{height}: {1e3 * ours:.2f} ms, {theirs / ours:.2f}x as fast")

@@ -214,6 +214,22 @@ COMPARISON(depth_and_surface) {
     compare(state, {{"both", both, corner}, {"surface", alone, corner}});
 }
 
+// In a new CUDA context, which loads the kernel anew. CUDA_CACHE_DISABLE=1 makes the JIT cache
+// cold.
+COMPARISON(first_copy) {
+    while (state.KeepRunning()) {
+        if (!state.counters.empty()) continue;
+        const OwnContext fresh;
+        const Image image;
+        const DeviceMemory memory{140};
+        const glcuda::RegisteredImage<> registered{image, GL_TEXTURE_2D};
+        const auto start = Clock::now();
+        glcuda::copy(nullptr, DeviceArray::planar(memory.as<unsigned char>(), {7, 5}, 4),
+                     registered);
+        state.counters["ms"] = microseconds(Clock::now() - start) / 1000;
+    }
+}
+
 COMPARISON(copies_in_a_batch) {
     const Image atlas{r32ui, {GL_TEXTURE_2D, 1600, 1600}};
     const glcuda::RegisteredImage<> image{atlas, GL_TEXTURE_2D};

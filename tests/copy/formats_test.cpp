@@ -49,7 +49,8 @@ const Kind textures_only[] = {
     {{GL_RGB565, GL_RGB, GL_FLOAT, 3, 4}, Type::float32, 0.033, 0},
     {{GL_R11F_G11F_B10F, GL_RGB, GL_FLOAT, 3, 4}, Type::float32, 0.033, 0},
     {{GL_RGB9_E5, GL_RGB, GL_FLOAT, 3, 4}, Type::float32, 5e-3, 0},
-    {{GL_RGBA8_SNORM, GL_RGBA, GL_FLOAT, 4, 4}, Type::float32, 8e-3, -1},
+    // Half a step, and as much again where GL reads it by the rule of before 4.2.
+    {{GL_RGBA8_SNORM, GL_RGBA, GL_FLOAT, 4, 4}, Type::float32, 1.2e-2, -1},
     {{GL_DEPTH_COMPONENT32F, GL_DEPTH_COMPONENT, GL_FLOAT, 1, 4}, Type::float32, 1e-6, 0},
     {{GL_DEPTH_COMPONENT16, GL_DEPTH_COMPONENT, GL_FLOAT, 1, 4}, Type::float32, 2e-5, 0},
     {{GL_DEPTH24_STENCIL8, GL_DEPTH_COMPONENT, GL_FLOAT, 1, 4}, Type::float32, 1e-6, 0},

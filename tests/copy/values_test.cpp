@@ -107,6 +107,13 @@ TEST_CASE("integers are clamped when they narrow, and bool is 0 or 1") {
     CHECK(Target{4, 1, rgba8}.after(mask, {}, 1) == Floats{1, 1, 0, 1});
 }
 
+TEST_CASE("signed fractions go to the nearest step") {
+    const Target target{4, 1, {GL_R8_SNORM, GL_RED, GL_BYTE, 1, 1}};
+    CHECK(near(target.after(Values<float>{{-2, -0.2F, 0.003F, 0.6F}}.image({4}), {}, 1),
+               {-1, -25 / 127.0F, 0, 76 / 127.0F}, 2e-5F));
+    CHECK(target.image.read() == Bytes{256 - 127, 256 - 25, 0, 76});
+}
+
 TEST_CASE("sizes may differ only on request") {
     const Values<float> source{{0, 4, 8, 12}};
     CopyOptions options;

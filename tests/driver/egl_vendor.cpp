@@ -126,6 +126,7 @@ EGLBoolean __egl_Main(uint32_t version, const __EGLapiExports* exports, __EGLven
     if (mesa_main(version, exports, vendor, imports) == EGL_FALSE) return EGL_FALSE;
     glvnd = exports;
     nvidia().share_group = [] { return share_groups()[glvnd->getCurrentContext()]; };
+    nvidia().context = [] { return glvnd->getCurrentContext(); };
     nvidia().mesa_address = std::exchange(imports->getProcAddress, get_proc_address);
     return EGL_TRUE;
 }

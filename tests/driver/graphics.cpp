@@ -23,6 +23,7 @@ struct Resource : Object {
     Mipmap zeros;                   ///< A cube map taken whole.
     std::map<std::pair<unsigned, unsigned>, Array> layers;
     std::uint64_t gl_address = 0;
+    void* gl_context = nvidia().context();
     bool mapped = false, stuck = false, doomed = false;
     bool adrift = false; ///< CUDA's side is not the memory that the application means.
 
@@ -121,7 +122,9 @@ CUresult check_batch(unsigned count, const CUgraphicsResource* handles, CUstream
     std::set<CUgraphicsResource> seen;
     for (unsigned i = 0; i < count; ++i) {
         const Resource& resource = get<Resource>(handles[i]);
-        if (resource.context != current_context()) return CUDA_ERROR_INVALID_HANDLE;
+        if (resource.context != current_context() ||
+            resource.gl_context != get<Resource>(handles[0]).gl_context)
+            return CUDA_ERROR_INVALID_HANDLE;
         if (resource.mapped != mapped || resource.stuck || !seen.insert(handles[i]).second)
             return mapped ? CUDA_ERROR_NOT_MAPPED : CUDA_ERROR_ALREADY_MAPPED;
     }

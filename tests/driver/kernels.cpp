@@ -19,6 +19,7 @@ struct Host {
         return to;
     }
 
+    static void forget_loads() {}
     static unsigned bits(float value) { return cast<unsigned>(value); }
     static float real(unsigned value) { return cast<float>(value); }
     static float fma(float a, float b, float c) { return static_cast<float>(double{a} * b + c); }

@@ -44,6 +44,7 @@ void transfer_buffer(GLuint buffer, Bytes& bytes, bool to_gl);
 /// What NVIDIA's GL knows that Mesa does not. Under GLX and WGL it stays empty.
 struct NvidiaGL {
     std::function<int()> share_group = [] { return 0; };
+    std::function<void*()> context = [] { return nullptr; };
     std::function<void()> before_map = [] {}, after_unmap = [] {};
     void* (*mesa_address)(const char*) = nullptr;
 

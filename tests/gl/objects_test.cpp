@@ -15,7 +15,9 @@ void check_written(const RegisteredBuffer<>& registered, unsigned word) {
     CHECK(first_word(read_buffer(registered.gl_handle())) == word);
 }
 
-unsigned* map_for_good(const Buffer& buffer, GLbitfield access) {
+unsigned* map_for_good(Buffer& buffer, GLbitfield access) {
+    glDeleteBuffers(1, &buffer.name);
+    glCreateBuffers(1, &buffer.name);
     const GLbitfield flags = access | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
     glNamedBufferStorage(buffer, 64, nullptr, flags);
     return static_cast<unsigned*>(glMapNamedBufferRange(buffer, 0, 64, flags));
@@ -83,7 +85,7 @@ TEST_CASE("the internal formats 3 and 4 are RGB and RGBA") {
 }
 
 TEST_CASE("[persistent_mapping] a persistent pointer and its buffer never part ways") {
-    const Buffer readable{64}, write_only{64};
+    Buffer readable{64}, write_only{64};
     const unsigned* seen = map_for_good(readable, GL_MAP_READ_BIT | GL_MAP_WRITE_BIT);
     CHECK_ERROR(wrong_access, ("persistently", "if_needed"), RegisteredBuffer<>{readable});
     const RegisteredBuffer<> staged{readable, glcuda::Fallback::if_needed};
@@ -96,6 +98,22 @@ TEST_CASE("[persistent_mapping] a persistent pointer and its buffer never part w
     *written = 8;
     const auto mapping = registered.map(stream());
     CHECK(first_word(read(mapping.view(), stream())) == 8);
+}
+
+TEST_CASE("[mixed_contexts] resources made in several contexts of a share group map together") {
+    const std::array buffers{Buffer{16}, Buffer{16}, Buffer{16}, Buffer{16}};
+    std::vector<RegisteredBuffer<>> resources;
+    glFinish();
+    for (const Buffer& buffer : buffers) {
+        std::optional<OtherGL> loader;
+        if (resources.size() % 3 != 0) loader.emplace(OtherGL::shared);
+        resources.emplace_back(buffer, transports()[0]);
+    }
+    for (const unsigned word : {1U, 2U}) {
+        if (const auto mapping = glcuda::map(stream(), resources))
+            for (const auto view : mapping) fill(view, word, stream());
+        for (const Buffer& buffer : buffers) CHECK(read_buffer(buffer) == filled(16, word));
+    }
 }
 
 TEST_CASE("a pending error is the same error afterwards") {

@@ -58,6 +58,7 @@ public:
         glBindTexture(shape.target, from);
         glTexParameteri(shape.target, GL_TEXTURE_MIN_FILTER, GL_NEAREST_MIPMAP_NEAREST);
         glTexParameteri(shape.target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+        glTexParameteri(shape.target, GL_TEXTURE_MAX_LEVEL, static_cast<int>(shape.levels) - 1);
         GLuint framebuffer = 0;
         glGenFramebuffers(1, &framebuffer);
         glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
@@ -82,6 +83,16 @@ CUarray level_of(const glcuda::MappedImage<>& view, unsigned level) {
     return array;
 }
 
+/// GL cannot draw to that format.
+void upload_shared_exponents(GLuint texture, const Shape& size, int level, const Bytes& texels) {
+    const auto width = static_cast<int>(size.width), height = static_cast<int>(size.height);
+    if (size.target == GL_TEXTURE_2D)
+        return glTextureSubImage2D(texture, level, 0, 0, width, height, GL_RGB,
+                                   GL_UNSIGNED_INT_5_9_9_9_REV, texels.data());
+    glTextureSubImage3D(texture, level, 0, 0, 0, width, height, static_cast<int>(size.depth),
+                        GL_RGB, GL_UNSIGNED_INT_5_9_9_9_REV, texels.data());
+}
+
 void check_layout(Painter& painter, const Bits& bits, Shape shape, unsigned seed) {
     const SharedImage<> image{glcuda::Extent{shape.width, shape.height, shape.depth},
                               bits.format,
@@ -101,15 +112,18 @@ void check_layout(Painter& painter, const Bits& bits, Shape shape, unsigned seed
             write_array(level_of(mapping.view(), level), texels(level, 0), stream());
     for (unsigned level = 0; level < shape.levels; ++level) {
         painter.paint(view, plain, shape, level);
-        REQUIRE(plain.read(level) == texels(level, 0));
+        CHECK(plain.read(level) == texels(level, 0));
         plain.write(texels(level, 1), level);
-        painter.paint(plain, view, shape, level);
+        if (bits.format != GL_RGB9_E5) painter.paint(plain, view, shape, level);
+        else
+            upload_shared_exponents(image.gl_handle(), shape.at(level), static_cast<int>(level),
+                                    texels(level, 1));
     }
     glDeleteTextures(1, &view);
     const auto mapping = image.map(stream());
     for (unsigned level = 0; level < shape.levels; ++level)
-        REQUIRE(read_array(level_of(mapping.view(), level), bits.view.size(), stream()) ==
-                texels(level, 1));
+        CHECK(read_array(level_of(mapping.view(), level), bits.view.size(), stream()) ==
+              texels(level, 1));
 }
 
 } // namespace

@@ -21,6 +21,7 @@ struct Object {
 struct Slot {
     Registered resource;
     std::shared_ptr<Object> object;
+    bool took_a_twin = false;
 };
 
 struct Open {
@@ -109,17 +110,20 @@ private:
     }
 
     /// In a context that it has not been used in, a resource may take the object that now has its
-    /// name, in place of an error. False if that cannot be found out now.
+    /// name, in place of an error. It may still find out later. False if that cannot be found out
+    /// now.
     bool settle(Slot& slot) {
-        if (!switched_ || !slot.object || !slot.object->deleted) return true;
+        if (!switched_ || !slot.object || !(slot.object->deleted || slot.took_a_twin)) return true;
         for (const auto& twin : objects_) {
             if (twin->buffer != slot.resource.gl_handle()) continue;
             if (twin->mapped) return false;
             try {
                 slot.resource.map(stream()).unmap();
                 slot.object = twin;
+                slot.took_a_twin = true;
             } catch (const glcuda::Error& error) {
                 REQUIRE(error.reason() == glcuda::Reason::object_deleted);
+                slot = {};
             }
         }
         return true;
@@ -145,8 +149,8 @@ private:
         capturing_ = false;
     }
 
-    void copy_with(const Slot& slot) {
-        if (!slot.object || slot.object->deleted || slot.object->mapped) return;
+    void copy_with(Slot& slot) {
+        if (!settle(slot) || !slot.object || slot.object->deleted || slot.object->mapped) return;
         Bytes& expected = slot.object->expected;
         expected = pattern(expected.size(), word());
         write_device(source_.address, expected, stream());

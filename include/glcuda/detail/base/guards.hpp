@@ -11,6 +11,7 @@ namespace guard {
 inline constexpr bool resized_storage = true;
 inline constexpr bool reused_name = true;
 inline constexpr bool unrelated_context = true;
+inline constexpr bool mixed_contexts = true;
 inline constexpr bool level_range = true;
 inline constexpr bool read_only_type = true;
 inline constexpr bool double_map = true;

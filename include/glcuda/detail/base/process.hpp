@@ -31,13 +31,14 @@ struct Immovable {
 /// The one owner of all that a process has only one of.
 struct Process {
     /// What the layers above keep here. Each is made on first use.
-    enum Part { share_groups, shared_objects, memory_pool, kernels, part_count };
+    enum Part { share_groups, shared_objects, memory_pool, kernels, exit_hazards, part_count };
 
     std::atomic<void (*)(const Error&)> error_handler{nullptr};
     std::atomic<bool> quiet_at_exit{false}; ///< Leaves `never_released` unprinted.
     std::atomic<bool> forked{false};        ///< In a child of a process that had started a driver.
     std::atomic<const void*> exiting_thread{nullptr};
     std::atomic<bool> exit_is_slow{false};
+    std::atomic<bool (*)()> must_end_early{nullptr}; ///< Whether a driver's exit hook would crash.
     std::atomic<int> threads_in_drivers{0};
     std::atomic<unsigned long long> serial{0};
     std::atomic<void*> parts[part_count]{};
@@ -111,7 +112,6 @@ inline void begin_exit() noexcept {
 
 /// Call once a driver has started. Exit hooks run last to first, so ours precede the driver's.
 inline void watch_for_fork_and_exit(void (*at_exit)()) noexcept {
-    std::atexit(at_exit);
 #ifndef _WIN32
     pthread_atfork(nullptr, nullptr, [] { process().forked = true; });
 #endif
@@ -119,12 +119,14 @@ inline void watch_for_fork_and_exit(void (*at_exit)()) noexcept {
     // In a child, NVIDIA's exit hooks would tear down what the parent is still using.
     on_exit(
         [](int status, void*) {
-            if (!process().forked) return;
+            const auto must_end = process().must_end_early.load();
+            if (!process().forked && (must_end == nullptr || !must_end())) return;
             std::fflush(nullptr);
             _exit(status);
         },
         nullptr);
 #endif
+    std::atexit(at_exit);
 }
 
 } // namespace detail

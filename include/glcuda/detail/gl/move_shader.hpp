@@ -62,30 +62,39 @@ VALUE load(ivec3 p) {
 #ifdef IMAGE
 layout(binding = IMAGE_UNIT) writeonly uniform IMAGE target;
 
+// Four rows for each invocation, so that their loads are in flight together.
 void main() {
-    ivec3 p = ivec3(gl_GlobalInvocationID);
-    if (any(greaterThanEqual(p, extent))) return;
-    VALUE v = load(p);
-    p += to;
-    imageStore(target, STORE_AT, v);
+    ivec3 first = ivec3(gl_GlobalInvocationID) * ivec3(1, 4, 1);
+    if (any(greaterThanEqual(first, extent))) return;
+    VALUE v[4];
+    for (int i = 0; i < 4; ++i) v[i] = load(ivec3(first.x, min(first.y + i, extent.y - 1), first.z));
+    for (int i = 0; i < 4; ++i) {
+        ivec3 p = first + ivec3(0, i, 0) + to;
+        if (first.y + i < extent.y) imageStore(target, STORE_AT, v[i]);
+    }
 }
 #else
 #define HALF(value) packHalf2x16(vec2(value, 0.0))
 
-// A whole word for each invocation, since GLSL cannot store less.
+// A whole word of each row for each invocation, since GLSL cannot store less.
 void main() {
-    ivec3 p = ivec3(gl_GlobalInvocationID) * ivec3(texels_per_word, 1, 1);
+    ivec3 p = ivec3(gl_GlobalInvocationID) * ivec3(texels_per_word, 4, 1);
     if (any(greaterThanEqual(p, extent))) return;
-    uvec4 result = uvec4(0u);
-    for (int i = 0; i < texels_per_word; ++i) {
-        VALUE v = load(ivec3(min(p.x + i, extent.x - 1), p.yz));
-        uvec4 b = ENCODE;
-        for (int c = 0; c < CHANNELS; ++c) {
-            int bit = i * texel_bits + c * BITS;
-            result[bit / 32] |= (b[c] & MASK) << (bit % 32);
+    uvec4 result[4];
+    for (int row = 0; row < 4; ++row) {
+        result[row] = uvec4(0u);
+        for (int i = 0; i < texels_per_word; ++i) {
+            VALUE v = load(min(p + ivec3(i, row, 0), extent - 1));
+            uvec4 b = ENCODE;
+            for (int c = 0; c < CHANNELS; ++c) {
+                int bit = i * texel_bits + c * BITS;
+                result[row][bit / 32] |= (b[c] & MASK) << (bit % 32);
+            }
         }
     }
-    for (int i = 0; i < words_per_texel; ++i) words[first_word(p) + i] = result[i];
+    for (int row = 0; row < 4; ++row)
+        for (int i = 0; i < words_per_texel; ++i)
+            if (p.y + row < extent.y) words[first_word(p + ivec3(0, row, 0)) + i] = result[row][i];
 }
 #endif
 )";

@@ -144,7 +144,10 @@ private:
         require_blits(attempt);
         for (unsigned z = 0; z < image.box.extent.depth; ++z) {
             const ImageBox relay = relay_for(image, attempt);
-            blit(gl_, image.object, relay.object, true, image.format(), image.box.slice(z));
+            if (gl_.has_copy_image && image.object.target == gl::renderbuffer &&
+                image.storage->samples == 0 && image.format().gl_format == relay.format().gl_format)
+                copy_bits(gl_, image.object, relay.object, image.box);
+            else blit(gl_, image.object, relay.object, true, image.format(), image.box.slice(z));
             use(relay, z);
         }
     }
@@ -224,7 +227,7 @@ private:
                                      0};
                 gl_.uniform_4i(0, 4, job);
                 gl_.dispatch_compute((size.width - 1) / (64 * texels_per_thread) + 1,
-                                     (height + 3) / 4, depth);
+                                     (height + 15) / 16, depth);
             }
     }
 

@@ -179,10 +179,4 @@ private:
     ReleaseQueue releases_;
 };
 
-/// A GL name that may be dropped anywhere, when made by `ShareGroup::make`.
-struct BoundName final : GLBound {
-    explicit BoundName(GLName owned) noexcept : name{std::move(owned)} {}
-    GLName name;
-};
-
 GLCUDA_END_DETAIL

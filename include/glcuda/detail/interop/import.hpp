@@ -2,6 +2,7 @@
 
 #include <glcuda/detail/base/shared_objects.hpp>
 #include <glcuda/detail/cuda/exportable.hpp>
+#include <glcuda/detail/gl/exit_hazard.hpp>
 #include <glcuda/detail/gl/pixels.hpp>
 #include <glcuda/detail/gl/share_group.hpp>
 
@@ -21,8 +22,8 @@ public:
         : physical_{std::move(memory.physical)} {
         const GL& api = group.gl();
         const GLErrorTrap trap{api};
-        name_ =
-            group.make<BoundName>(make_name(api.create_memory_objects, api.delete_memory_objects));
+        name_ = group.make<MemoryObject>(
+            make_name(api.create_memory_objects, api.delete_memory_objects));
         // Otherwise GL maps the memory in small pages, and at some addresses sees none of it.
         const int dedicated = guard::dedicated_import ? 1 : 0;
         api.memory_object_parameter(name(), gl::dedicated_memory_object, &dedicated);
@@ -48,8 +49,14 @@ public:
     }
 
 private:
+    struct MemoryObject final : GLBound {
+        explicit MemoryObject(GLName owned) : name{std::move(owned)} {}
+        GLName name;
+        ExitHazard hazard;
+    };
+
     Physical physical_; ///< Also keeps its value, which is this object's key, from being reused.
-    std::shared_ptr<BoundName> name_;
+    std::shared_ptr<MemoryObject> name_;
 };
 
 GLCUDA_END_DETAIL

@@ -57,13 +57,18 @@ public:
     }
     [[nodiscard]] const LinkSpec& spec() const noexcept { return spec_; }
 
+    /// The one that was current when it was made.
+    const void* const gl_context;
+
     void release_cuda_side() noexcept override {
         backing_.arrays.reset();
         backing_.memory.reset();
     }
 
 protected:
-    Link(LinkSpec spec, Backing backing) : spec_{std::move(spec)}, backing_{std::move(backing)} {
+    Link(LinkSpec spec, Backing backing)
+        : gl_context{spec.placement.group->gl().system.current_context()}, spec_{std::move(spec)},
+          backing_{std::move(backing)} {
         subject = spec_.object;
     }
 

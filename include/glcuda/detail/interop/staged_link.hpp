@@ -99,20 +99,29 @@ private:
         return true;
     }
 
-    void read_into(void* target) const {
+    /// GL loses the high bits of a transfer's size, with no error.
+    template <class Use> void in_pieces(Use use) const {
+        constexpr std::size_t most = std::size_t{1} << 30U;
+        for (std::size_t at = 0; at < bytes(); at += most)
+            use(as_size(at), as_size(bytes() - at < most ? bytes() - at : most));
+    }
+
+    void read_into(unsigned char* target) const {
         const GL& gl = api();
         GLScope scope{gl};
         scope.bind_buffer(gl::copy_read_buffer, spec_.object.name);
-        if (!gl.es)
-            return gl.get_buffer_sub_data(gl::copy_read_buffer, 0, as_size(bytes()), target);
-        // GLES reads only by mapping, which not every buffer allows.
-        const GLName relay = make_buffer(gl, bytes(), nullptr, gl::stream_draw);
-        scope.bind_buffer(gl::copy_write_buffer, relay.get());
-        gl.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0,
-                                as_size(bytes()));
-        if (const void* mapped =
-                gl.map_buffer_range(gl::copy_write_buffer, 0, as_size(bytes()), gl::map_read_bit))
-            std::memcpy(target, mapped, bytes());
+        in_pieces([&](GL::Size at, GL::Size size) {
+            if (!gl.es) return gl.get_buffer_sub_data(gl::copy_read_buffer, at, size, target + at);
+            // GLES reads only by mapping, which not every buffer allows.
+            const GLName relay =
+                make_buffer(gl, static_cast<std::size_t>(size), nullptr, gl::stream_draw);
+            GLScope piece{gl};
+            piece.bind_buffer(gl::copy_write_buffer, relay.get());
+            gl.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, at, 0, size);
+            if (const void* mapped =
+                    gl.map_buffer_range(gl::copy_write_buffer, 0, size, gl::map_read_bit))
+                std::memcpy(target + at, mapped, static_cast<std::size_t>(size));
+        });
     }
 
     void write_gl(const Attempt&) override {
@@ -120,13 +129,17 @@ private:
         written_ = true;
         GLScope scope{gl};
         scope.bind_buffer(gl::copy_write_buffer, spec_.object.name);
-        if (!gl.has_storage_flags || (spec_.storage.buffer_flags & gl::dynamic_storage_bit) != 0)
-            return gl.buffer_sub_data(gl::copy_write_buffer, 0, as_size(bytes()), host());
-        // Immutable storage takes data only from another buffer.
-        const GLName relay = make_buffer(gl, bytes(), host(), gl::stream_draw);
-        scope.bind_buffer(gl::copy_read_buffer, relay.get());
-        gl.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0,
-                                as_size(bytes()));
+        in_pieces([&](GL::Size at, GL::Size size) {
+            if (!gl.has_storage_flags ||
+                (spec_.storage.buffer_flags & gl::dynamic_storage_bit) != 0)
+                return gl.buffer_sub_data(gl::copy_write_buffer, at, size, host() + at);
+            // Immutable storage takes data only from another buffer.
+            const GLName relay =
+                make_buffer(gl, static_cast<std::size_t>(size), host() + at, gl::stream_draw);
+            GLScope piece{gl};
+            piece.bind_buffer(gl::copy_read_buffer, relay.get());
+            gl.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, at, size);
+        });
     }
 
     void transfer(Direction direction, CUstream stream, const Attempt& attempt) override {

@@ -15,6 +15,7 @@ struct Turn {
     std::vector<LinkPtr> links; ///< More to map, whose claims are the caller's business.
     StreamSet streams;
     ProxyBuffers::Loan proxy;
+    std::vector<std::vector<CUgraphicsResource>> batches{}; ///< Empty if one call mapped them all.
 
     /// If it throws, nothing is mapped.
     void begin(const ContextScope& scope, const Attempt& attempt) {
@@ -26,7 +27,11 @@ struct Turn {
             proxy = link.proxies()->borrow(attempt);
             handles.add(proxy.get());
         });
-        if (handles.count > 0) driver().map.checked(attempt, handles.count, handles.list, stream);
+        CUresult result =
+            handles.count > 0 ? driver().map(handles.count, handles.list, stream) : CUDA_SUCCESS;
+        if (guard::mixed_contexts && result == CUDA_ERROR_INVALID_HANDLE && handles.count > 1)
+            result = map_by_context(stream);
+        if (result != CUDA_SUCCESS) fail_call(driver().map.name, result, attempt);
         try {
             for_each_link([&](Link& link) {
                 const Attempt own{"map", link.spec().object};
@@ -91,17 +96,52 @@ private:
         unsigned count = 0;
     };
 
-    /// If the stream is at fault, a second try in another still ends the mapping.
-    CUresult unmap(CUstream stream) const {
+    /// One call takes only what one GL context registered. As a context's handle may be reused, a
+    /// batch that is still refused goes one by one.
+    CUresult map_by_context(CUstream stream) {
+        std::map<const void*, std::vector<CUgraphicsResource>> by_context;
+        for_each_link([&](Link& link) {
+            if (link.handle() != nullptr) by_context[link.gl_context].push_back(link.handle());
+        });
+        batches.reserve(resources.size() + links.size());
+        const auto map = [&](std::vector<CUgraphicsResource> batch) {
+            const CUresult result =
+                driver().map(static_cast<unsigned>(batch.size()), batch.data(), stream);
+            if (result == CUDA_SUCCESS) batches.push_back(std::move(batch));
+            return result;
+        };
+        for (const auto& [context, batch] : by_context) {
+            if (map(batch) == CUDA_SUCCESS) continue;
+            for (CUgraphicsResource handle : batch)
+                if (const CUresult result = map({handle}); result != CUDA_SUCCESS) {
+                    if (!batches.empty()) unmap(stream);
+                    return result;
+                }
+        }
+        return CUDA_SUCCESS;
+    }
+
+    CUresult unmap(CUstream stream) {
         end_views();
-        Handles handles{*this};
-        const CUresult result =
-            handles.count > 0 ? driver().unmap(handles.count, handles.list, stream) : CUDA_SUCCESS;
+        if (batches.empty()) {
+            Handles handles{*this};
+            return handles.count > 0 ? unmap(handles.count, handles.list, stream) : CUDA_SUCCESS;
+        }
+        CUresult failure = CUDA_SUCCESS;
+        for (auto& batch : batches)
+            if (const CUresult result =
+                    unmap(static_cast<unsigned>(batch.size()), batch.data(), stream))
+                failure = result;
+        return failure;
+    }
+
+    /// If the stream is at fault, a second try in another still ends the mapping.
+    CUresult unmap(unsigned count, CUgraphicsResource* handles, CUstream stream) const {
+        const CUresult result = driver().unmap(count, handles, stream);
         if (result != CUDA_SUCCESS)
             streams.context()->clean_up([&] {
                 wait_for_context({"unmap"});
-                driver().unmap(handles.count, handles.list,
-                               make_stream(streams.context(), {"unmap"}).get());
+                driver().unmap(count, handles, make_stream(streams.context(), {"unmap"}).get());
             });
         return result;
     }

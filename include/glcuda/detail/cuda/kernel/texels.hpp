@@ -94,10 +94,13 @@ template <class Machine> GLCUDA_STEP void decode(const Job& job, Column& column)
         GLCUDA_EACH_ROW column.values[row][3] =
             Machine::bits(Machine::real(column.values[row][3]) * 341);
     const float scale = end.scale, inverse = end.inverse_scale;
-    change_reals<Machine>(column, [=](float value, unsigned) { // Rounds as a division would.
-        const float guess = value * inverse;
-        return Machine::fma(Machine::fma(-guess, scale, value), inverse, guess);
-    });
+    if (job.matrix_use != Job::no_matrix)
+        change_reals<Machine>(column, [=](float value, unsigned) { return value * inverse; });
+    else
+        change_reals<Machine>(column, [=](float value, unsigned) { // Rounds as a division would.
+            const float guess = value * inverse;
+            return Machine::fma(Machine::fma(-guess, scale, value), inverse, guess);
+        });
     if (end.signed_normalized)
         change_reals<Machine>(column,
                               [](float value, unsigned) { return Machine::clamp(value, -1, 1); });
@@ -197,12 +200,23 @@ GLCUDA_STEP void fetch_blend(const Job& job, const Place& target, Column& sum) {
 #pragma unroll 1
 #endif
     for (unsigned corner = 0; corner < 4; ++corner) {
+        Machine::forget_loads(); // Or the whole job would be kept in registers for the loop.
         Place place = target;
         float across = 1, weights[rows_per_thread];
-        place.x = neighbour_of<Machine>(target.x, job.source_step_x, job.from.width,
-                                        corner % 2 != 0, across);
-        GLCUDA_EACH_ROW place.y[row] = neighbour_of<Machine>(
-            target.y[row], job.source_step_y, job.from.height, corner >= 2, weights[row] = across);
+        if (job.source_step_x == 2 && job.source_step_y == 2) { // As for video's chroma.
+            const auto of_pair = [](unsigned index, bool second, unsigned size) {
+                return 2 * index + (second && 2 * index + 1 < size ? 1 : 0);
+            };
+            place.x = of_pair(target.x, corner % 2 != 0, job.from.width);
+            GLCUDA_EACH_ROW place.y[row] = of_pair(target.y[row], corner >= 2, job.from.height);
+            GLCUDA_EACH_ROW weights[row] = 0.25F;
+        } else {
+            place.x = neighbour_of<Machine>(target.x, job.source_step_x, job.from.width,
+                                            corner % 2 != 0, across);
+            GLCUDA_EACH_ROW place.y[row] =
+                neighbour_of<Machine>(target.y[row], job.source_step_y, job.from.height,
+                                      corner >= 2, weights[row] = across);
+        }
         Column column{};
         fetch<Machine>(job, place, column);
         GLCUDA_EACH_ROW if (weights[row] != 0) GLCUDA_EACH(c, 4) sum.values[row][c] =
