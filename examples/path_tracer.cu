@@ -112,7 +112,7 @@ bool show(GLFWwindow* window, const Frames& queue, bool check) {
 } // namespace
 
 int main(int argc, char** argv) {
-    return example::run_on_gpu([&] {
+    const int status = example::run_on_gpu([&] {
         GLFWwindow* window = glfwInit() != GLFW_FALSE
                                  ? glfwCreateWindow(512, 512, "glcuda", nullptr, nullptr)
                                  : nullptr;
@@ -125,4 +125,6 @@ int main(int argc, char** argv) {
         rendering.get(); // The end of the consumer closed the queue.
         return right;
     });
+    glfwTerminate();
+    return status;
 }

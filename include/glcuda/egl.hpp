@@ -2,6 +2,7 @@
 
 #include <glcuda/context.hpp>
 #include <glcuda/detail/gl/egl.hpp>
+#include <glcuda/detail/gl/exit_hazard.hpp>
 
 GLCUDA_BEGIN_NAMESPACE
 
@@ -36,6 +37,7 @@ public:
         if (!bind(display(), profile_, get()))
             detail::fail(Reason::gl_failure, attempt, "eglMakeCurrent gave error ", last_error(),
                          ". If it is current on another thread, call release() there first.");
+        detail::ExitHazard::note_current_context();
         collect();
     }
 

@@ -139,6 +139,10 @@ def textures(title: str, count: int, height: int, width: int) -> None:
             torchgl=each_in_turn,
             torchgl_at_best=all_mapped_first,
         )
+        copies = [
+            glcuda.Copy(c.source, glcuda.RegisteredImage(c.target), flip=True) for c in copies
+        ]
+        compare(f"{title}, registered", frame_time, our_job, torchgl_at_best=all_mapped_first)
     for tile, one, other in zip(tiles, ours, theirs, strict=True):
         assert one.read() == other.read() == tile.flip(0).cpu().numpy().tobytes()
         torchgl.unregister(other)

@@ -46,7 +46,8 @@ TEST_CASE("[whole_cube] a cube map is offered face by face, and never whole") {
     }
 }
 
-TEST_CASE("[mipmapped_layers] layers with mipmaps are sampled whole only by normalized coordinates") {
+TEST_CASE(
+    "[mipmapped_layers] layers with mipmaps are sampled whole only by normalized coordinates") {
     for (const auto fallback : transports()) {
         const Image image{rgba8, {GL_TEXTURE_2D_ARRAY, 4, 4, 3, 2}};
         const auto mapping =

@@ -315,7 +315,10 @@ GPU_TEST_CASE("GLES shares a buffer too") {
     glBindBuffer(GL_COPY_READ_BUFFER, shared.gl_handle());
     glBindBuffer(GL_COPY_WRITE_BUFFER, copy);
     glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, 0, 0, 256);
-    CHECK(read_buffer(copy) == filled(256, 5));
+    const auto* bytes = static_cast<const unsigned char*>(
+        glMapBufferRange(GL_COPY_WRITE_BUFFER, 0, 256, GL_MAP_READ_BIT));
+    REQUIRE(bytes != nullptr);
+    CHECK(Bytes(bytes, bytes + 256) == filled(256, 5));
 }
 
 TEST_CASE("ordinary memory is mirrored on the GPU when a fallback allows it") {

@@ -238,7 +238,8 @@ TEST_CASE("[double_map] two registrations of one buffer take turns") {
     check_usable(second, 3);
 }
 
-TEST_CASE("[unrelated_context] with no GL context, or an unrelated one, nothing happens but an error") {
+TEST_CASE(
+    "[unrelated_context] with no GL context, or an unrelated one, nothing happens but an error") {
     const Buffer buffer{16};
     RegisteredBuffer<> registered{buffer};
     {
@@ -285,7 +286,8 @@ TEST_CASE("[capturing_stream] a capture survives an attempt to map or unmap in i
     check_usable(second, 6);
 }
 
-TEST_CASE("[deferred_release] a resource destroyed without its context is released when that is next current") {
+TEST_CASE("[deferred_release] a resource destroyed without its context is released when that is "
+          "next current") {
     Image image;
     std::optional<RegisteredImage<>> registered{std::in_place, image, GL_TEXTURE_2D};
     SUBCASE("on another thread") {

@@ -109,11 +109,13 @@ private:
         return made;
     }
 
-    /// In a context that it has not been used in, a resource may take the object that now has its
-    /// name, in place of an error. It may still find out later. False if that cannot be found out
-    /// now.
+    /// In a context that it has not been used in, or with no bytes to tell by, a resource may take
+    /// the object that now has its name, in place of an error. It may still find out later. False
+    /// if that cannot be found out now.
     bool settle(Slot& slot) {
-        if (!switched_ || !slot.object || !(slot.object->deleted || slot.took_a_twin)) return true;
+        if (!slot.object) return true;
+        const bool in_doubt = slot.object->deleted && (switched_ || slot.object->expected.empty());
+        if (!in_doubt && !slot.took_a_twin) return true;
         for (const auto& twin : objects_) {
             if (twin->buffer != slot.resource.gl_handle()) continue;
             if (twin->mapped) return false;
@@ -203,7 +205,7 @@ private:
 TEST_SUITE_BEGIN("model");
 
 TEST_CASE("random resizes, labels, deletions, contexts, captures, copies and drops keep the data") {
-    for (unsigned seed = 1; seed <= (on_real_driver() ? 24U : 4U); ++seed) {
+    for (unsigned seed = 1; seed <= (on_real_driver() ? 24U : 8U); ++seed) {
         CAPTURE(seed);
         World world{seed};
         for (int i = 0; i < 2000; ++i) world.step();

@@ -33,6 +33,7 @@ void ok(CUresult result) {
 }
 
 OwnContext::OwnContext(CUdevice device) {
+    ok(cuInit(0));
 #if CUDA_VERSION >= 13000
     ok(cuCtxCreate(&context, nullptr, 0, device));
 #else

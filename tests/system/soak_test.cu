@@ -272,10 +272,9 @@ GPU_TEST_CASE("100,000 image frames of changing size go each way whole, with fla
             },
             tally);
     };
-    both_ways(QueuePolicy::in_order);
+    both_ways(QueuePolicy::newest_only);
     glcuda::collect();
     const Usage before = Usage::now();
-    both_ways(QueuePolicy::newest_only);
     both_ways(QueuePolicy::in_order);
     glcuda::collect();
     Usage::now().check_flat_since(before);

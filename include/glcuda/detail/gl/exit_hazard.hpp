@@ -3,52 +3,51 @@
 #include <glcuda/detail/base/library.hpp>
 #include <glcuda/detail/base/process.hpp>
 
+#include <map>
 #include <mutex>
-#include <set>
 
 GLCUDA_BEGIN_DETAIL
 
-/// Notes, while it lives, that the current EGL context holds imported memory.
+/// Notes, while it lives, that GL holds imported memory.
 ///
-/// NVIDIA's EGL crashes in its exit handler if such a context is current on another thread. Nothing
-/// can take it from that thread, so then the process must end before that handler.
+/// NVIDIA's EGL then crashes in its exit handler if a context is current on another thread. Nothing
+/// can take it from that thread, so the process must end before that handler.
 class ExitHazard : Immovable {
 public:
     ExitHazard() {
+        ++process_part<Known>().hazards;
         process().must_end_early = any_is_in_use;
-        Known& known = process_part<Known>();
-        if (!known.current_context || (context_ = known.current_context()) == nullptr) return;
-        display_ = known.current_display();
-        const std::lock_guard lock{known.mutex};
-        known.hazards.insert(this);
     }
 
-    ~ExitHazard() {
-        Known& known = process_part<Known>();
-        const std::lock_guard lock{known.mutex};
-        known.hazards.erase(this);
+    ~ExitHazard() { --process_part<Known>().hazards; }
+
+    /// EGL does not list its contexts.
+    static void note_current_context() {
+        Known& egl = process_part<Known>();
+        if (egl.current_context == nullptr || egl.current_context() == nullptr) return;
+        const std::lock_guard lock{egl.mutex};
+        egl.displays[egl.current_context()] = egl.current_display();
     }
 
+private:
     /// At exit. EGL tells only by refusing to make the context current here.
     static bool any_is_in_use() noexcept {
         constexpr int bad_access = 0x3002, draw = 0x3059, read = 0x305A;
 
         Known& egl = process_part<Known>();
         const std::lock_guard lock{egl.mutex};
-        std::set<void*> tried;
-        for (const ExitHazard* hazard : egl.hazards) {
+        if (egl.hazards == 0) return false;
+        for (const auto& [context, display] : egl.displays) {
             void* const own[] = {egl.current_display(), egl.current_surface(draw),
                                  egl.current_surface(read), egl.current_context()};
-            if (hazard->context_ == own[3] || !tried.insert(hazard->context_).second) continue;
-            if (egl.make_current(hazard->display_, nullptr, nullptr, hazard->context_) != 0)
-                egl.make_current(own[0] != nullptr ? own[0] : hazard->display_, own[1], own[2],
-                                 own[3]);
+            if (context == own[3]) continue;
+            if (egl.make_current(display, nullptr, nullptr, context) != 0)
+                egl.make_current(own[0] != nullptr ? own[0] : display, own[1], own[2], own[3]);
             else if (egl.get_error() == bad_access) return true;
         }
         return false;
     }
 
-private:
     struct Known {
         static constexpr Process::Part part = Process::exit_hazards;
 
@@ -65,10 +64,9 @@ private:
         unsigned (*make_current)(void*, void*, void*, void*);
         int (*get_error)();
         std::mutex mutex;
-        std::set<const ExitHazard*> hazards;
+        std::map<void*, void*> displays; ///< By context.
+        std::atomic<int> hazards{0};
     };
-
-    void *context_ = nullptr, *display_ = nullptr;
 };
 
 GLCUDA_END_DETAIL

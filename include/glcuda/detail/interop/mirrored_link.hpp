@@ -27,8 +27,8 @@ public:
         const kernel::Merge merge{pointer(), mirror_.pointer(), last_seen_.get(),
                                   spec_.storage.bytes};
         if (written_)
-            launch(Kernels::load(*cuda(), Kernels::merge, attempt), kernel::blocks_for(merge.bytes / 4 + 1), merge, stream,
-                   attempt);
+            launch(Kernels::load(*cuda(), Kernels::merge, attempt),
+                   kernel::blocks_for(merge.bytes / 4 + 1), merge, stream, attempt);
     }
 
     void before_unmap(CUstream stream, const Attempt& attempt) override {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/cuda/streams.hpp>
+#include <glcuda/detail/gl/exit_hazard.hpp>
 #include <glcuda/detail/gl/share_group.hpp>
 #include <glcuda/options.hpp>
 
@@ -79,6 +80,7 @@ inline Placement place(Fallback fallback, const Attempt& attempt, ContextPtr mem
         relaxed; // Loads the driver first, so that the group's exit hook runs before its.
     Placement placement{&ShareGroup::current(attempt), std::move(memory), false, fallback};
     placement.group->collect(true);
+    ExitHazard::note_current_context();
     const GLDevice gl_device = GLDevice::query();
     if (!placement.cuda) placement.cuda = CudaContext::current(attempt);
     const CUdevice device = placement.cuda ? placement.cuda->device() : gl_device.device;

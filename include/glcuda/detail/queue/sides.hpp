@@ -71,6 +71,7 @@ public:
             part.show_to_gl(queue.cuda(), queue.fallback(),
                             writes ? Access::read_only : Access::write_discard, attempt);
         group(slot).collect();
+        if (!std::exchange(opened_, true)) ExitHazard::note_current_context();
         if (writes) slot.written_by_gl = true;
         if (slot.written_by_gl) return {};
         refresh_copies(slot, [&] {
@@ -99,6 +100,7 @@ private:
     }
 
     CudaHandle<CUstream> stream_;
+    bool opened_ = false;
 };
 
 GLCUDA_END_DETAIL

@@ -58,7 +58,7 @@ public:
     [[nodiscard]] const LinkPtr& link() const noexcept { return link_; }
 
     void require_gl_context(const Attempt& attempt) const {
-        if (!group().callable() || !identity_.recognised(group().gl(), object()))
+        if (!group().callable() || !identity_.recognised(*last_api_, object()))
             group().require_current(attempt);
     }
 
@@ -145,7 +145,7 @@ private:
 
     /// Drops the link if the storage is no longer the one that it joins.
     void refresh(const Attempt& attempt) {
-        const GL& api = group().gl();
+        const GL& api = *(last_api_ = &group().gl());
         bool renew = false;
         // Each kind of GL call costs a map its cache misses, so the usual case makes only this one.
         if (!group().callable() || !identity_.recognised(api, object())) {
@@ -187,6 +187,7 @@ private:
     }
 
     LinkSpec spec_;
+    const GL* last_api_ = &group().gl();
     Element element_;
     MakeLink make_link_ = nullptr;
     std::unique_ptr<AttachmentPoint> attachment_;
