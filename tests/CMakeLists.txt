@@ -14,6 +14,12 @@ if(NOT GLCUDA_SANITIZE STREQUAL "thread")
     list(PREPEND suites copy_regions copy_formats copy conformance data dlpack gl guards guest mapping
          model shared shared_data shared_image)
 endif()
+# Most of a test file's cost is the library, so several are compiled as one, each in a namespace.
+set_target_properties(glcuda_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10 UNITY_BUILD_UNIQUE_ID TEST_FILE
+                      UNITY_BUILD_CODE_BEFORE_INCLUDE "#include \"${CMAKE_CURRENT_SOURCE_DIR}/support/all_headers.hpp\"\nnamespace TEST_FILE {"
+                      UNITY_BUILD_CODE_AFTER_INCLUDE "}")
+set_source_files_properties(support/main.cpp dlpack/dlpack_test.cpp resource/mapping_test.cpp resource/per_thread_stream.cpp
+                            system/kernel_test.cu system/soak_test.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT GLCUDA_SANITIZE)
     target_sources(glcuda_tests PRIVATE system/kernel_test.cu system/soak_test.cu)
     target_compile_options(glcuda_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)

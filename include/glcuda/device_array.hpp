@@ -132,7 +132,9 @@ struct DeviceArray {
                 .template as<T>()
                 .batch(count);
         else
-            return interleaved(pointer, Extent{1}, sizeof(T) / sizeof(detail::ScalarOf<T>))
+            return interleaved(
+                       pointer, Extent{1},
+                       static_cast<unsigned>(sizeof(T) / size_of(detail::element_type_of<T>())))
                 .batch(count);
     }
 

@@ -63,15 +63,17 @@ private:
     struct Destroy {
         void* display;
 
-        void operator()(void* context) const {
+        void operator()(void* context) const noexcept {
             const detail::DriverUse use;
             if (detail::process().exiting()) return; // EGL may have shut down.
-            const detail::EGL& egl = detail::egl();
-            if (egl.current_context() == context) {
-                collect();
-                egl.make_current(display, nullptr, nullptr, nullptr);
-            }
-            egl.destroy_context(display, context);
+            detail::report_failure_of([&] {
+                const detail::EGL& egl = detail::egl();
+                if (egl.current_context() == context) {
+                    collect();
+                    egl.make_current(display, nullptr, nullptr, nullptr);
+                }
+                egl.destroy_context(display, context);
+            });
         }
     };
 

@@ -54,7 +54,7 @@ def resource_of(thing: Any) -> _core.Resource | None:
         resource = _core.GLImage(thing.glo, target_of(thing))
     else:
         return None
-    _drop_resource_on_release(type(thing))
+    _drop_resource_on_release(thing.__class__)
     thing._glcuda_image = resource
     return resource
 

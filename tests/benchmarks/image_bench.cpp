@@ -149,8 +149,8 @@ DeviceArray three_of_four() {
 
 /// `x[:, ::2, ::2]` of planes of bytes.
 DeviceArray every_other() {
-    DeviceArray array =
-        DeviceArray::planar(nullptr, glcuda::ElementType::uint8, {2 * width, 2 * height}, 3);
+    DeviceArray array = DeviceArray::planar(nullptr, glcuda::ElementType::uint8,
+                                            glcuda::Extent{2 * width, 2 * height}, 3);
     array.extent = {width, height};
     array.strides.x *= 2, array.strides.y *= 2;
     return array;
@@ -239,7 +239,7 @@ COMPARISON(copies_in_a_batch) {
         for (unsigned i = 0; i < count; ++i)
             copies.emplace_back(
                 DeviceArray::planar(memory.as<unsigned>() + std::size_t{64} * i, {8, 8}, 1),
-                glcuda::ImageRegion{image, {i % 200 * 8, i / 200 * 8}, {8, 8}});
+                glcuda::ImageRegion{image, glcuda::Offset{i % 200 * 8, i / 200 * 8}, {8, 8}});
         const auto run = each_frame([&memory, copies](unsigned stamp) {
             fill_words(memory.address, 1, stamp, stream());
             glcuda::copy(stream(), copies);

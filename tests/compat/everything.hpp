@@ -6,3 +6,4 @@
 #include <glcuda/egl.hpp>
 #include <glcuda/frame_queue.hpp>
 #include <glcuda/mapping.hpp>
+#include <glcuda/shared_image.hpp>

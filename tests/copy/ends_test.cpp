@@ -87,9 +87,9 @@ TEST_CASE("a batch goes to layers, to a list and to the tiles of an atlas") {
     const Image layers{r32f, {GL_TEXTURE_2D_ARRAY, 2, 1, 3}}, atlas{r32f, {GL_TEXTURE_2D, 4, 2}};
     atlas.write(Bytes(32));
     std::vector<Image> images;
-    std::vector<glcuda::GLImage> list;
-    for (int i = 0; i < 3; ++i)
-        list.push_back(handle_of(images.emplace_back(r32f, Shape{GL_TEXTURE_2D, 2, 1})));
+    std::vector<glcuda::GLImage> list(3);
+    for (auto& handle : list)
+        handle = handle_of(images.emplace_back(r32f, Shape{GL_TEXTURE_2D, 2, 1}));
     const glcuda::RegisteredImage<> tiles{atlas, GL_TEXTURE_2D, transports()[0]};
     glcuda::copy(stream(),
                  {{three, handle_of(layers, GL_TEXTURE_2D_ARRAY)}, {three, list}, {three, tiles}});

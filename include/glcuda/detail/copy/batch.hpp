@@ -191,12 +191,16 @@ private:
         const bool upload = step.request->upload;
         const Box& box = step.piece.box;
         const auto add = [&](const Piece& piece, const kernel::End& image) {
-            Conversion{
-                piece, image, step.image->storage.format, step.pixels.texels, step.request->options,
-                upload}
-                .each_job([&](const kernel::Job& job) {
-                    jobs_[upload].add(job, piece.array.extent.depth);
-                });
+            jobs_[upload].add(piece.array.extent.depth, [&](std::vector<kernel::Job>& jobs) {
+                if (jobs.empty()) jobs.reserve(steps_.size());
+                Conversion{piece,
+                           image,
+                           step.image->storage.format,
+                           step.pixels.texels,
+                           step.request->options,
+                           upload}
+                    .add_to(jobs);
+            });
         };
         if (step.image->by_pass) {
             const Texels& texels = step.pixels.texels;

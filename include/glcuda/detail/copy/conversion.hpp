@@ -121,15 +121,14 @@ public:
     }
 
     /// A YUV target takes a second job, which averages 2x2 texels for its second plane.
-    template <class Use> void each_job(Use use) const {
-        use(job_);
+    void add_to(std::vector<kernel::Job>& jobs) const {
+        jobs.push_back(job_);
         if (!is_yuv() || upload_) return;
-        kernel::Job job = job_;
+        kernel::Job& job = jobs.emplace_back(job_);
         job.to = array_end(chroma_plane(array_));
         job.resampling = kernel::Job::linear;
         job.source_step_x *= 2, job.source_step_y *= 2;
         std::memcpy(job.matrix, job_.matrix + 1, 2 * sizeof job.matrix[0]);
-        use(job);
     }
 
 private:

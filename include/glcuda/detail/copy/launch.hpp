@@ -4,19 +4,28 @@
 
 GLCUDA_BEGIN_DETAIL
 
-/// The jobs of one launch.
-class Launch {
+/// The kernel jobs of one direction of a batch, which run in one launch.
+class TexelJobs {
 public:
-    void prepare(const CudaContext& cuda, const Kernels::Name& name, const Attempt& attempt) {
-        if (function_ == nullptr) function_ = Kernels::load(cuda, name, attempt);
+    /// Does all that could fail before `run`. Only jobs that blend need the larger kernel.
+    void prepare(const CudaContext& cuda, bool blends, const Attempt& attempt) {
+        if (function_ == nullptr || (blends && !blends_))
+            function_ =
+                Kernels::load(cuda, blends ? Kernels::blending_copy : Kernels::copy, attempt);
+        blends_ = blends_ || blends;
     }
 
-    void add(const kernel::Job& added, unsigned slices) {
-        kernel::Job& job = jobs_.emplace_back(added);
-        job.blocks_across = (job.to.width - 1) / kernel::tile_size + 1;
-        job.blocks_in_slice = job.blocks_across * ((job.to.height - 1) / kernel::tile_size + 1);
-        job.first_block = blocks_;
-        blocks_ += job.blocks_in_slice * slices;
+    /// `add(jobs)` appends some jobs of that many slices.
+    template <class Add> void add(unsigned slices, Add add_jobs) {
+        const std::size_t first = jobs_.size();
+        add_jobs(jobs_);
+        for (std::size_t i = first; i < jobs_.size(); ++i) {
+            kernel::Job& job = jobs_[i];
+            job.blocks_across = (job.to.width - 1) / kernel::tile_size + 1;
+            job.blocks_in_slice = job.blocks_across * ((job.to.height - 1) / kernel::tile_size + 1);
+            job.first_block = blocks_;
+            blocks_ += job.blocks_in_slice * slices;
+        }
     }
 
     /// A graph keeps a launch's argument but not a table, so there many jobs take several launches.
@@ -47,28 +56,7 @@ private:
     std::vector<kernel::Job> jobs_;
     unsigned blocks_ = 0;
     CUfunction function_ = nullptr;
-};
-
-/// The jobs of one direction of a batch. Those that blend take a slower kernel of their own.
-class TexelJobs {
-public:
-    /// Does all that could fail before `run`.
-    void prepare(const CudaContext& cuda, bool blends, const Attempt& attempt) {
-        plain_.prepare(cuda, Kernels::copy, attempt);
-        if (blends) blending_.prepare(cuda, Kernels::blending_copy, attempt);
-    }
-
-    void add(const kernel::Job& job, unsigned slices) {
-        (job.resampling == kernel::Job::linear ? blending_ : plain_).add(job, slices);
-    }
-
-    void run(const CudaContext& cuda, CUstream stream, const Attempt& attempt) const {
-        plain_.run(cuda, stream, attempt);
-        blending_.run(cuda, stream, attempt);
-    }
-
-private:
-    Launch plain_, blending_;
+    bool blends_ = false;
 };
 
 GLCUDA_END_DETAIL

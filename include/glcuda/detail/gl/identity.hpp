@@ -167,7 +167,8 @@ private:
     }
 
     Label label_;
-    std::shared_ptr<Witness> witnesses_[2]; ///< In the last two contexts that needed one.
+    std::array<std::shared_ptr<Witness>, 2>
+        witnesses_; ///< In the last two contexts that needed one.
     bool deleted_ = false;
 };
 

@@ -52,11 +52,11 @@ public:
         assign(theirs, first_.api.system.get_proc_address("glIsShader"));
         if (theirs != first_.api.is_shader) return false;
 #endif
-        return !process().exiting() && !process().forked;
+        return !process().exiting() && !process().forked && first_.api.system.may_call();
     }
 
     [[nodiscard]] bool is_current() const noexcept {
-        // With no context current this does nothing and gives 0, ten times faster than asking EGL.
+        // Under EGL with no context this does nothing and gives 0, ten times faster than asking.
         if (!callable() || first_.api.is_shader(marker_) == 0) return false;
         char source[64] = "";
         first_.api.get_shader_source(marker_, sizeof source, nullptr, source);

@@ -10,6 +10,7 @@ struct WindowSystem {
     Library library;
     void* (*current_context)() = nullptr;
     Function (*get_proc_address)(const char*) = nullptr;
+    bool is_egl = false;
 
     /// One with `current_context` null if no context is current on this thread.
     static WindowSystem current() noexcept {
@@ -23,7 +24,7 @@ struct WindowSystem {
 #endif
         };
         for (const auto& names : systems) {
-            WindowSystem system{Library::if_loaded(names[0])};
+            WindowSystem system{Library::if_loaded(names[0]), nullptr, nullptr, names[1][0] == 'e'};
             if (system.library.find(system.current_context, names[1]) &&
                 system.library.find(system.get_proc_address, names[2]) &&
                 system.current_context() != nullptr)
@@ -31,6 +32,10 @@ struct WindowSystem {
         }
         return {};
     }
+
+    /// Whether this thread may call GL at all. libglvnd's functions do nothing without a context,
+    /// but under GLX, NVIDIA's driver rewrites them into ones that crash.
+    [[nodiscard]] bool may_call() const noexcept { return is_egl || current_context() != nullptr; }
 
     template <class Pointer> void find(Pointer& pointer, const char* name) const noexcept {
         assign(pointer, get_proc_address(name));

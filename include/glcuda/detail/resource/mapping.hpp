@@ -123,7 +123,9 @@ private:
         void operator()(bool) noexcept {
             bool over = false;
             report_failure_of([&] { finish(turn.streams.main(), over); });
-            if (!over) report_failure_of([&] { group->defer(new Unfinished{std::move(turn)}); });
+            if (!over)
+                report_failure_of(
+                    [&] { group->defer(std::make_unique<Unfinished>(std::move(turn)).release()); });
             const Turn ended = std::move(turn); // Destroyed in order, unlike by assignment.
         }
     };
