@@ -3,7 +3,6 @@
 #include <glcuda/detail/base/library.hpp>
 #include <glcuda/detail/base/process.hpp>
 
-#include <map>
 #include <mutex>
 
 GLCUDA_BEGIN_DETAIL
@@ -24,9 +23,13 @@ public:
     /// EGL does not list its contexts.
     static void note_current_context() {
         Known& egl = process_part<Known>();
-        if (egl.current_context == nullptr || egl.current_context() == nullptr) return;
+        void* context = egl.current_context != nullptr ? egl.current_context() : nullptr;
+        if (context == nullptr) return;
         const std::lock_guard lock{egl.mutex};
-        egl.displays[egl.current_context()] = egl.current_display();
+        Seen* seen = egl.seen;
+        while (seen != nullptr && seen->context != context) seen = seen->next;
+        if (seen == nullptr) seen = egl.seen = new Seen{context, nullptr, egl.seen};
+        seen->display = egl.current_display();
     }
 
 private:
@@ -37,7 +40,8 @@ private:
         Known& egl = process_part<Known>();
         const std::lock_guard lock{egl.mutex};
         if (egl.hazards == 0) return false;
-        for (const auto& [context, display] : egl.displays) {
+        for (const Seen* seen = egl.seen; seen != nullptr; seen = seen->next) {
+            const auto [context, display, next] = *seen;
             void* const own[] = {egl.current_display(), egl.current_surface(draw),
                                  egl.current_surface(read), egl.current_context()};
             if (context == own[3]) continue;
@@ -47,6 +51,11 @@ private:
         }
         return false;
     }
+
+    struct Seen {
+        void *context, *display;
+        Seen* next;
+    };
 
     struct Known {
         static constexpr Process::Part part = Process::exit_hazards;
@@ -64,7 +73,7 @@ private:
         unsigned (*make_current)(void*, void*, void*, void*);
         int (*get_error)();
         std::mutex mutex;
-        std::map<void*, void*> displays; ///< By context.
+        Seen* seen = nullptr;
         std::atomic<int> hazards{0};
     };
 };

@@ -123,9 +123,8 @@ private:
         void operator()(bool) noexcept {
             bool over = false;
             report_failure_of([&] { finish(turn.streams.main(), over); });
-            if (!over)
-                report_failure_of(
-                    [&] { group->defer(std::make_unique<Unfinished>(std::move(turn)).release()); });
+            // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): report_failure_of handles it.
+            if (!over) report_failure_of([&] { group->defer(new Unfinished{std::move(turn)}); });
             const Turn ended = std::move(turn); // Destroyed in order, unlike by assignment.
         }
     };

@@ -33,8 +33,7 @@ public:
 
     /// For whichever image is attached at a point of a framebuffer.
     Resource(Placement placement, const AttachmentPoint& point, MakeLink make_link)
-        : spec_{std::move(placement), {}, {}}, make_link_{make_link},
-          attachment_{std::make_unique<AttachmentPoint>(point)} {
+        : spec_{std::move(placement), {}, {}}, make_link_{make_link}, attachment_{point} {
         follow_attachment();
     }
 
@@ -176,7 +175,7 @@ private:
     void follow_attachment() {
         group().require_current({"use a framebuffer"});
         const GL& api = group().gl();
-        const auto [image, now] = attachment_->query(api);
+        const auto [image, now] = attachment_.query(api);
         const bool same = image.name == object().name && image.target == object().target &&
                           (identity_.recognised(api, image) ||
                            identity_.confirm(group(), image) == Sameness::same);
@@ -190,7 +189,7 @@ private:
     const GL* last_api_ = &group().gl();
     Element element_;
     MakeLink make_link_ = nullptr;
-    std::unique_ptr<AttachmentPoint> attachment_;
+    AttachmentPoint attachment_{nullptr, 0, 0};
     Identity identity_;
     LinkPtr link_;
     std::atomic<Transport> transport_{spec_.placement.staged ? Transport::staged

@@ -15,7 +15,8 @@ struct Turn {
     std::vector<LinkPtr> links; ///< More to map, whose claims are the caller's business.
     StreamSet streams;
     ProxyBuffers::Loan proxy;
-    std::vector<std::vector<CUgraphicsResource>> batches{}; ///< Empty if one call mapped them all.
+    /// What each of several calls mapped, with a null after each. Empty if one mapped them all.
+    std::vector<CUgraphicsResource> batches{};
 
     /// If it throws, nothing is mapped.
     void begin(const ContextScope& scope, const Attempt& attempt) {
@@ -99,26 +100,32 @@ private:
     /// One call takes only what one GL context registered. As a context's handle may be reused, a
     /// batch that is still refused goes one by one.
     CUresult map_by_context(CUstream stream) {
-        std::map<const void*, std::vector<CUgraphicsResource>> by_context;
-        for_each_link([&](Link& link) {
-            if (link.handle() != nullptr) by_context[link.gl_context].push_back(link.handle());
-        });
-        batches.reserve(resources.size() + links.size());
-        const auto map = [&](std::vector<CUgraphicsResource> batch) {
-            const CUresult result =
-                driver().map(static_cast<unsigned>(batch.size()), batch.data(), stream);
-            if (result == CUDA_SUCCESS) batches.push_back(std::move(batch));
+        batches.reserve(2 * (resources.size() + links.size()));
+        const auto map = [&](auto is_wanted) {
+            const std::size_t first = batches.size();
+            for_each_link([&](Link& link) {
+                if (is_unmapped(link.handle()) && is_wanted(link)) batches.push_back(link.handle());
+            });
+            const CUresult result = driver().map(static_cast<unsigned>(batches.size() - first),
+                                                 &batches[first], stream);
+            if (result == CUDA_SUCCESS) batches.push_back(nullptr);
+            else batches.resize(first);
             return result;
         };
-        for (const auto& [context, batch] : by_context) {
-            if (map(batch) == CUDA_SUCCESS) continue;
-            for (CUgraphicsResource handle : batch)
-                if (const CUresult result = map({handle}); result != CUDA_SUCCESS) {
-                    if (!batches.empty()) unmap(stream);
-                    return result;
-                }
-        }
-        return CUDA_SUCCESS;
+        CUresult result = CUDA_SUCCESS;
+        for_each_link([&](Link& next) {
+            if (result == CUDA_SUCCESS && is_unmapped(next.handle()) &&
+                map([&](Link& link) { return link.gl_context == next.gl_context; }) != CUDA_SUCCESS)
+                result = map([&](Link& link) { return &link == &next; });
+        });
+        if (result != CUDA_SUCCESS && !batches.empty()) unmap(stream);
+        return result;
+    }
+
+    [[nodiscard]] bool is_unmapped(CUgraphicsResource handle) const noexcept {
+        for (CUgraphicsResource mapped : batches)
+            if (mapped == handle) return false;
+        return handle != nullptr;
     }
 
     CUresult unmap(CUstream stream) {
@@ -128,10 +135,12 @@ private:
             return handles.count > 0 ? unmap(handles.count, handles.list, stream) : CUDA_SUCCESS;
         }
         CUresult failure = CUDA_SUCCESS;
-        for (auto& batch : batches)
-            if (const CUresult result =
-                    unmap(static_cast<unsigned>(batch.size()), batch.data(), stream))
+        for (unsigned first = 0, end = 0; end < batches.size(); ++end) {
+            if (batches[end] != nullptr) continue;
+            if (const CUresult result = unmap(end - first, &batches[first], stream))
                 failure = result;
+            first = end + 1;
+        }
         return failure;
     }
 
