@@ -43,7 +43,7 @@ def train(producer: glcuda.QueueEnd | None) -> tuple[float, "torch.Tensor"]:
 
 canvas = gl.simple_framebuffer((SIZE, SIZE))  # Keeps the picture from one swap to the next.
 train(None)  # Warms up, for the comparison at the end.
-with ThreadPoolExecutor() as pool:
+with ThreadPoolExecutor(initializer=torch.cuda.synchronize) as pool:  # Starts CUDA on the thread.
     training = pool.submit(train, queue.cuda_producer())
     training.add_done_callback(lambda _: queue.close())
     for frame in queue.gl_consumer():

@@ -158,6 +158,8 @@ TEST_CASE("[full_mip_chain] every level and layer crosses both ways") {
                                             GL_RGBA8,
                                             {shape.target, shape.levels},
                                             fallback};
+            CHECK((image.transport() == glcuda::Transport::shared) ==
+                  (fallback == glcuda::Fallback::never));
             for (unsigned level = 0; level < shape.levels; ++level) {
                 const Shape size = shape.at(level);
                 const Bytes texels = pattern(4 * size.texels(), level);
