@@ -6,6 +6,7 @@
 #include <glcuda/device_array.hpp>
 
 #include <algorithm>
+#include <array>
 
 GLCUDA_BEGIN_DETAIL
 
