@@ -84,9 +84,14 @@ inline Error make_error(Reason reason, const Attempt& attempt, const std::string
     return {reason, text("glcuda: cannot ", attempt.verb, subject, ": ", cause), result};
 }
 
+[[noreturn]] inline void fail(Reason reason, const Attempt& attempt,
+                              std::initializer_list<Fragment> cause) {
+    throw make_error(reason, attempt, join(cause));
+}
+
 template <class... Parts>
 [[noreturn]] void fail(Reason reason, const Attempt& attempt, Parts... cause) {
-    throw make_error(reason, attempt, text(cause...));
+    fail(reason, attempt, {cause...});
 }
 
 inline void require_not_forked(const Attempt& attempt) {

@@ -1,6 +1,8 @@
 // A copy neither heeds nor changes the application's GL state.
 #include "helpers.hpp"
 
+#include <deque>
+
 using namespace test;
 
 namespace {
@@ -82,6 +84,47 @@ TEST_CASE("conditional rendering and pixel transfer scales do not touch a copy")
     glPixelTransferf(GL_RED_SCALE, 1);
     glEndConditionalRender();
     glDeleteQueries(1, &query);
+}
+
+TEST_CASE("many textures, alike or not, get their own texels and leave the image units alone") {
+    const Image bound{rgba8, {GL_TEXTURE_2D, 1, 1}};
+    GLint units = 0;
+    glGetIntegerv(GL_MAX_IMAGE_UNITS, &units);
+    const GLuint unit = static_cast<GLuint>(units) - 5;
+    glBindImageTexture(unit, bound, 0, GL_FALSE, 0, GL_READ_ONLY, GL_R32UI);
+    for (const PixelFormat& format : {rgba8, r32ui}) {
+        std::deque<Image> images;
+        std::deque<Memory> arrays;
+        std::vector<Bytes> expected;
+        std::vector<glcuda::Copy> copies;
+        for (unsigned i = 0; i < 40; ++i) {
+            const unsigned width = i == 17 ? 3 : 67, height = 19, y = i % 2;
+            const Image& image =
+                images.emplace_back(format, Shape{GL_TEXTURE_2D, width, height + y});
+            if (i != 20)
+                for (const GLenum filter :
+                     {GLenum{GL_TEXTURE_MIN_FILTER}, GLenum{GL_TEXTURE_MAG_FILTER}})
+                    glTextureParameteri(image, filter, GL_NEAREST);
+            const std::size_t row = std::size_t{4} * width;
+            Bytes& all = expected.emplace_back(pattern(row * (height + y), i));
+            image.write(all);
+            const Bytes part = pattern(row * height, 100 + i);
+            std::copy(part.rbegin(), part.rend(), all.rbegin());
+            copies.emplace_back(
+                glcuda::DeviceArray::interleaved(arrays.emplace_back(part).data(),
+                                                 format.channels == 4 ? glcuda::ElementType::uint8
+                                                                      : glcuda::ElementType::uint32,
+                                                 {width, height}, format.channels),
+                glcuda::ImageRegion{handle_of(image), glcuda::Offset{0, y}, {width, height}});
+        }
+        glcuda::copy(stream(), copies);
+        for (std::size_t i = 0; i < images.size(); ++i) CHECK(images[i].read() == expected[i]);
+    }
+    GLint name = 0, access = 0;
+    glGetIntegeri_v(GL_IMAGE_BINDING_NAME, unit, &name);
+    glGetIntegeri_v(GL_IMAGE_BINDING_ACCESS, unit, &access);
+    CHECK(name == GLuint{bound});
+    CHECK(access == GL_READ_ONLY);
 }
 
 TEST_CASE("a GLImage can still be resized and given mipmaps") {

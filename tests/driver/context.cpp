@@ -211,7 +211,8 @@ CUresult cuCtxGetDevice(CUdevice* device) {
 
 CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
     ENTER();
-    *id = from(context)->id;
+    if (context == nullptr && stack.empty()) return CUDA_ERROR_INVALID_CONTEXT;
+    *id = (context != nullptr ? from(context) : stack.back())->id;
     return *id != 0 ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 

@@ -131,14 +131,15 @@ CUresult check_batch(unsigned count, const CUgraphicsResource* handles, CUstream
     return CUDA_SUCCESS;
 }
 
+/// True of every mapping by GL but a persistent one for writing alone.
 bool is_mapped_in_host_memory(GLuint buffer) {
     const GLuint old = gl_integer(GL_COPY_READ_BUFFER);
-    GLint mapped = 0, access = 0;
+    GLint access = 0;
     mesa("glBindBuffer", GL_COPY_READ_BUFFER, buffer);
-    mesa("glGetBufferParameteriv", GL_COPY_READ_BUFFER, GL_BUFFER_MAPPED, &mapped);
     mesa("glGetBufferParameteriv", GL_COPY_READ_BUFFER, GL_BUFFER_ACCESS_FLAGS, &access);
     mesa("glBindBuffer", GL_COPY_READ_BUFFER, old);
-    return mapped != 0 && (access & GL_MAP_READ_BIT) != 0;
+    return access != 0 &&
+           (access & (GL_MAP_READ_BIT | GL_MAP_PERSISTENT_BIT)) != GL_MAP_PERSISTENT_BIT;
 }
 
 } // namespace
@@ -220,6 +221,9 @@ CUresult cuGraphicsUnregisterResource(CUgraphicsResource handle) {
     resource.doomed = resource.mapped || !has_gl_context();
     if (resource.mapped) return CUDA_ERROR_ALREADY_MAPPED;
     if (resource.doomed) return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
+    if (resource.image.target == 0 && resource.attached() &&
+        is_mapped_in_host_memory(resource.name.second))
+        crash("a buffer was unregistered while GL had it mapped");
     resource.context->synchronize();
     destroy<Resource>(handle);
     return call.unsafe_result();

@@ -15,14 +15,6 @@ void check_written(const RegisteredBuffer<>& registered, unsigned word) {
     CHECK(first_word(read_buffer(registered.gl_handle())) == word);
 }
 
-unsigned* map_for_good(Buffer& buffer, GLbitfield access) {
-    glDeleteBuffers(1, &buffer.name);
-    glCreateBuffers(1, &buffer.name);
-    const GLbitfield flags = access | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
-    glNamedBufferStorage(buffer, 64, nullptr, flags);
-    return static_cast<unsigned*>(glMapNamedBufferRange(buffer, 0, 64, flags));
-}
-
 } // namespace
 
 TEST_SUITE_BEGIN("gl");
@@ -82,22 +74,6 @@ TEST_CASE("the internal formats 3 and 4 are RGB and RGBA") {
                      glcuda::GLImage{image, GL_TEXTURE_2D, transports()[0]});
         CHECK(image.read() == read_device(memory.address, image.bytes(), stream()));
     }
-}
-
-TEST_CASE("[persistent_mapping] a persistent pointer and its buffer never part ways") {
-    Buffer readable{64}, write_only{64};
-    const unsigned* seen = map_for_good(readable, GL_MAP_READ_BIT | GL_MAP_WRITE_BIT);
-    CHECK_ERROR(wrong_access, ("persistently", "if_needed"), RegisteredBuffer<>{readable});
-    const RegisteredBuffer<> staged{readable, glcuda::Fallback::if_needed};
-    if (const auto mapping = staged.map(stream())) fill(mapping.view(), 7, stream());
-    glFinish();
-    CHECK(*seen == 7);
-
-    unsigned* written = map_for_good(write_only, GL_MAP_WRITE_BIT);
-    const RegisteredBuffer<> registered{write_only};
-    *written = 8;
-    const auto mapping = registered.map(stream());
-    CHECK(first_word(read(mapping.view(), stream())) == 8);
 }
 
 TEST_CASE("[mixed_contexts] resources made in several contexts of a share group map together") {

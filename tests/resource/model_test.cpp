@@ -3,6 +3,7 @@
 
 #include <glcuda/copy.hpp>
 
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <random>
@@ -38,7 +39,8 @@ public:
     void step() {
         Slot& slot = pick(slots_);
         std::shared_ptr<Object>& object = pick(objects_);
-        switch (random_() % 14) {
+        switch (random_() % 15) {
+        case 14: write_by_pointer(object, slot); break;
         case 10: relabel(*object); break;
         case 11: switch_context(); break;
         case 12: step_beside_a_capture(); break;
@@ -160,6 +162,18 @@ private:
                      glcuda::DeviceArray::linear(source_.as<unsigned>(), expected.size() / 4),
                      slot.resource);
         REQUIRE(read_buffer(slot.object->buffer) == expected);
+    }
+
+    /// The slot's resource is dropped, and another made, while GL has the object mapped.
+    void write_by_pointer(const std::shared_ptr<Object>& object, Slot& slot) {
+        Bytes& expected = object->expected;
+        if (object->mapped || expected.empty()) return;
+        void* host = glMapNamedBuffer(object->buffer, GL_WRITE_ONLY);
+        slot = {Registered{object->buffer, transports()[0]}, object};
+        REQUIRE_THROWS_AS(static_cast<void>(slot.resource.map(stream())), glcuda::Error);
+        expected = pattern(expected.size(), word());
+        std::memcpy(host, expected.data(), expected.size());
+        REQUIRE(glUnmapNamedBuffer(object->buffer) == GL_TRUE);
     }
 
     void map_some() {

@@ -54,14 +54,20 @@ public:
 
     explicit operator bool() const noexcept { return handle_ != nullptr; }
 
-    template <class Pointer> bool find(Pointer& pointer, const char* name) const noexcept {
-        pointer = nullptr;
-        if (handle_ == nullptr) return false;
+    /// Null if it has no such function.
+    [[nodiscard]] Function address(const char* name) const noexcept {
+        Function found = nullptr;
+        if (handle_ == nullptr) return found;
 #ifdef _WIN32
-        assign(pointer, GetProcAddress(static_cast<HINSTANCE__*>(handle_), name));
+        assign(found, GetProcAddress(static_cast<HINSTANCE__*>(handle_), name));
 #else
-        assign(pointer, dlsym(handle_, name));
+        assign(found, dlsym(handle_, name));
 #endif
+        return found;
+    }
+
+    template <class Pointer> bool find(Pointer& pointer, const char* name) const noexcept {
+        pointer = reinterpret_cast<Pointer>(address(name));
         return pointer != nullptr;
     }
 

@@ -12,13 +12,12 @@ template <class T, class Deleter> class Owned {
 public:
     Owned() = default;
     Owned(T value, Deleter deleter) noexcept : value_{value}, deleter_{std::move(deleter)} {}
-    Owned(Owned&& other) noexcept
-        : value_{std::exchange(other.value_, T{})}, deleter_{std::move(other.deleter_)} {}
+    Owned(Owned&& other) noexcept : value_{other.release()}, deleter_{std::move(other.deleter_)} {}
 
     Owned& operator=(Owned&& other) noexcept {
         if (this != &other) {
             reset();
-            value_ = std::exchange(other.value_, T{});
+            value_ = other.release();
             deleter_ = std::move(other.deleter_);
         }
         return *this;
@@ -30,8 +29,18 @@ public:
         if (const T value = release(); value != T{} && !process().forked) deleter_(value);
     }
 
+    /// Takes a value, for the deleter that it has.
+    void reset(T value) noexcept {
+        reset();
+        value_ = value;
+    }
+
     /// Gives up the value without freeing it.
-    T release() noexcept { return std::exchange(value_, T{}); }
+    T release() noexcept {
+        const T value = value_;
+        value_ = T{};
+        return value;
+    }
 
     [[nodiscard]] T get() const noexcept { return value_; }
     [[nodiscard]] const Deleter& deleter() const noexcept { return deleter_; }

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <glcuda/detail/base/process.hpp>
+#include <glcuda/detail/base/mutex.hpp>
+#include <glcuda/detail/base/table.hpp>
 
-#include <array>
-#include <cstdint>
-#include <map>
 #include <memory>
 
 GLCUDA_BEGIN_DETAIL
@@ -15,7 +13,6 @@ public:
     static constexpr Process::Part part = Process::shared_objects;
 
     enum Topic : std::uint64_t { claim, proxy_buffers, gl_import, cuda_import, workspace };
-    using Key = std::array<std::uint64_t, 4>;
 
     template <class T, class Make> static std::shared_ptr<T> get(const Key& key, Make make) {
         auto& all = process_part<SharedObjects>();
@@ -26,10 +23,9 @@ public:
 
 private:
     std::shared_ptr<void> find_or_add(const Key& key, const std::shared_ptr<void>& made) {
-        const std::lock_guard lock{mutex_};
+        const Lock lock{mutex_};
         if (objects_.size() > sweep_at_) {
-            for (auto entry = objects_.begin(); entry != objects_.end();)
-                entry = entry->second.expired() ? objects_.erase(entry) : std::next(entry);
+            objects_.keep_if([](const std::weak_ptr<void>& entry) { return !entry.expired(); });
             sweep_at_ = 2 * objects_.size() + 64;
         }
         std::weak_ptr<void>& entry = objects_[key];
@@ -38,13 +34,9 @@ private:
         return made;
     }
 
-    std::mutex mutex_;
-    std::map<Key, std::weak_ptr<void>> objects_;
+    Mutex mutex_;
+    Table<std::weak_ptr<void>> objects_;
     std::size_t sweep_at_ = 64;
 };
-
-inline std::uint64_t key_of(const void* pointer) noexcept {
-    return reinterpret_cast<std::uintptr_t>(pointer);
-}
 
 GLCUDA_END_DETAIL

@@ -134,7 +134,7 @@ private:
         const bool upload = request.upload;
         const Storage& storage = image.storage;
         const Texels texels = image.by_pass
-                                  ? GLPass::texels_for(objects_.group->gl(), storage.format, upload)
+                                  ? GLPass::texels_for(*objects_.api, storage.format, upload)
                                   : storage.format.stored();
         const bool locked = image.link && image.link->transport() == Transport::registered &&
                             image.object.kind() == gl::texture;
@@ -169,11 +169,11 @@ private:
         const auto wanted = [&](const Step& step) {
             return step.image->by_pass &&
                    (step.request->upload == upload ||
-                    (!upload && GLPass::may_refuse_write(objects_.group->gl(), step.image->object,
+                    (!upload && GLPass::may_refuse_write(*objects_.api, step.image->object,
                                                          step.image->storage)));
         };
         if (std::none_of(steps_.begin(), steps_.end(), wanted)) return;
-        GLPass pass{objects_.group->gl(), objects_.workspace->tools()};
+        GLPass pass{*objects_.api, objects_.workspace->tools()};
         for (const Step& step : steps_) {
             if (!wanted(step)) continue;
             const ImageBox part{step.image->object, &step.image->storage, step.piece.box};

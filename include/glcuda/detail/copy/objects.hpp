@@ -13,10 +13,10 @@ struct CopiedObject {
     GLObject object;
     Storage storage;
     Element element;
-    std::uint64_t key = 0;               ///< The same for every handle of one object.
-    CUdeviceptr address = 0;             ///< Of a span.
-    std::shared_ptr<ImageArrays> arrays; ///< Of an image that CUDA reaches by itself.
-    LinkPtr link;                        ///< To map.
+    std::uint64_t key = 0;   ///< The same for every handle of one object.
+    CUdeviceptr address = 0; ///< Of a span.
+    ArraysPtr arrays;        ///< Of an image that CUDA reaches by itself.
+    LinkPtr link;            ///< To map.
     bool by_pass = false;
 };
 
@@ -32,7 +32,7 @@ public:
     const CopiedObject& find(const CopyTarget& target, bool upload, const CudaContext& cuda) {
         if (target.is_view) return add_view(target, cuda);
         Resource& resource = require_resource(target.resource, "copy with");
-        const CopiedObject*& known = by_resource_[&resource];
+        const CopiedObject*& known = by_resource_[{key_of(&resource)}];
         if (known == nullptr) known = &add_resource(target.resource, upload, cuda);
         if (upload && known->link && known->link->spec().access == Access::read_only &&
             resource.access() != Access::read_only)
@@ -46,6 +46,7 @@ public:
     /// Null unless there is a resource, and unless there is one that takes a pass.
     ShareGroup* group = nullptr;
     Workspace* workspace = nullptr;
+    const GL* api = nullptr;
 
 private:
     const CopiedObject& add_view(const CopyTarget& target, const CudaContext& cuda) {
@@ -70,27 +71,34 @@ private:
         };
         require_same_cuda_context(*resource->cuda(), cuda, {verb, resource->object()});
         if (group == nullptr) (group = &resource->group())->collect();
-        claims_.add(resource, verb, by_key_.count(key()) != 0);
+        claims_.add(resource, verb, by_key_[{key()}].claimed);
 
         const LinkPtr& link = resource->link();
-        Workspace* const needed = link ? link->workspace() : nullptr;
-        const CopiedObject*& mapped = by_key_[key()];
+        Workspace* const needed = link ? link->workspace(workspace) : nullptr;
+        Known& known = by_key_[{key()}]; // A framebuffer's claim may have found another image.
+        known.claimed = true;
+        const CopiedObject*& mapped = known.mapped;
         if (needed == nullptr && mapped != nullptr)
             return *mapped; // Two registrations would be two copies.
         CopiedObject& added = objects_.emplace_back(
             CopiedObject{resource->object(), resource->storage(), resource->element(), key(), 0,
                          nullptr, nullptr, needed != nullptr});
-        if (workspace == nullptr) workspace = needed;
+        if (workspace == nullptr && needed != nullptr) workspace = needed, api = &group->gl();
         if (needed != nullptr || !link) return added;
         added.arrays = link->arrays();
         added.link = links_.emplace_back(link);
         return *(mapped = &added);
     }
 
+    struct Known {
+        bool claimed = false;
+        const CopiedObject* mapped = nullptr;
+    };
+
     Claims claims_;
     std::deque<CopiedObject> objects_;
-    std::map<const Resource*, const CopiedObject*> by_resource_;
-    std::map<std::uint64_t, const CopiedObject*> by_key_; ///< The one that is mapped, if any.
+    Table<const CopiedObject*> by_resource_;
+    Table<Known> by_key_;
     std::vector<LinkPtr> links_;
 };
 

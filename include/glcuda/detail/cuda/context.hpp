@@ -59,12 +59,13 @@ public:
     static ContextPtr primary(CUdevice device, const Attempt& attempt) {
         require_not_forked(attempt);
         const RelaxedCapture relaxed;
-        auto context = std::make_shared<CudaContext>();
+        auto* context = new CudaContext;
+        ContextPtr owner{context};
         context->device_ = device;
         driver().primary_retain.checked(attempt, &context->handle_, device);
         context->retained_ = {context->handle_, Release{device}};
         driver().context_id.checked(attempt, context->handle_, &context->id_);
-        return context;
+        return owner;
     }
 
     /// Null unless someone has started it.
@@ -79,7 +80,8 @@ public:
     static ContextPtr of(CUcontext handle, const Attempt& attempt) {
         if (handle == nullptr) return nullptr;
         const Driver& cu = driver();
-        auto context = std::make_shared<CudaContext>();
+        auto* context = new CudaContext;
+        const ContextPtr owner{context};
         context->handle_ = handle;
         const CUresult result = cu.context_id(handle, &context->id_);
         if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED) return nullptr;
@@ -87,7 +89,7 @@ public:
         const Pushed pushed = context->push(attempt);
         cu.context_device.checked(attempt, &context->device_);
         ContextPtr retained = active_primary(context->device_, attempt);
-        return retained && retained->handle_ == handle ? retained : context;
+        return retained && retained->handle_ == handle ? retained : owner;
     }
 
     /// The calling thread's context, or null.
@@ -162,6 +164,13 @@ class ContextScope : Immovable {
 public:
     ContextScope(const CudaContext& context, const Attempt& attempt)
         : relaxed_{(require_not_forked(attempt), RelaxedCapture{})} {
+        // The usual case takes one call: no other context has that id, nor has this one after a
+        // reset.
+        if (unsigned long long id = 0;
+            driver().context_id(nullptr, &id) == CUDA_SUCCESS && id == context.id()) {
+            callers_ = context.get();
+            return;
+        }
         if (context.gone())
             fail(Reason::cuda_context_gone, attempt, "its CUDA context was destroyed or reset. ",
                  "Make the resource again, and destroy resources before their context.");

@@ -139,23 +139,25 @@ inline Driver load_driver() {
              " and lacks ", lack, ". Install NVIDIA driver 525 or newer.");
     };
     if (cu.version < 12000) too_old("CUDA 12.0");
-    const auto load = [&](auto& entry) {
-        if (!library.find(entry.function, entry.name)) too_old(entry.name);
+    const auto address = [&](const char* name) {
+        const Function found = library.address(name);
+        if (found == nullptr) too_old(name);
+        return found;
     };
-#define GLCUDA_X(member, function, suffix) load(cu.member);
+#define GLCUDA_X(member, ...)                                                                      \
+    cu.member.function = reinterpret_cast<decltype(cu.member.function)>(address(cu.member.name));
     GLCUDA_DRIVER_ENTRIES(GLCUDA_X)
+    GLCUDA_X(gl_devices, )
+    GLCUDA_X(register_buffer, )
+    GLCUDA_X(register_image, )
 #undef GLCUDA_X
-    load(cu.gl_devices);
-    load(cu.register_buffer);
-    load(cu.register_image);
 
-    if (const CUresult result = cu.init(0); result != CUDA_SUCCESS)
-        throw make_error(result == CUDA_ERROR_NO_DEVICE ? Reason::no_device : Reason::no_driver,
-                         attempt,
-                         text("cuInit returned ", result_text(cu, result),
-                              ". Check that nvidia-smi lists a GPU and that CUDA_VISIBLE_DEVICES ",
-                              "does not hide it."),
-                         result);
+        if (const CUresult result = cu.init(0); result != CUDA_SUCCESS) throw make_error(
+            result == CUDA_ERROR_NO_DEVICE ? Reason::no_device : Reason::no_driver, attempt,
+            text("cuInit returned ", result_text(cu, result),
+                 ". Check that nvidia-smi lists a GPU and that CUDA_VISIBLE_DEVICES ",
+                 "does not hide it."),
+            result);
     watch_for_fork_and_exit(begin_exit);
     return cu;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <glcuda/detail/base/mutex.hpp>
 #include <glcuda/detail/cuda/kernel/jobs.hpp>
 #include <glcuda/detail/cuda/kernel/ptx.hpp>
 #include <glcuda/detail/cuda/streams.hpp>
@@ -25,7 +26,7 @@ public:
     /// The context must be current.
     static CUfunction load(const CudaContext& context, const Name& name, const Attempt& attempt) {
         auto& all = process_part<Kernels>();
-        const std::lock_guard lock{all.mutex_};
+        const Lock lock{all.mutex_};
         CUfunction& function = all.functions_[{context.id(), &name}];
         if (function != nullptr) return function;
         std::string ptx;
@@ -50,8 +51,8 @@ public:
         const Driver& cu = driver();
         const std::size_t bytes = count * sizeof *jobs;
         auto& all = process_part<Kernels>();
-        const std::lock_guard lock{all.mutex_};
-        const Table& table = idle_table(all.tables_[context.id()], bytes, attempt);
+        const Lock lock{all.mutex_};
+        const JobTable& table = idle_table(all.tables_[context.id()], bytes, attempt);
         std::memcpy(table.host, jobs, bytes);
         cu.copy_to_device.checked(attempt, table.device, table.host, bytes, stream);
         use(table.device);
@@ -59,20 +60,20 @@ public:
     }
 
 private:
-    struct Table {
+    struct JobTable {
         std::size_t bytes = 0;
         void* host = nullptr;
         CUdeviceptr device = 0;
         CUevent idle = nullptr;
     };
 
-    static const Table& idle_table(std::vector<Table>& tables, std::size_t bytes,
-                                   const Attempt& attempt) {
+    static const JobTable& idle_table(std::vector<JobTable>& tables, std::size_t bytes,
+                                      const Attempt& attempt) {
         const Driver& cu = driver();
-        for (const Table& table : tables)
+        for (const JobTable& table : tables)
             if (table.bytes >= bytes && has_passed(table.idle, attempt)) return table;
         if (tables.empty() || tables.back().bytes != 0) tables.emplace_back();
-        Table& table = tables.back(); // What a failure leaves half made is finished next time.
+        JobTable& table = tables.back(); // What a failure leaves half made is finished next time.
         std::size_t size = 4096;
         while (size < bytes) size *= 2;
         if (table.idle == nullptr)
@@ -84,9 +85,9 @@ private:
         return table;
     }
 
-    std::mutex mutex_;
+    Mutex mutex_;
     std::map<std::pair<unsigned long long, const Name*>, CUfunction> functions_;
-    std::map<unsigned long long, std::vector<Table>> tables_;
+    std::map<unsigned long long, std::vector<JobTable>> tables_;
 };
 
 template <class Argument>

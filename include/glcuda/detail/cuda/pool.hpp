@@ -1,5 +1,6 @@
 #pragma once
 
+#include <glcuda/detail/base/mutex.hpp>
 #include <glcuda/detail/cuda/chunk.hpp>
 #include <glcuda/detail/cuda/streams.hpp>
 
@@ -30,7 +31,7 @@ struct Pool {
         std::shared_ptr<Block> held; ///< Until `free_shareable`.
     };
 
-    std::mutex mutex;
+    Mutex mutex;
     std::map<std::pair<unsigned long long, std::size_t>, std::vector<std::weak_ptr<Slab>>>
         slabs; ///< By context and size of place.
     std::map<CUdeviceptr, Record> blocks;
@@ -52,7 +53,7 @@ struct Block : Immovable {
         // As cudaFree does, so that no kernel still uses the place when it is reused or unmapped.
         context->clean_up([] { wait_for_context({"clean up"}); });
         Pool& pool = process_part<Pool>();
-        const std::lock_guard lock{pool.mutex};
+        const Lock lock{pool.mutex};
         pool.blocks.erase(address);
         if (!seen_by_gl) slab->vacant.push_back(address); // Never allocates: it held this before.
     }
@@ -99,7 +100,7 @@ inline std::shared_ptr<Block> allocate_block(const ContextPtr& context, std::siz
     block->context = context;
     block->size = bytes;
     Pool& pool = process_part<Pool>();
-    const std::lock_guard lock{pool.mutex};
+    const Lock lock{pool.mutex};
     block->slab = slab_with_room(context, bytes, attempt);
     pool.blocks[block->slab->vacant.back()] = {bytes, block, nullptr};
     block->address = block->slab->vacant.back();
@@ -112,7 +113,7 @@ inline void* allocate_held(const ContextPtr& context, std::size_t bytes) {
     const auto block = allocate_block(context, bytes, {"allocate shareable memory"});
     if (!block) return nullptr;
     Pool& pool = process_part<Pool>();
-    const std::lock_guard lock{pool.mutex};
+    const Lock lock{pool.mutex};
     pool.blocks[block->address].held = block;
     return reinterpret_cast<void*>(block->address);
 }
@@ -120,7 +121,7 @@ inline void* allocate_held(const ContextPtr& context, std::size_t bytes) {
 /// The block that holds an address, or null.
 inline std::shared_ptr<Block> find_block(CUdeviceptr address) {
     Pool& pool = process_part<Pool>();
-    const std::lock_guard lock{pool.mutex};
+    const Lock lock{pool.mutex};
     auto found = pool.blocks.upper_bound(address);
     if (found == pool.blocks.begin()) return nullptr;
     --found;

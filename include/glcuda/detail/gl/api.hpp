@@ -154,7 +154,8 @@ struct GL {
          has_subroutines = false;
 
     explicit GL(const WindowSystem& current) : system{current} {
-#define GLCUDA_X(member, name, ...) system.find(member, "gl" #name);
+#define GLCUDA_X(member, name, ...)                                                                \
+    member = reinterpret_cast<decltype(member)>(system.address("gl" #name));
         GLCUDA_GL_ENTRIES(GLCUDA_X)
 #undef GLCUDA_X
         description = string(gl::version);

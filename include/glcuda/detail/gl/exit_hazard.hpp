@@ -1,9 +1,8 @@
 #pragma once
 
 #include <glcuda/detail/base/library.hpp>
+#include <glcuda/detail/base/mutex.hpp>
 #include <glcuda/detail/base/process.hpp>
-
-#include <mutex>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -25,7 +24,7 @@ public:
         Known& egl = process_part<Known>();
         void* context = egl.current_context != nullptr ? egl.current_context() : nullptr;
         if (context == nullptr) return;
-        const std::lock_guard lock{egl.mutex};
+        const Lock lock{egl.mutex};
         Seen* seen = egl.seen;
         while (seen != nullptr && seen->context != context) seen = seen->next;
         if (seen == nullptr) seen = egl.seen = new Seen{context, nullptr, egl.seen};
@@ -38,7 +37,7 @@ private:
         constexpr int bad_access = 0x3002, draw = 0x3059, read = 0x305A;
 
         Known& egl = process_part<Known>();
-        const std::lock_guard lock{egl.mutex};
+        const Lock lock{egl.mutex};
         if (egl.hazards == 0) return false;
         for (const Seen* seen = egl.seen; seen != nullptr; seen = seen->next) {
             const auto [context, display, next] = *seen;
@@ -72,7 +71,7 @@ private:
         void* (*current_context)(), *(*current_display)(), *(*current_surface)(int);
         unsigned (*make_current)(void*, void*, void*, void*);
         int (*get_error)();
-        std::mutex mutex;
+        Mutex mutex;
         Seen* seen = nullptr;
         std::atomic<int> hazards{0};
     };

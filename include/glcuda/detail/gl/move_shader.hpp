@@ -9,13 +9,15 @@ GLCUDA_BEGIN_DETAIL
 /// shader because data-centre GPUs run GL's other stages, and its pixel transfers, on a small part
 /// of the chip. `move_shader_definitions` gives the macros.
 inline constexpr const char* move_shader = R"(
-layout(local_size_x = 64, local_size_y = 4) in;
+layout(local_size_x = COLUMNS, local_size_y = GROUP_ROWS) in;
 
-layout(location = 0) uniform ivec4 job[4];
-#define extent job[0].xyz
-#define from job[1]   // in the texture; w is the level, from the base level
-#define to job[2].xyz // in the image
-#define rows job[3]   // in words: the start, and the steps to the next row and slice
+// With several targets, each has its own job and its own layer of work groups.
+layout(location = 0) uniform ivec4 jobs[4 * TARGETS];
+#define JOB (TARGETS > 1 ? int(gl_WorkGroupID.z) : 0)
+#define extent jobs[4 * JOB].xyz
+#define from jobs[4 * JOB + 1]   // in the texture; w is the level, from the base level
+#define to jobs[4 * JOB + 2].xyz // in the image
+#define rows jobs[4 * JOB + 3]   // in words: the start, and the steps to the next row and slice
 
 const int texel_bits = BITS == 10 ? 32 : BITS * CHANNELS;
 const int words_per_texel = max(texel_bits / 32, 1);
@@ -60,17 +62,17 @@ VALUE load(ivec3 p) {
 #endif
 
 #ifdef IMAGE
-layout(binding = IMAGE_UNIT) writeonly uniform IMAGE target;
+layout(binding = IMAGE_UNIT) writeonly uniform IMAGE targets[TARGETS];
 
-// Four rows for each invocation, so that their loads are in flight together.
+// Several rows for each invocation, so that their loads are in flight together.
 void main() {
-    ivec3 first = ivec3(gl_GlobalInvocationID) * ivec3(1, 4, 1);
+    ivec3 first = ivec3(gl_GlobalInvocationID) * ivec3(1, ROWS, TARGETS > 1 ? 0 : 1);
     if (any(greaterThanEqual(first, extent))) return;
-    VALUE v[4];
-    for (int i = 0; i < 4; ++i) v[i] = load(ivec3(first.x, min(first.y + i, extent.y - 1), first.z));
-    for (int i = 0; i < 4; ++i) {
+    VALUE v[ROWS];
+    for (int i = 0; i < ROWS; ++i) v[i] = load(ivec3(first.x, min(first.y + i, extent.y - 1), first.z));
+    for (int i = 0; i < ROWS; ++i) {
         ivec3 p = first + ivec3(0, i, 0) + to;
-        if (first.y + i < extent.y) imageStore(target, STORE_AT, v[i]);
+        if (first.y + i < extent.y) imageStore(targets[JOB], STORE_AT, v[i]);
     }
 }
 #else
@@ -78,10 +80,10 @@ void main() {
 
 // A whole word of each row for each invocation, since GLSL cannot store less.
 void main() {
-    ivec3 p = ivec3(gl_GlobalInvocationID) * ivec3(texels_per_word, 4, 1);
+    ivec3 p = ivec3(gl_GlobalInvocationID) * ivec3(texels_per_word, ROWS, 1);
     if (any(greaterThanEqual(p, extent))) return;
-    uvec4 result[4];
-    for (int row = 0; row < 4; ++row) {
+    uvec4 result[ROWS];
+    for (int row = 0; row < ROWS; ++row) {
         result[row] = uvec4(0u);
         for (int i = 0; i < texels_per_word; ++i) {
             VALUE v = load(min(p + ivec3(i, row, 0), extent - 1));
@@ -92,16 +94,35 @@ void main() {
             }
         }
     }
-    for (int row = 0; row < 4; ++row)
+    for (int row = 0; row < ROWS; ++row)
         for (int i = 0; i < words_per_texel; ++i)
             if (p.y + row < extent.y) words[first_word(p + ivec3(0, row, 0)) + i] = result[row][i];
 }
 #endif
 )";
 
+/// The most images that one dispatch writes: as many as every GL has units for.
+inline constexpr unsigned move_targets = 8;
+
+/// The texels that a work group of 256 invocations covers. Wide texels are stored fastest in narrow
+/// groups, which stay within few of a texture's tiles.
+struct GroupShape {
+    unsigned columns, rows_each;
+
+    explicit GroupShape(const Texels& texels) noexcept
+        : columns{texels.size() > 8   ? 8U
+                  : texels.size() > 4 ? 16U
+                                      : 64U},
+          rows_each{texels.size() > 8   ? 1U
+                    : texels.size() > 4 ? 2U
+                                        : 8U} {}
+
+    [[nodiscard]] unsigned rows() const noexcept { return 256 / columns * rows_each; }
+};
+
 /// For texels of `format`, from and to a texture target or, for 0, the buffer.
 inline std::string move_shader_definitions(const GL& api, const FormatInfo& format, unsigned from,
-                                           unsigned to) {
+                                           unsigned to, unsigned targets) {
     const Texels texels = format.transferred();
     const bool is_signed = is_signed_integer(texels.type);
     const auto bits = texels.ten_bit ? 10 : 8 * size_of(texels.type);
@@ -121,6 +142,10 @@ inline std::string move_shader_definitions(const GL& api, const FormatInfo& form
     const auto define = [&](const char* name, const auto& value) {
         lines += text("#define ", name, " ", value, "\n");
     };
+    define("COLUMNS", GroupShape{texels}.columns);
+    define("GROUP_ROWS", 256 / GroupShape{texels}.columns);
+    define("ROWS", GroupShape{texels}.rows_each);
+    define("TARGETS", targets);
     define("BITS", bits);
     define("MASK", text(Hex{(1ULL << bits) - 1}, "u"));
     define("CHANNELS", texels.ten_bit ? 4 : texels.channels);
@@ -138,7 +163,7 @@ inline std::string move_shader_definitions(const GL& api, const FormatInfo& form
     if (from == 0 || to == 0) define("BUFFER", api.integer(gl::max_storage_bindings) - 1);
     if (to != 0) {
         define("IMAGE", sign + "image" + shape(to));
-        define("IMAGE_UNIT", api.integer(gl::max_image_units) - 1);
+        define("IMAGE_UNIT", api.name(gl::max_image_units) - targets);
         define("STORE_AT", to == gl::texture_2d || to == gl::texture_rectangle ? "p.xy" : "p");
     }
     if (from == 0) return lines;

@@ -1,21 +1,11 @@
 #pragma once
 
+#include <glcuda/detail/gl/move_runner.hpp>
 #include <glcuda/detail/gl/pass_state.hpp>
-#include <glcuda/detail/gl/pass_tools.hpp>
+
+#include <optional>
 
 GLCUDA_BEGIN_DETAIL
-
-/// Part of an image, and what GL holds for it.
-struct ImageBox {
-    GLObject object;
-    const Storage* storage = nullptr;
-    Box box; ///< With GL's own numbers for the level and the layers.
-
-    [[nodiscard]] const FormatInfo& format() const noexcept { return storage->format; }
-    [[nodiscard]] unsigned lod() const noexcept {
-        return box.level - storage->first_level + storage->skipped_levels;
-    }
-};
 
 /// Moves texels between images and buffers with GL alone, so that CUDA need not register the
 /// images. It uses a compute shader if it can, and GL's pixel transfers if it cannot. When it is
@@ -23,11 +13,9 @@ struct ImageBox {
 class GLPass : Immovable {
 public:
     GLPass(const GL& api, PassTools& tools)
-        : gl_{api}, tools_{tools}, trap_{api}, scope_{api},
-          conditional_{renders_conditionally(api, trap_)}, shaders_{
-                                                               api.has_compute && !conditional_ &&
-                                                               can_change_program(api, trap_)} {
-        if (shaders_) scope_.keep_shader_bindings();
+        : gl_{api}, tools_{tools}, trap_{api}, conditional_{renders_conditionally(api, trap_)} {
+        if (api.has_compute && !conditional_ && can_change_program(api, trap_))
+            shaders_.emplace(api, tools);
         gl_.barrier(); // The application's shaders may have written the images.
     }
 
@@ -61,8 +49,9 @@ public:
         relay_for(image, attempt);
     }
 
+    /// The image's storage must last until `finish`.
     void write(const Pixels& from, const ImageBox& image, const Attempt& attempt) {
-        if (!needs_relay(image, true)) return write_texture(from, image);
+        if (!needs_relay(image, true)) return write_texture(from, image, true);
         for (unsigned z = 0; z < image.box.extent.depth; ++z) {
             const ImageBox relay = relay_for(image, attempt);
             write_texture(from.slice(image.box.extent, z), relay);
@@ -75,7 +64,7 @@ public:
         for_each_readable(image, attempt, [&](const ImageBox& source, unsigned z) {
             const Pixels part = to.slice(image.box.extent, z);
             if (const unsigned program = reader(source, 0))
-                return run(program, &source, nullptr, part);
+                return shaders_->run(program, &source, nullptr, part);
             const bool whole =
                 source.storage->skipped_layers == 0 &&
                 source.box.extent == source.storage->stacked_extent(source.box.level) &&
@@ -94,7 +83,7 @@ public:
             return for_each_readable(image, attempt, [&](const ImageBox& source, unsigned z) {
                 ImageBox target = texture;
                 target.box.z += z;
-                run(reader(source, texture.object.target), &source, &target, {});
+                shaders_->run(reader(source, texture.object.target), &source, &target, {});
             });
         Pixels pixels{image.format().transferred(), 1, 0};
         const GLName buffer =
@@ -105,10 +94,12 @@ public:
         gl_.barrier();
         pixels.texels = texture.format().transferred();
         write_texture(pixels, texture);
+        if (shaders_) shaders_->forget_buffer();
     }
 
     /// Makes the results visible, and throws if GL refused any of it.
-    void finish(const Attempt& attempt) const {
+    void finish(const Attempt& attempt) {
+        if (shaders_) shaders_->flush();
         gl_.barrier();
         trap_.check(attempt, "It could not move the texels: a bindless handle locks a texture, and "
                              "without compute shaders the format must be renderable.");
@@ -159,83 +150,21 @@ private:
                    : 0;
     }
 
-    void write_texture(const Pixels& from, const ImageBox& texture) {
+    void write_texture(const Pixels& from, const ImageBox& texture, bool can_wait = false) {
         const unsigned program =
             shaders_ && !gl_.es && texture.format().storable()
                 ? tools_.program(gl_, texture.format(), 0, texture.object.target)
                 : 0;
-        if (program != 0) run(program, nullptr, &texture, from);
-        else write_pixels(gl_, texture.object, texture.box, from);
-    }
-
-    /// A null side is `pixels`.
-    void run(unsigned program, const ImageBox* from, const ImageBox* to, const Pixels& pixels) {
-        GLScope scope{gl_};
-        if (to != nullptr) {
-            scope.make_complete(to->object, to->format().integer(), to->lod() > 0);
-            gl_.bind_image_texture(gl_.name(gl::max_image_units) - 1, to->object.name,
-                                   as_int(to->box.level), 1, 0, gl::write_only,
-                                   to->format().gl_format);
-        }
-        if (from != nullptr) {
-            const unsigned target = from->object.target;
-            scope.bind_image(from->object);
-            scope.bind_sampler(tools_.sampler(gl_, from->lod() > 0));
-            for (unsigned i = 0; i < 4; ++i)
-                scope.tex_parameter(target, gl::texture_swizzle_r + i, gl::red + i);
-            if (from->format().group == FormatInfo::depth_stencil)
-                scope.tex_parameter(target, gl::depth_stencil_texture_mode, gl::depth_component);
-        }
-        gl_.use_program(program);
-
-        // A shader reaches only so much of a buffer, so a large box goes in bands of rows.
-        const Box source = from != nullptr ? from->box : Box{},
-                  target = to != nullptr ? to->box : Box{};
-        const Extent size = (from != nullptr ? source : target).extent;
-        const std::size_t pitch = pixels.pitch(size), slice = pixels.slice_bytes(size),
-                          reach = std::size_t{1} << 26U;
-        const auto rows = static_cast<unsigned>(slice <= reach ? size.height : reach / pitch);
-        const auto slices = static_cast<unsigned>(slice <= reach ? reach / slice : 1);
-        const auto texels_per_thread = static_cast<unsigned>(
-            to != nullptr || pixels.texels.size() >= 4 ? 1 : 4 / pixels.texels.size());
-        for (unsigned z = 0; z < size.depth; z += slices)
-            for (unsigned y = 0; y < size.height; y += rows) {
-                const unsigned height = size.height - y < rows ? size.height - y : rows,
-                               depth = size.depth - z < slices ? size.depth - z : slices;
-                const std::size_t start = pixels.address + z * slice + y * pitch,
-                                  skipped = start % 256;
-                if (pixels.buffer != 0)
-                    gl_.bind_buffer_range(gl::shader_storage_buffer,
-                                          gl_.name(gl::max_storage_bindings) - 1, pixels.buffer,
-                                          as_size(start - skipped),
-                                          as_size(skipped + (depth - 1) * slice + height * pitch));
-                const int job[16] = {as_int(size.width),
-                                     as_int(height),
-                                     as_int(depth),
-                                     0,
-                                     as_int(source.x),
-                                     as_int(source.y + y),
-                                     as_int(source.z + z),
-                                     from != nullptr ? as_int(from->lod()) : 0,
-                                     as_int(target.x),
-                                     as_int(target.y + y),
-                                     as_int(target.z + z),
-                                     0,
-                                     as_int(skipped / 4),
-                                     as_int(pitch / 4),
-                                     depth > 1 ? as_int(slice / 4) : 0,
-                                     0};
-                gl_.uniform_4i(0, 4, job);
-                gl_.dispatch_compute((size.width - 1) / (64 * texels_per_thread) + 1,
-                                     (height + 15) / 16, depth);
-            }
+        if (program == 0) write_pixels(gl_, texture.object, texture.box, from);
+        else if (can_wait) shaders_->write_later(program, texture, from);
+        else shaders_->run(program, nullptr, &texture, from);
     }
 
     const GL& gl_;
     PassTools& tools_;
     GLErrorTrap trap_;
-    GLScope scope_;
-    bool conditional_, shaders_;
+    bool conditional_;
+    std::optional<MoveRunner> shaders_; ///< Unless GL's state rules them out.
     Storage relay_;
 };
 

@@ -12,12 +12,14 @@ GLCUDA_BEGIN_DETAIL
 class PassTools final : public GLBound {
 public:
     /// 0 if this GL does not compile it.
-    unsigned program(const GL& api, const FormatInfo& format, unsigned from, unsigned to) {
+    unsigned program(const GL& api, const FormatInfo& format, unsigned from, unsigned to,
+                     unsigned targets = 1) {
         const Texels texels = format.transferred();
-        const auto [entry, added] = programs_.try_emplace(
-            {from, to, texels.pixel_format, texels.pixel_type, texels.normalized ? 1U : 0U});
+        const auto [entry, added] =
+            programs_.try_emplace({from, to, texels.pixel_format, texels.pixel_type,
+                                   texels.normalized ? 1U : 0U, targets});
         if (!added) return entry->second.get();
-        const std::string definitions = move_shader_definitions(api, format, from, to);
+        const std::string definitions = move_shader_definitions(api, format, from, to, targets);
         const char* parts[] = {definitions.c_str(), move_shader};
         Program made{api.create_shader_program(gl::compute_shader, 2, parts), {&api}};
         int linked = 0;
@@ -66,7 +68,7 @@ private:
         void operator()(unsigned name) const noexcept { api->delete_program(name); }
     };
     using Program = Owned<unsigned, DeleteProgram>;
-    using Key = std::array<unsigned, 5>;
+    using Key = std::array<unsigned, 6>;
 
     std::array<GLName, 2> samplers_;
     std::map<Key, Program> programs_;

@@ -34,6 +34,16 @@ inline void* host_address(const GL& api, unsigned buffer) {
     return address;
 }
 
+enum class HostMapping { none, ordinary, persistent };
+
+/// How the application has a buffer mapped.
+inline HostMapping host_mapping(const GL& api, unsigned buffer) {
+    if (buffer_parameter(api, buffer, gl::buffer_mapped) == 0) return HostMapping::none;
+    return (buffer_parameter(api, buffer, gl::buffer_access_flags) & gl::map_persistent_bit) != 0
+               ? HostMapping::persistent
+               : HostMapping::ordinary;
+}
+
 inline Storage query_buffer(const GL& api, unsigned buffer, const Attempt& attempt) {
     Storage storage;
     storage.bytes = static_cast<std::size_t>(buffer_parameter(api, buffer, gl::buffer_size));

@@ -12,7 +12,7 @@ struct GLBound : Immovable {
     /// group's end, so the destructor's chance may never come.
     virtual void release_cuda_side() noexcept {}
 
-    /// False for what belongs to one context of the group, unless that is current.
+    /// False for what belongs to another context of the group, or has to wait for the application.
     [[nodiscard]] virtual bool can_release_here() const noexcept { return true; }
 
     Subject subject;         ///< Set for what the user knows as a resource.
@@ -24,20 +24,22 @@ class ReleaseQueue : Immovable {
 public:
     void defer(GLBound* object) noexcept { push(waiting_, object); }
 
+    /// For one whose `can_release_here` has said no.
+    void set_aside(GLBound* object) noexcept { push(aside_, object); }
+
     [[nodiscard]] bool has_work(bool thorough) const noexcept {
-        return waiting_ != nullptr || half_released_ != nullptr ||
-               (thorough && elsewhere_ != nullptr);
+        return waiting_ != nullptr || half_released_ != nullptr || (thorough && aside_ != nullptr);
     }
 
     /// With a context of the group current. Returns how many resources that was.
     std::size_t release() noexcept {
         std::size_t count = 0;
         const auto release_one = [&](GLBound* object) {
-            if (!object->can_release_here()) return push(elsewhere_, object);
+            if (!object->can_release_here()) return push(aside_, object);
             count += object->subject.kind != nullptr ? 1 : 0;
             delete object;
         };
-        drain(elsewhere_, release_one);
+        drain(aside_, release_one);
         drain(half_released_, release_one);
         drain(waiting_, release_one);
         return count;
@@ -60,7 +62,7 @@ public:
                          "with no suitable GL context current. Destroy it before its context, or ",
                          "call glcuda::collect() there.");
                 });
-            push(elsewhere_, object); // Where leak checkers still find it.
+            push(aside_, object); // Where leak checkers still find it.
         };
         drain(half_released_, report_one);
         drain(waiting_, report_one);
@@ -83,7 +85,7 @@ private:
     }
 
     List waiting_{nullptr}, half_released_{nullptr};
-    List elsewhere_{nullptr}; ///< Waiting for one context, which may be gone, so seldom retried.
+    List aside_{nullptr}; ///< Their chance may never come, so they are seldom retried.
 };
 
 GLCUDA_END_DETAIL

@@ -7,6 +7,20 @@
 
 GLCUDA_BEGIN_DETAIL
 
+/// Whether a texture's filters are known to leave it complete.
+inline bool is_complete(const GL& api, const GLObject& texture, bool integer,
+                        bool past_base_level) noexcept {
+    if (!api.has_dsa || past_base_level) return false;
+    const auto filter = [&](unsigned name) {
+        int value = 0;
+        api.get_named_tex(texture.name, name, &value);
+        return static_cast<unsigned>(value);
+    };
+    const unsigned minifying = filter(gl::texture_min_filter);
+    return integer ? minifying == gl::nearest && filter(gl::texture_mag_filter) == gl::nearest
+                   : minifying == gl::nearest || minifying == gl::linear;
+}
+
 /// Changes GL state and puts it back, in reverse order, at the end of the scope. Never allocates.
 ///
 /// An object that another context deleted stays bound here until it is unbound, and cannot be bound
@@ -58,8 +72,8 @@ public:
         gl_.bind_vertex_array(name);
     }
 
-    /// Lets the caller set the program, and the last storage buffer binding and image unit.
-    void keep_shader_bindings() {
+    /// Lets the caller set the program, and one storage buffer binding.
+    void keep_shader_bindings(unsigned index) {
         on_exit(
             [program = gl_.name(gl::current_program)](const GL& api) { api.use_program(program); });
 
@@ -67,7 +81,7 @@ public:
         on_exit([old = gl_.name(gl::shader_storage_buffer_binding)](const GL& api) {
             api.bind_buffer(target, alive(api.is_buffer, old));
         });
-        const unsigned index = gl_.name(gl::max_storage_bindings) - 1;
+
         const unsigned buffer = alive(gl_.is_buffer, at(gl::shader_storage_buffer_binding, index));
         std::int64_t start = 0, size = 0;
         if (buffer != 0) gl_.get_integer64_at(gl::shader_storage_buffer_start, index, &start);
@@ -76,9 +90,9 @@ public:
             if (size == 0) api.bind_buffer_base(target, index, buffer);
             else api.bind_buffer_range(target, index, buffer, start, size);
         });
-        if (gl_.es) return; // Nothing is stored to images there.
+    }
 
-        const unsigned unit = gl_.name(gl::max_image_units) - 1;
+    void keep_image_unit(unsigned unit) {
         const std::array old{alive(gl_.is_texture, at(gl::image_binding_name, unit)),
                              at(gl::image_binding_level, unit),
                              at(gl::image_binding_layered, unit),
@@ -102,11 +116,7 @@ public:
 
     /// Stores and image copies fail on a texture that its filters leave incomplete.
     void make_complete(const GLObject& texture, bool integer, bool past_base_level) {
-        int filter = 0;
-        if (gl_.has_dsa) gl_.get_named_tex(texture.name, gl::texture_min_filter, &filter);
-        if ((filter == as_int(gl::nearest) || filter == as_int(gl::linear)) && !integer &&
-            !past_base_level)
-            return;
+        if (is_complete(gl_, texture, integer, past_base_level)) return;
         bind_image(texture);
         tex_parameter(texture.target, gl::texture_min_filter,
                       past_base_level ? gl::nearest_mipmap_nearest : gl::nearest);
@@ -153,7 +163,7 @@ public:
     /// Runs `action(gl)` at the end of the scope.
     template <class Action> void on_exit(Action action) {
         static_assert(sizeof action <= sizeof(Undo::closure) &&
-                      std::is_trivially_destructible_v<Action>);
+                      std::is_trivially_copyable_v<Action>);
         Undo& step = undo_.at(count_);
         new (step.closure) Action{action};
         step.run = [](const GL& api, const void* closure) {

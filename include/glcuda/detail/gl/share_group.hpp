@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/base/guards.hpp>
+#include <glcuda/detail/base/mutex.hpp>
 #include <glcuda/detail/gl/api.hpp>
 #include <glcuda/detail/gl/release_queue.hpp>
 
@@ -37,7 +38,9 @@ public:
     [[nodiscard]] const GL& gl() const {
         const char* description = callable() ? first_.api.get_string(gl::version) : nullptr;
         for (const Kind* kind = &first_;; kind = kind->next) {
-            if (description == nullptr || kind->api.description == description) return kind->api;
+            if (description == nullptr ||
+                std::strcmp(kind->api.description.c_str(), description) == 0)
+                return kind->api;
             if (kind->next != nullptr) continue;
             Kind *none = nullptr, *added = new Kind{GL{first_.api.system}};
             if (!kind->next.compare_exchange_strong(none, added)) delete added;
@@ -106,7 +109,7 @@ public:
 private:
     struct All {
         static constexpr Process::Part part = Process::share_groups;
-        std::mutex mutex;
+        Mutex mutex;
         std::atomic<ShareGroup*> newest{nullptr};
         std::atomic<bool> any_deferred{false};
     };
@@ -125,12 +128,19 @@ private:
             const bool current = group->is_current();
             if (!guard::deferred_release || (current && object->can_release_here()))
                 return delete object;
+            if (current) return group->releases_.set_aside(object);
             group->defer(object);
-            if (!current && any_context_is_current()) release_cuda_sides(find());
+            if (any_context_is_current()) release_cuda_sides(find());
         }
     };
 
-    explicit ShareGroup(const WindowSystem& system) : first_{GL{system}} {}
+    explicit ShareGroup(GL first)
+        : first_{std::move(first)},
+          marker_text_{text("// glcuda ", Hex{reinterpret_cast<std::uintptr_t>(this)})} {
+        const char* source = marker_text_.c_str();
+        marker_ = first_.api.create_shader(gl::vertex_shader);
+        first_.api.shader_source(marker_, 1, &source, nullptr);
+    }
 
     static bool any_context_is_current() noexcept {
         return !process().exiting() && !process().forked &&
@@ -147,22 +157,16 @@ private:
     static ShareGroup& add_current(const Attempt& attempt) {
         if (!any_context_is_current()) fail_without_context(attempt);
         All& all = process_part<All>();
-        const std::lock_guard lock{all.mutex};
+        const Lock lock{all.mutex};
         if (ShareGroup* raced = find()) return *raced;
 
-        std::unique_ptr<ShareGroup> group{new ShareGroup{WindowSystem::current()}};
-        const GL& api = group->first_.api;
-        api.require(api.at_least(33, 30), "GL 3.3 or GLES 3.0", attempt);
-        group->marker_text_ =
-            text("// glcuda ", Hex{reinterpret_cast<std::uintptr_t>(group.get())});
-        const char* source = group->marker_text_.c_str();
-        group->marker_ = api.create_shader(gl::vertex_shader);
-        api.shader_source(group->marker_, 1, &source, nullptr);
-
+        GL first{WindowSystem::current()};
+        first.require(first.at_least(33, 30), "GL 3.3 or GLES 3.0", attempt);
+        auto* group = new ShareGroup{std::move(first)};
         if (all.newest == nullptr) watch_for_fork_and_exit(at_exit);
         group->older_ = all.newest;
-        all.newest = group.get();
-        return *group.release();
+        all.newest = group;
+        return *group;
     }
 
     static void at_exit() {

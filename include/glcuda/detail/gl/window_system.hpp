@@ -37,9 +37,9 @@ struct WindowSystem {
     /// but under GLX, NVIDIA's driver rewrites them into ones that crash.
     [[nodiscard]] bool may_call() const noexcept { return is_egl || current_context() != nullptr; }
 
-    template <class Pointer> void find(Pointer& pointer, const char* name) const noexcept {
-        assign(pointer, get_proc_address(name));
-        if (pointer == nullptr) library.find(pointer, name); // WGL leaves GL 1.1 to the DLL.
+    [[nodiscard]] Function address(const char* name) const noexcept {
+        const Function found = get_proc_address(name);
+        return found != nullptr ? found : library.address(name); // WGL leaves GL 1.1 to the DLL.
     }
 
     /// Of what the current context draws to, which GL itself does not tell. 0x0 for nothing.

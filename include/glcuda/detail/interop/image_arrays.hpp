@@ -96,4 +96,6 @@ private:
     std::atomic<unsigned long long> turn_{0};
 };
 
+using ArraysPtr = std::shared_ptr<ImageArrays>;
+
 GLCUDA_END_DETAIL

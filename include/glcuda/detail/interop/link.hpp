@@ -19,10 +19,10 @@ struct LinkSpec {
 
 /// The memory on each side, as far as a link keeps it alive.
 struct Backing {
-    CUdeviceptr address = 0;               ///< Of a buffer.
-    std::shared_ptr<void> memory{};        ///< What keeps that allocated.
-    std::shared_ptr<ImageArrays> arrays{}; ///< Of an image.
-    GLName name{};                         ///< A GL object that glcuda made.
+    CUdeviceptr address = 0;        ///< Of a buffer.
+    std::shared_ptr<void> memory{}; ///< What keeps that allocated.
+    ArraysPtr arrays{};             ///< Of an image.
+    GLName name{};                  ///< A GL object that glcuda made.
 };
 
 /// How the bytes of one storage travel between GL and CUDA: the seam behind `Transport`.
@@ -43,18 +43,22 @@ public:
     /// Tells GL that CUDA may have written.
     virtual void after_unmap() {}
 
+    /// Whether a persistent pointer to a buffer with these storage flags is still its memory.
+    [[nodiscard]] virtual bool keeps_host_pointer(unsigned /*flags*/) const noexcept {
+        return true;
+    }
+
     /// Whether it must be made anew, although the storage looks the same. `exported` says that a
     /// tensor still holds the link, as noted by `note_export`.
     [[nodiscard]] virtual bool is_outdated(const GL&, bool /*exported*/) const { return false; }
     virtual void note_export() {}
 
-    /// Set for an image that only a GL pass reaches.
-    [[nodiscard]] virtual Workspace* workspace() { return nullptr; }
+    /// Set for an image that only a GL pass reaches. `current` is that of the current GL context,
+    /// if the caller knows it.
+    [[nodiscard]] virtual Workspace* workspace(Workspace* /*current*/) { return nullptr; }
 
     [[nodiscard]] CUdeviceptr pointer() const noexcept { return backing_.address; }
-    [[nodiscard]] const std::shared_ptr<ImageArrays>& arrays() const noexcept {
-        return backing_.arrays;
-    }
+    [[nodiscard]] const ArraysPtr& arrays() const noexcept { return backing_.arrays; }
     [[nodiscard]] const LinkSpec& spec() const noexcept { return spec_; }
 
     /// The one that was current when it was made.

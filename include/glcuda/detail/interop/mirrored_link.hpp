@@ -40,6 +40,10 @@ public:
         written_ = true;
     }
 
+    [[nodiscard]] bool can_release_here() const noexcept override {
+        return mirror_.can_release_here();
+    }
+
     void release_cuda_side() noexcept override {
         mirror_.release_cuda_side();
         last_seen_.reset();

@@ -29,7 +29,7 @@ public:
                             {name, gl::buffer},
                             query_buffer(api, name, attempt),
                             to_gl ? Access::write_discard : Access::read_only};
-        link = placement_.group->own(link_gl_memory(spec, std::move(backing), attempt).release());
+        link = placement_.group->own(link_gl_memory(spec, std::move(backing), attempt));
         link->subject = {};
         return link;
     }
@@ -50,7 +50,8 @@ public:
         return spec_.placement.staged ? Transport::staged : Transport::registered;
     }
 
-    [[nodiscard]] Workspace* workspace() override {
+    [[nodiscard]] Workspace* workspace(Workspace* current) override {
+        if (current != nullptr && current == workspace_.get()) return current;
         const Placement& placement = spec_.placement;
         void* context = api().system.current_context();
         if (!workspace_ || context != context_)
@@ -66,7 +67,7 @@ public:
         if (!stand_in_) make_stand_in(attempt);
         const Storage& storage = spec_.storage;
         const LinkSpec& copy = stand_in_->spec();
-        PassTools& tools = workspace()->tools();
+        PassTools& tools = workspace(nullptr)->tools();
         tools.trim();
         GLPass pass{api(), tools};
         for (unsigned level = 0; level < storage.levels; ++level) {
@@ -118,7 +119,7 @@ private:
         trap.check(attempt,
                    "It refused a stand-in texture. Read parts of the image with glcuda::copy.");
         spec.object.name = backing.name.get();
-        stand_in_ = link_gl_memory(spec, std::move(backing), attempt);
+        stand_in_.reset(link_gl_memory(spec, std::move(backing), attempt));
         backing_.arrays = stand_in_->arrays();
     }
 

@@ -54,13 +54,11 @@ private:
     CUgraphicsResource registration_;
 };
 
-/// Registering moves a buffer to device memory. If GL kept it in host memory, and the application
-/// has mapped it there, the two part ways.
-inline bool is_mapped_in_host_memory(const GL& api, const LinkSpec& spec) {
-    const unsigned flags = spec.storage.buffer_flags;
+/// Registering moves a buffer to device memory. If GL maps it in host memory, before or afterwards,
+/// the two part ways.
+inline bool maps_to_host_memory(unsigned flags) noexcept {
     return guard::persistent_mapping && (flags & gl::map_persistent_bit) != 0 &&
-           (flags & (gl::map_read_bit | gl::client_storage_bit)) != 0 &&
-           host_address(api, spec.object.name) != nullptr;
+           (flags & (gl::map_read_bit | gl::client_storage_bit)) != 0;
 }
 
 /// GL's own memory, registered with the driver.
@@ -74,7 +72,8 @@ public:
         if (spec.access == Access::read_only) flags = CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY;
         if (spec.access == Access::write_discard) flags = CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD;
         if (is_buffer()) {
-            if (is_mapped_in_host_memory(api(), spec))
+            if (maps_to_host_memory(spec.storage.buffer_flags) &&
+                host_mapping(api(), object.name) == HostMapping::persistent)
                 fail(Reason::wrong_access, attempt,
                      "it is persistently mapped, with GL_MAP_READ_BIT or ",
                      "GL_CLIENT_STORAGE_BIT, and the host pointer would no longer be the buffer. ",
@@ -90,7 +89,7 @@ public:
         if (guard::cube_faces && object.target == gl::texture_cube_map) mark_faces_as_written();
         registration_ = make_handle(cuda(), attempt, cu.register_image, cu.unregister, object.name,
                                     object.target, flags);
-        backing_.arrays = std::make_shared<RegisteredArrays>(spec, handle());
+        backing_.arrays = ArraysPtr{new RegisteredArrays{spec, handle()}};
     }
 
     [[nodiscard]] Transport transport() const noexcept override { return Transport::registered; }
@@ -102,6 +101,11 @@ public:
         std::size_t bytes = 0;
         if (is_buffer())
             driver().mapped_pointer.checked(attempt, &backing_.address, &bytes, handle());
+    }
+
+    // Storage that GL was given after the registration is mapped in host memory too.
+    [[nodiscard]] bool keeps_host_pointer(unsigned flags) const noexcept override {
+        return flags == spec_.storage.buffer_flags && !maps_to_host_memory(flags);
     }
 
     // When GL replaces a buffer's storage by one of the same size, the next map follows it and
@@ -119,8 +123,33 @@ public:
             exported_address_ = gpu_address(api(), spec_.object.name);
     }
 
+    // Unregistering a buffer that GL has mapped in host memory makes GL crash when its context is
+    // destroyed. So that waits until it is unmapped or deleted.
+    [[nodiscard]] bool can_release_here() const noexcept override {
+        bool can = true;
+        if (guard::mapped_unregister && registration_ && is_buffer())
+            report_failure_of([&] {
+                const GL& gl = api();
+                const unsigned name = spec_.object.name;
+                const HostMapping mapping =
+                    exists(gl, spec_.object) ? host_mapping(gl, name) : HostMapping::none;
+                can = mapping == HostMapping::none ||
+                      (mapping == HostMapping::persistent &&
+                       keeps_host_pointer(query_buffer(gl, name, {}).buffer_flags));
+            });
+        return can;
+    }
+
     void release_cuda_side() noexcept override {
         if (!can_unregister_here(*cuda())) return;
+        // GL cannot be asked about the buffer from here. A hand-over ends any mapping of it.
+        if (registration_ && maps_to_host_memory(spec_.storage.buffer_flags))
+            cuda()->clean_up([this] {
+                const auto stream = make_stream(cuda(), {"unregister", subject});
+                CUgraphicsResource own = handle();
+                if (driver().map(1, &own, stream.get()) == CUDA_SUCCESS)
+                    call_or_report(driver().unmap, 1U, &own, stream.get());
+            });
         registration_.reset();
         Link::release_cuda_side();
     }

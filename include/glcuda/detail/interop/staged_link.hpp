@@ -3,8 +3,6 @@
 #include <glcuda/detail/interop/private_arrays.hpp>
 #include <glcuda/detail/interop/registered_link.hpp>
 
-#include <vector>
-
 GLCUDA_BEGIN_DETAIL
 
 /// A separate device copy, kept in step with GL through pinned host memory.
@@ -53,6 +51,10 @@ protected:
         return static_cast<unsigned char*>(host_.get());
     }
 
+    void wait_until_idle() const noexcept {
+        cuda()->clean_up([this] { call_or_report(driver().event_synchronize, idle_.get()); });
+    }
+
     /// GL to host. False if the device copy need not be refreshed.
     virtual bool read_gl(const Attempt&) = 0;
     virtual void write_gl(const Attempt&) = 0;
@@ -62,10 +64,6 @@ private:
     static constexpr const char* advice =
         "The fallback needs an object that GL has not mapped or resized during CUDA's turn, and on "
         "GLES a format that glReadPixels returns as it is stored.";
-
-    void wait_until_idle() const noexcept {
-        cuda()->clean_up([this] { call_or_report(driver().event_synchronize, idle_.get()); });
-    }
 
     CudaHandle<CUevent> idle_;
     CudaHandle<void*> host_;
@@ -80,10 +78,15 @@ public:
             if (spec.access == Access::read_write) seen_.resize(bytes());
             return;
         }
-        auto memory = std::make_shared<CudaHandle<CUdeviceptr>>(
-            make_handle(cuda(), attempt, driver().mem_alloc, driver().mem_free, bytes()));
-        backing_.address = memory->get();
-        backing_.memory = std::move(memory);
+        memory_ = make_handle(cuda(), attempt, driver().mem_alloc, driver().mem_free, bytes());
+        backing_.address = memory_.get();
+    }
+
+    ~StagedBuffer() override { wait_until_idle(); }
+
+    void release_cuda_side() noexcept override {
+        StagedLink::release_cuda_side();
+        memory_.reset();
     }
 
 private:
@@ -93,7 +96,7 @@ private:
     bool read_gl(const Attempt&) override {
         if (seen_.empty()) return read_into(host()), true;
         if (!written_) return false;
-        read_into(seen_.data());
+        read_into(reinterpret_cast<unsigned char*>(seen_.data()));
         if (std::memcmp(seen_.data(), host(), bytes()) == 0) return false;
         std::memcpy(host(), seen_.data(), bytes());
         return true;
@@ -148,7 +151,8 @@ private:
         else driver().copy_to_host.checked(attempt, host(), pointer(), bytes(), stream);
     }
 
-    std::vector<unsigned char> seen_;
+    CudaHandle<CUdeviceptr> memory_;
+    std::string seen_; ///< What GL holds.
     bool written_ = false;
 };
 
@@ -159,8 +163,8 @@ public:
         : StagedLink{spec, std::move(backing), offset_of(spec.storage, spec.storage.end_level()),
                      attempt} {
         if (!arrays())
-            backing_.arrays = std::make_shared<PrivateArrays>(
-                cuda(), spec.object, spec.storage, spec.access != Access::read_only, attempt);
+            backing_.arrays = ArraysPtr{new PrivateArrays{
+                cuda(), spec.object, spec.storage, spec.access != Access::read_only, attempt}};
     }
 
 private:
@@ -196,17 +200,15 @@ private:
 };
 
 /// The link for memory that GL allocated: registered if that can be, or else staged.
-inline std::unique_ptr<Link> link_gl_memory(const LinkSpec& spec, Backing backing,
-                                            const Attempt& attempt) {
+/// The caller owns it.
+inline Link* link_gl_memory(const LinkSpec& spec, Backing backing, const Attempt& attempt) {
     const Placement& placement = spec.placement;
     const bool staged = placement.staged || (placement.fallback != Fallback::never &&
-                                             is_mapped_in_host_memory(placement.group->gl(), spec));
-    Link* link = nullptr;
-    if (!staged) link = new RegisteredLink{spec, std::move(backing), attempt};
-    else if (spec.object.target == gl::buffer)
-        link = new StagedBuffer{spec, std::move(backing), attempt};
-    else link = new StagedImage{spec, std::move(backing), attempt};
-    return std::unique_ptr<Link>{link};
+                                             maps_to_host_memory(spec.storage.buffer_flags));
+    if (!staged) return new RegisteredLink{spec, std::move(backing), attempt};
+    if (spec.object.target == gl::buffer)
+        return new StagedBuffer{spec, std::move(backing), attempt};
+    return new StagedImage{spec, std::move(backing), attempt};
 }
 
 GLCUDA_END_DETAIL

@@ -53,7 +53,7 @@ public:
 private:
     ImageMaker maker_;
     SharedMemory memory_;
-    std::shared_ptr<ImageArrays> arrays_;
+    ArraysPtr arrays_;
 };
 
 /// The end of one side's work on a frame: a CUDA event or a GL fence.

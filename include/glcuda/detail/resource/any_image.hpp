@@ -10,7 +10,7 @@ GLCUDA_BEGIN_DETAIL
 inline Link* make_any_image_link(const LinkSpec& spec, const Element&, const Attempt& attempt) {
     if (spec.object.target == gl::renderbuffer && spec.storage.samples == 0 &&
         spec.storage.format.registrable())
-        return link_gl_memory(spec, {}, attempt).release();
+        return link_gl_memory(spec, {}, attempt);
     return new PassLink{spec};
 }
 

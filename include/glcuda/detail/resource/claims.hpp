@@ -14,8 +14,15 @@ public:
         Resource* claimed = resource.get();
         claimed->claim(verb, shared);
         Claim& place = count_ < few_.size() ? few_[count_] : many_.emplace_back();
-        place = Claim{claimed, Unclaim{std::move(resource)}};
+        place.deleter().resource = std::move(resource);
+        place.reset(claimed);
         ++count_;
+    }
+
+    void clear() noexcept {
+        many_.clear();
+        for (std::size_t i = 0; i < count_ && i < few_.size(); ++i) few_[i] = {};
+        count_ = 0;
     }
 
     [[nodiscard]] std::size_t size() const noexcept { return count_; }

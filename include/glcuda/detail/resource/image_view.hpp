@@ -45,10 +45,10 @@ inline CUDA_TEXTURE_DESC describe_sampler(const Sampler& sampler, const Storage&
 class ImageView {
 public:
     ImageView() = default;
-    ImageView(const std::shared_ptr<ImageArrays>& arrays, bool for_good) noexcept
+    ImageView(const ArraysPtr& arrays, bool for_good) noexcept
         : arrays_{arrays}, turn_{for_good ? 0 : arrays->turn()} {}
 
-    [[nodiscard]] std::shared_ptr<ImageArrays> live() const {
+    [[nodiscard]] ArraysPtr live() const {
         auto arrays = arrays_.lock();
         if (!arrays || (turn_ != 0 && arrays->turn() != turn_))
             fail(Reason::not_mapped, arrays ? attempt(*arrays) : Attempt{"view an image"},
@@ -129,8 +129,8 @@ public:
 
 private:
     template <class Use>
-    [[nodiscard]] std::invoke_result_t<Use, ImageArrays&, unsigned> use(unsigned level,
-                                                                        Use action) const {
+    [[nodiscard]] auto use(unsigned level, Use action) const
+        -> decltype(action(std::declval<ImageArrays&>(), level)) {
         const auto image = live();
         const ContextScope scope{*image->cuda, attempt(*image)};
         return action(*image, image->storage.checked_level(level, attempt(*image)));

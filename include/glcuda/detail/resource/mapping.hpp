@@ -13,7 +13,7 @@ public:
     /// Maps all of the resources, which it moves from, or throws and maps none.
     Mapping(CUstream stream, ResourcePtr* resources, std::size_t count) {
         if (count == 0) {
-            open_ = {true, {}};
+            open_.reset(true);
             return;
         }
         const Resource& first = require_resource(resources[0], "map");
@@ -25,11 +25,13 @@ public:
         const ContextScope scope{*first.cuda(), attempt};
         require_not_capturing(stream, attempt);
         first.group().collect();
-        End end{{{}, {}, {first.cuda(), stream}, {}}, &first.group()};
+        End& end = open_.deleter();
+        end.group = &first.group();
+        end.turn.streams = {first.cuda(), stream};
         for (std::size_t i = 0; i < count; ++i)
             end.turn.resources.add(std::move(resources[i]), "map");
         end.turn.begin(scope, attempt);
-        open_ = {true, std::move(end)};
+        open_.reset(true);
     }
 
     /// For resources that are claimed already, in a stream that is not being captured.
@@ -62,7 +64,7 @@ public:
         const auto forget = [&] {
             if (!over) return;
             open_.release();
-            const End ended = std::move(open_.deleter());
+            open_.deleter().turn.clear();
         };
         try {
             open_.deleter().finish(stream, over);
@@ -125,7 +127,7 @@ private:
             report_failure_of([&] { finish(turn.streams.main(), over); });
             // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): report_failure_of handles it.
             if (!over) report_failure_of([&] { group->defer(new Unfinished{std::move(turn)}); });
-            const Turn ended = std::move(turn); // Destroyed in order, unlike by assignment.
+            turn.clear();
         }
     };
 

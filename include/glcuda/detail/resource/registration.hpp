@@ -13,7 +13,12 @@ inline Link* make_registration_link(const LinkSpec& spec, const Element& element
         if (storage.bytes % element.size != 0)
             fail(Reason::wrong_type, attempt, "its ", storage.bytes, " bytes are not a whole ",
                  "number of ", element.size, "-byte elements. Check the type and the size.");
-        return storage.bytes != 0 ? link_gl_memory(spec, {}, attempt).release() : nullptr;
+        // Registering would lose what is written through GL's pointer, so it waits for the first
+        // map.
+        const bool in_use =
+            guard::mapped_by_gl &&
+            host_mapping(spec.placement.group->gl(), spec.object.name) == HostMapping::ordinary;
+        return storage.bytes != 0 && !in_use ? link_gl_memory(spec, {}, attempt) : nullptr;
     }
     if (storage.samples > 0)
         fail(Reason::unsupported_target, attempt, "it is multisampled, which CUDA cannot ",
@@ -26,16 +31,15 @@ inline Link* make_registration_link(const LinkSpec& spec, const Element& element
         fail(Reason::unsupported_format, attempt, "CUDA cannot register ", storage.format,
              ". Use 8-, 16- or 32-bit R, RG or RGBA channels, or glcuda::copy and a GLImage.");
     require_texel_fits(element, storage.format, attempt);
-    return link_gl_memory(spec, {}, attempt).release();
+    return link_gl_memory(spec, {}, attempt);
 }
 
 inline ResourcePtr register_object(const GLObject& object, const Element& element, Access access,
                                    Fallback fallback) {
     const Attempt attempt{"register", object};
     const DriverUse use;
-    auto resource =
-        std::make_shared<Resource>(LinkSpec{place(fallback, attempt), object, {}, access}, element,
-                                   make_registration_link, attempt);
+    ResourcePtr resource{new Resource{
+        {place(fallback, attempt), object, {}, access}, element, make_registration_link, attempt}};
     const ContextScope scope{*resource->cuda(), attempt};
     resource->connect(attempt);
     return resource;

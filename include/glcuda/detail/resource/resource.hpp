@@ -53,7 +53,8 @@ public:
     [[nodiscard]] Transport transport() const noexcept { return transport_; }
     [[nodiscard]] bool is_claimed() const noexcept { return busy_; }
 
-    /// Null for an empty buffer, and between `disconnect` and `connect`.
+    /// Null for an empty buffer; and until the next claim, null if it could not be made or was
+    /// dropped.
     [[nodiscard]] const LinkPtr& link() const noexcept { return link_; }
 
     void require_gl_context(const Attempt& attempt) const {
@@ -139,7 +140,7 @@ private:
                                         : key_of(&group());
         object_claimed_ = SharedObjects::get<std::atomic<bool>>(
             {SharedObjects::claim, owner, object().kind(), object().name},
-            [] { return std::make_shared<std::atomic<bool>>(false); });
+            [] { return std::shared_ptr<void>{new std::atomic<bool>{false}}; });
     }
 
     /// Drops the link if the storage is no longer the one that it joins.
@@ -164,12 +165,29 @@ private:
         if (make_link_ == nullptr && changed)
             fail(Reason::wrong_type, attempt, "GL changed it from ", storage().bytes, " to ",
                  now.bytes, " bytes. A SharedBuffer cannot be resized; make another.");
+        if (object().target == gl::buffer) require_no_stray_pointer(api, now, attempt);
         if (make_link_ == nullptr) return;
         if (renew || changed || now.buffer_flags != storage().buffer_flags ||
             (link_ && link_->is_outdated(api, link_.use_count() > 1))) {
             link_.reset();
             spec_.storage = now;
         }
+    }
+
+    /// A new link would not help: the pointer has parted from the buffer already.
+    void require_no_stray_pointer(const GL& api, const Storage& now, const Attempt& attempt) const {
+        const HostMapping mapping = host_mapping(api, object().name);
+        if (guard::mapped_by_gl && mapping == HostMapping::ordinary)
+            fail(Reason::wrong_access, attempt,
+                 "GL has it mapped, and what is written through that "
+                 "pointer would be lost. Call glUnmapBuffer first.");
+        if (mapping == HostMapping::persistent && link_ &&
+            !link_->keeps_host_pointer(now.buffer_flags))
+            fail(Reason::wrong_access, attempt,
+                 "it was persistently mapped while it was registered, and that pointer is not its "
+                 "memory. Call glUnmapBuffer. To keep a pointer, make the resource after "
+                 "glBufferStorage; "
+                 "with GL_MAP_READ_BIT or GL_CLIENT_STORAGE_BIT, pass Fallback::if_needed too.");
     }
 
     void follow_attachment() {

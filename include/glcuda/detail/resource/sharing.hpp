@@ -129,8 +129,8 @@ public:
                                                      : gl::max_array_texture_layers);
     }
 
-    [[nodiscard]] std::shared_ptr<ImageArrays>
-    allocate(const ContextPtr& cuda, const Storage& storage, const Attempt& attempt) const {
+    [[nodiscard]] ArraysPtr allocate(const ContextPtr& cuda, const Storage& storage,
+                                     const Attempt& attempt) const {
         const Extent size = storage.stacked_extent(0);
         if (size.width > widest_ || size.height > widest_ || size.depth > deepest_)
             fail(Reason::gl_failure, attempt, "its extent is ", extent_text(size),
@@ -143,9 +143,8 @@ public:
     }
 
     /// Gives GL a texture of what `allocate` made. `access` is as for `share_buffer`.
-    [[nodiscard]] ResourcePtr share(const Placement& placement,
-                                    const std::shared_ptr<ImageArrays>& arrays, Access access,
-                                    const Attempt& attempt) const {
+    [[nodiscard]] ResourcePtr share(const Placement& placement, const ArraysPtr& arrays,
+                                    Access access, const Attempt& attempt) const {
         ShareGroup& group = *placement.group;
         const ContextScope scope{*placement.cuda, attempt};
         const GLErrorTrap trap{group.gl()};

@@ -20,6 +20,12 @@ public:
     [[nodiscard]] const ContextPtr& context() const noexcept { return context_; }
     [[nodiscard]] CUstream main() const noexcept { return main_; }
 
+    /// Whether joining `stream` would change nothing, whichever context is current.
+    [[nodiscard]] bool has_only(CUstream stream) const noexcept {
+        return stream == main_ && others_.empty() && stream != CU_STREAM_LEGACY &&
+               stream != CU_STREAM_PER_THREAD;
+    }
+
     /// Orders `stream` after the work so far in every other, and the end after it. A default stream
     /// is that of the context that the caller had current.
     void join(CUstream stream, const ContextScope& scope, const Attempt& attempt) {
@@ -34,7 +40,7 @@ public:
     }
 
     void join(CUstream stream) {
-        if (context_) join(stream, ContextScope{*context_, joining}, joining);
+        if (context_ && !has_only(stream)) join(stream, ContextScope{*context_, joining}, joining);
     }
 
     /// For work in streams that cannot be named, which makes `gather` block. If those do not wait

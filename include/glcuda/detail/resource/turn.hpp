@@ -64,6 +64,14 @@ struct Turn {
         if (failure) std::rethrow_exception(failure);
     }
 
+    /// Lets go of everything, the proxy before the link that lent it.
+    void clear() noexcept {
+        proxy.reset();
+        streams = {};
+        links.clear();
+        resources.clear();
+    }
+
     void end_views() const noexcept {
         for_each_link([](Link& link) {
             if (link.arrays()) link.arrays()->end_turn();
