@@ -14,7 +14,6 @@ import glcuda
 import glcuda.torch
 
 Job = Callable[[], object]
-ROUNDS = 9
 
 gl = glcuda.HeadlessContext().to_moderngl()
 # GL's share of a frame, without which the GPU would never change sides.
@@ -46,7 +45,7 @@ def frame_time(job: Job, frames: int = 20) -> float:
 def host_time(job: Job) -> float:
     """In bursts too short to fill the driver's queues."""
     times = []
-    for call in range(100):
+    for call in range(20):
         if call % 4 == 0:
             drain()
         start = time.perf_counter()
@@ -57,7 +56,8 @@ def host_time(job: Job) -> float:
 
 def compare(title: str, measure: Callable[[Job], float], ours: Job, **peers: Job) -> None:
     jobs = {"glcuda": ours, **peers}
-    rounds = [[measure(job) for job in jobs.values()] for _ in range(ROUNDS + 1)][1:]
+    count = 99 if measure is host_time else 9  # The host's speed drifts, so its turns are short.
+    rounds = [[measure(job) for job in jobs.values()] for _ in range(count + 1)][1:]
     own, *others = (1e6 * statistics.median(times) for times in zip(*rounds, strict=True))
     for name, other in zip(peers, others, strict=True):
         print(f"{title}: glcuda {own:.1f} us, {name} {other:.1f} us, ratio {own / other:.3f}")

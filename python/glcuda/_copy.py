@@ -80,34 +80,20 @@ def release_finished() -> None:
 
 def gl_side(thing: Any) -> Any:
     """What the module takes for a thing of GL's, or None."""
-    if isinstance(thing, _core.Resource | _core.View):
+    if (known := getattr(thing, "_glcuda_image", None)) is not None:
+        return known
+    if isinstance(thing, (_core.Resource, _core.View)):
         return thing
     if isinstance(thing, _core.GLFramebuffer):
         return thing.color()
-    if isinstance(thing, list | tuple):
+    if isinstance(thing, (list, tuple)):
         sides = [gl_side(item) for item in thing]
         return None if any(side is None for side in sides) else sides
     return _moderngl.resource_of(thing)
 
 
-def _sides(source: Any, target: Any) -> tuple[Any, Any, bool]:
-    """The array, GL's side, and whether that is the target. glcuda's own buffers can be either."""
-    if _convert.is_torch(source):
-        first, second = None, gl_side(target)
-    else:
-        first, second = gl_side(source), None if _convert.is_torch(target) else gl_side(target)
-
-    def can_be_array(side: Any) -> bool:
-        return isinstance(side, _core.SharedBuffer | _core.View) and not _core.is_image(side)
-
-    if second is not None and (first is None or can_be_array(first)):
-        return source, second, True
-    if first is not None and (second is None or can_be_array(second)):
-        return target, first, False
-    raise TypeError(
-        "glcuda: copy needs one array and one image, buffer, framebuffer, view or frame, not "
-        f"a {type(source).__name__} and a {type(target).__name__}"
-    )
+def _can_be_array(side: Any) -> bool:
+    return isinstance(side, (_core.SharedBuffer, _core.View)) and not _core.is_image(side)
 
 
 def _choice(name: str, given: object, choices: tuple[object, ...]) -> int:
@@ -124,12 +110,7 @@ def _numbers(name: str, given: Any) -> list[float]:
     return numbers
 
 
-_value_fields = operator.attrgetter("vmin", "vmax", "scale", "offset", "srgb", "resize")
-
-
-def _values(one: Copy) -> tuple[object, ...] | None:
-    if not one.grey and all(field is None for field in _value_fields(one)):
-        return None
+def _values(one: Copy) -> tuple[object, ...]:
     ranged = one.vmin is not None or one.vmax is not None
     resize = one.resize.name if isinstance(one.resize, _core.Filter) else one.resize
     _choice("resize", resize, (None, "nearest", "linear"))
@@ -143,25 +124,47 @@ def _values(one: Copy) -> tuple[object, ...] | None:
     )
 
 
-class _Batch:
-    """Gathers the requests of one call, and what has to happen around them."""
+def _require_position(name: str, number: int | None, bits: int) -> None:
+    if number and not 0 <= operator.index(number) < 2**bits:
+        raise ValueError(f"glcuda: {name} cannot be {number}")
 
-    __slots__ = ("must_hold", "others", "requests", "stream", "written")
+
+class _Batch:
+    """Gathers the requests of one call, and what has to happen around them.
+
+    A batch may have thousands, so what the usual one does not need is skipped without a call.
+    """
+
+    __slots__ = (
+        "must_hold",
+        "others",
+        "requests",
+        "stream",
+        "tensor",
+        "torch",
+        "torch_has_joined",
+        "written",
+    )
 
     def __init__(self, stream: object) -> None:
         self.stream, *self.others = _convert.current_streams() if stream is None else [stream]
         self.requests: list[tuple[object, ...]] = []
         self.written: list[tuple[Any, Any]] = []  # Tensors, and what stood in for each.
         self.must_hold = False
+        self.torch: Any = sys.modules.get("torch")
+        self.tensor: Any = getattr(self.torch, "Tensor", ())
+        self.torch_has_joined = stream is None
 
     def capsule(self, array: Any, upload: bool) -> object:
-        if _convert.is_torch(array):
+        if isinstance(array, self.tensor):
             # DLPack cannot say that a tensor is lazily negated or conjugated.
             lazy = array.is_neg() or array.is_conj()
             plain = array.detach().resolve_neg().resolve_conj() if lazy else array
             if not upload:
                 self.written.append((array, plain))
-            array = plain
+            if self.torch_has_joined:
+                return self.torch.utils.dlpack.to_dlpack(plain)
+            array, self.torch_has_joined = plain, True
         elif not upload and type(array).__module__.startswith("jax"):
             raise TypeError("glcuda: a JAX array is immutable; glcuda.read makes a new one")
         else:  # PyTorch's own stream waits for the copy, and this one's may not.
@@ -171,21 +174,39 @@ class _Batch:
             self.others.append(own_stream)
         return capsule
 
+    def sides(self, source: Any, target: Any) -> tuple[Any, Any, bool]:
+        """The array, GL's side, and whether that is the target. glcuda's buffers can be either."""
+        first = None if isinstance(source, self.tensor) else gl_side(source)
+        second = gl_side(target) if first is None or not isinstance(target, self.tensor) else None
+        if second is not None and (first is None or _can_be_array(first)):
+            return source, second, True
+        if first is not None and (second is None or _can_be_array(second)):
+            return target, first, False
+        raise TypeError(
+            "glcuda: copy needs one array and one image, buffer, framebuffer, view or frame, not "
+            f"a {type(source).__name__} and a {type(target).__name__}"
+        )
+
     def add(self, one: Copy) -> None:
-        array, side, upload = _sides(one.source, one.target)
-        yuv = None
+        array, side, upload = self.sides(one.source, one.target)
+        where = values = yuv = None
         if isinstance(array, Yuv):
             matrix = _choice("matrix", array.matrix, ("bt601", "bt709", "bt2020"))
             uv = None if array.uv is None else self.capsule(array.uv, upload)
             array, yuv = array.y, (uv, matrix, bool(array.full_range))
-        origin = None if one.origin is None else (*one.origin, 0)[:3]
-        for name, number in (("level", one.level), ("byte_offset", one.byte_offset)):
-            if number and not 0 <= operator.index(number) < 2 ** (31 if name == "level" else 63):
-                raise ValueError(f"glcuda: {name} cannot be {number}")
-        where = origin, one.size, one.tile, one.level, one.byte_offset
-        layout = one.axes, bool(one.flip), bool(one.bgr)
+        if one.byte_offset or not one.origin is one.size is one.tile is one.level is None:
+            _require_position("level", one.level, 31)
+            _require_position("byte_offset", one.byte_offset, 63)
+            origin = None if one.origin is None else (*one.origin, 0)[:3]
+            where = origin, one.size, one.tile, one.level, one.byte_offset
+        if one.grey or not (
+            one.vmin is one.vmax is one.scale is one.offset is one.srgb is one.resize is None
+        ):
+            values = _values(one)
         capsule = self.capsule(array, upload)
-        self.requests.append((capsule, side, upload, *layout, *where, _values(one), yuv))
+        self.requests.append(
+            (capsule, side, upload, one.axes, bool(one.flip), bool(one.bgr), where, values, yuv)
+        )
 
     def submit(self) -> None:
         if _in_flight:
@@ -196,7 +217,7 @@ class _Batch:
             if plain is not tensor:
                 tensor.detach().copy_(plain)
             # So that autograd refuses to use what it saved of the old values.
-            sys.modules["torch"].autograd.graph.increment_version(tensor)
+            self.torch.autograd.graph.increment_version(tensor)
 
 
 def copy_many(copies: Iterable[Copy], *, stream: object = None) -> None:
@@ -209,4 +230,6 @@ def copy_many(copies: Iterable[Copy], *, stream: object = None) -> None:
 
 def copy(source: Any, target: Any, *, stream: object = None, **options: Any) -> None:
     """Copies an array to GL's side or back, converting, without blocking. See `Copy`."""
-    copy_many((Copy(source, target, **options),), stream=stream)
+    batch = _Batch(stream)
+    batch.add(Copy(source, target, **options))
+    batch.submit()

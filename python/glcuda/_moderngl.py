@@ -40,9 +40,7 @@ def _drop_resource_on_release(kind: Any) -> None:
 
 def resource_of(thing: Any) -> _core.Resource | None:
     """Made at its first copy, and kept until the object is released or dropped."""
-    resource: _core.Resource | None = getattr(thing, "_glcuda_image", None)
-    if resource is not None:
-        return resource
+    resource: _core.Resource
     kind = kind_of(thing)
     if type(getattr(thing, "mglo", None)).__name__ == "InvalidObject":
         raise ValueError(f"glcuda: the {kind} has been released")

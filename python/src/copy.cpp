@@ -36,8 +36,10 @@ public:
     }
 
     void lend_to(CUstream stream) const {
-        if (view_ != nullptr && view_->turn->streams().main() != nullptr)
-            view_->turn->streams().join(stream);
+        if (view_ == nullptr) return;
+        core::StreamSet& own = view_->turn->streams();
+        if (own.main() != nullptr && !own.has_only(stream) && !own.is_being_captured(stream))
+            own.join(stream);
     }
 
     template <class Region, class Writable, class Readable, class... Args>
@@ -64,25 +66,28 @@ private:
     View* view_ = nullptr;
 };
 
-/// The fields of glcuda._copy.Request.
+/// What glcuda._copy makes of a Copy.
 struct Request {
     nb::handle capsule;
     nb::handle target; ///< One, or a list.
     bool upload;
     std::string axes;
     bool flip, bgr;
-    nb::handle origin, size, tile;
-    std::optional<unsigned> level;
-    std::size_t offset;
     nb::handle values, yuv;
+    nb::handle origin = Py_None, size = Py_None, tile = Py_None;
+    std::optional<unsigned> level;
+    std::size_t offset = 0;
 
     explicit Request(const nb::tuple& field)
         : capsule{field[0]}, target{field[1]}, upload{nb::cast<bool>(field[2])},
-          axes{nb::cast<std::string>(field[3])}, flip{nb::cast<bool>(field[4])}, bgr{nb::cast<bool>(
-                                                                                     field[5])},
-          origin{field[6]}, size{field[7]}, tile{field[8]}, level{nb::cast<std::optional<unsigned>>(
-                                                                field[9])},
-          offset{nb::cast<std::size_t>(field[10])}, values{field[11]}, yuv{field[12]} {}
+          axes{nb::cast<std::string>(field[3])}, flip{nb::cast<bool>(field[4])},
+          bgr{nb::cast<bool>(field[5])}, values{field[7]}, yuv{field[8]} {
+        if (field[6].is_none()) return;
+        const auto where = nb::borrow<nb::tuple>(field[6]);
+        origin = where[0], size = where[1], tile = where[2];
+        level = nb::cast<std::optional<unsigned>>(where[3]);
+        offset = nb::cast<std::size_t>(where[4]);
+    }
 };
 
 DeviceArray array_of(nb::handle capsule, const std::string& axes) {
@@ -221,7 +226,7 @@ std::optional<core::StreamSet::Mark> copy(const nb::list& requests, nb::handle s
     copies.reserve(requests.size());
     std::vector<GLSide> sides;
     core::StreamSet streams;
-    bool captured = false;
+
     for (const nb::handle fields : requests) {
         const Request request{nb::borrow<nb::tuple>(fields)};
         sides.clear();
@@ -229,13 +234,11 @@ std::optional<core::StreamSet::Mark> copy(const nb::list& requests, nb::handle s
         else
             for (const nb::handle item : request.target) sides.emplace_back(item);
         copies.push_back(copy_of(request, sides));
-        if (!streams.context() && !sides.empty())
-            captured = (streams = sides[0].streams(handle)).is_being_captured(handle);
-        for (const GLSide& side : sides)
-            if (!captured) side.lend_to(handle);
+        if (!streams.context() && !sides.empty()) streams = sides[0].streams(handle);
+        for (const GLSide& side : sides) side.lend_to(handle);
     }
     for (const nb::handle other : others)
-        if (!captured && !streams.is_being_captured(stream_of(other)))
+        if (!streams.is_being_captured(handle) && !streams.is_being_captured(stream_of(other)))
             streams.join(stream_of(other));
     const Unlocked unlocked;
     streams.in_between([&] { glcuda::copy(handle, copies); });

@@ -44,11 +44,11 @@ struct MappingGroup {
     std::vector<View> views;
 };
 
-View view_in(const std::shared_ptr<Turn>& turn, Mappable& resource, std::size_t index,
+View view_in(std::shared_ptr<Turn> turn, Mappable& resource, std::size_t index,
              TensorLayout layout) {
     resource.turn = turn;
     resource.index = index;
-    return {turn, index, std::move(layout), resource.read_only};
+    return {std::move(turn), index, std::move(layout), resource.read_only};
 }
 
 template <class Class> void def_unmap(Class& type) {
@@ -86,7 +86,7 @@ void def_map(nb::class_<Mappable, Resource>& type) {
 }
 
 void bind_mappings(nb::module_& module) {
-    nb::class_<Mapping, View> one{module, "Mapping"};
+    nb::class_<Mapping, View> one{module, "Mapping", nb::pooled{8}};
     def_unmap(one);
     one.def("__enter__", [](nb::handle self) { return nb::borrow(self); });
 

@@ -17,8 +17,9 @@ auto image_of(const View& view) {
 
 unsigned level_or_base(std::optional<unsigned> level) { return level.value_or(glcuda::base_level); }
 
-bool is_loaded(const char* module) {
-    return PyDict_GetItemString(PyImport_GetModuleDict(), module) != nullptr;
+bool jax_is_loaded() {
+    static const nb::handle name{PyUnicode_InternFromString("jax")};
+    return PyDict_GetItem(PyImport_GetModuleDict(), name.ptr()) != nullptr;
 }
 
 } // namespace
@@ -42,7 +43,7 @@ void Turn::join_the_rest() {
 
 void Turn::join(nb::handle stream) {
     CUstream handle = stream_of(stream);
-    if (!is_open() || streams().is_being_captured(handle)) return;
+    if (!is_open() || (!streams().has_only(handle) && streams().is_being_captured(handle))) return;
     if (std::none_of(joined_.begin(), joined_.end(),
                      [&](const nb::object& known) { return known.is(stream); }) &&
         !PyLong_Check(stream.ptr()))
@@ -74,7 +75,7 @@ void Turn::lend_by_array_interface() {
     if (!convert<bool>("has_unknown_streams")) return;
     require_cuda();
     streams().join_all(false);
-    lent_to_jax_ = lent_to_jax_ || is_loaded("jax");
+    lent_to_jax_ = lent_to_jax_ || jax_is_loaded();
 }
 
 void Turn::settle() {
@@ -101,7 +102,7 @@ core::Exported View::exported() const {
 
 nb::object View::dlpack(nb::handle stream, nb::handle max_version, nb::handle device,
                         nb::handle copy) const {
-    const bool to_jax = is_loaded("jax") && convert<bool>("is_called_by_jax");
+    const bool to_jax = jax_is_loaded() && convert<bool>("is_called_by_jax");
     core::Exported source = exported();
     if (copy.is(nb::bool_{true}) ||
         (!device.is_none() && !device.equal(nb::make_tuple(int{kDLCUDA}, source.device))))
