@@ -1,61 +1,43 @@
-"""A window that shows an ordinary tensor, live, while a network learns it on another thread."""
+"""A window that shows an ordinary tensor, live, while a network learns it."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import glfw
-import moderngl
 import torch
-from torch import nn
+from torch.nn import GELU, Linear, Sequential
 
 import glcuda
 
-SIZE, STEPS = 512, 1500
 glfw.init()
-window = glfw.create_window(SIZE, SIZE, "glcuda", None, None)
+window = glfw.create_window(512, 512, "glcuda", None, None)
 glfw.make_context_current(window)
-gl = moderngl.create_context()
-queue = glcuda.FrameQueue.of_images((SIZE, SIZE), policy=glcuda.QueuePolicy.newest_only)
+glfw.swap_interval(0)
+screen = glcuda.GLFramebuffer(0)
 
-points = torch.cartesian_prod(*2 * [torch.linspace(-1, 1, SIZE, device="cuda")])
-target = torch.stack([points[:, 0], points[:, 1], (6 * points.norm(dim=1)).cos()], 1)
-model = nn.Sequential(
-    nn.Linear(2, 256), nn.GELU(), nn.Linear(256, 256), nn.GELU(), nn.Linear(256, 3)
-).cuda()
+points = torch.cartesian_prod(*2 * [torch.linspace(-1, 1, 512, device="cuda")]).view(512, 512, 2)
+target = torch.cat([points, (6 * points.norm(dim=2, keepdim=True)).cos()], 2)
+model = Sequential(Linear(2, 256), GELU(), Linear(256, 256), GELU(), Linear(256, 3)).cuda()
 optimizer = torch.optim.Adam(model.parameters(), 3e-3)
 
 
-def train(producer: glcuda.QueueEnd | None) -> tuple[float, "torch.Tensor"]:
+def train(steps: int, show: bool) -> float:
     start = shown = time.perf_counter()
-    for step in range(STEPS):
+    for _ in range(steps):
         image = model(points)
         optimizer.zero_grad()
-        nn.functional.mse_loss(image, target).backward()
+        (image - target).square().mean().backward()
         optimizer.step()
-        due = time.perf_counter() > shown + 1 / 30 or step == STEPS - 1
-        if producer and due and (frame := producer.try_acquire()):
-            glcuda.copy(image.view(SIZE, SIZE, 3), frame, vmin=-1, vmax=1)
-            frame.publish()
+        if show and time.perf_counter() > shown + 1 / 30:
+            glfw.swap_buffers(window)  # The previous image, so that it waits for no training step.
+            glfw.poll_events()
+            glcuda.copy(latest := image, screen, vmin=-1, vmax=1)
             shown = time.perf_counter()
+    if show:
+        found = glcuda.read(screen, dtype="float32", channels=3, vmin=-1, vmax=1)
+        assert (torch.from_dlpack(found) - latest.clamp(-1, 1)).abs().max() < 1 / 254
     torch.cuda.synchronize()
-    return time.perf_counter() - start, image.detach()
+    return time.perf_counter() - start
 
 
-canvas = gl.simple_framebuffer((SIZE, SIZE))  # Keeps the picture from one swap to the next.
-train(None)  # Warms up, for the comparison at the end.
-with ThreadPoolExecutor(initializer=torch.cuda.synchronize) as pool:  # Starts CUDA on the thread.
-    training = pool.submit(train, queue.cuda_producer())
-    training.add_done_callback(lambda _: queue.close())
-    for frame in queue.gl_consumer():
-        source = gl.framebuffer(gl.external_texture(frame.gl_handle(), (SIZE, SIZE), 4, 0, "f1"))
-        gl.copy_framebuffer(canvas, source)
-        source.release()
-        gl.copy_framebuffer(gl.screen, canvas)
-        glfw.swap_buffers(window)
-        glfw.poll_events()
-
-watched, last = training.result()
-gl.copy_framebuffer(gl.screen, canvas)
-in_window = torch.from_dlpack(glcuda.read(gl.screen, dtype="float32", channels=3, vmin=-1, vmax=1))
-torch.testing.assert_close(in_window.view(-1, 3), last.clamp(-1, 1), atol=1 / 254, rtol=0)
-print(f"With the window, training took {watched / train(None)[0]:.3f}x as long.")
+train(200, True)  # Warms up.
+print(f"With the window, training took {train(1500, True) / train(1500, False):.3f}x as long.")
