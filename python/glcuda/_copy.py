@@ -187,7 +187,9 @@ class _Batch:
             f"a {type(source).__name__} and a {type(target).__name__}"
         )
 
-    def add(self, one: Copy) -> None:
+    def add(
+        self, one: Any
+    ) -> None:  # A Copy, whose fields mypy would not let be compared in a chain.
         array, side, upload = self.sides(one.source, one.target)
         where = values = yuv = None
         if isinstance(array, Yuv):

@@ -144,20 +144,23 @@ inline Driver load_driver() {
         if (found == nullptr) too_old(name);
         return found;
     };
-#define GLCUDA_X(member, ...)                                                                      \
-    cu.member.function = reinterpret_cast<decltype(cu.member.function)>(address(cu.member.name));
+#define GLCUDA_LOAD(entry)                                                                         \
+    (entry).function = reinterpret_cast<decltype((entry).function)>(address((entry).name))
+#define GLCUDA_X(member, ...) GLCUDA_LOAD(cu.member);
     GLCUDA_DRIVER_ENTRIES(GLCUDA_X)
-    GLCUDA_X(gl_devices, )
-    GLCUDA_X(register_buffer, )
-    GLCUDA_X(register_image, )
+    GLCUDA_LOAD(cu.gl_devices);
+    GLCUDA_LOAD(cu.register_buffer);
+    GLCUDA_LOAD(cu.register_image);
 #undef GLCUDA_X
+#undef GLCUDA_LOAD
 
-        if (const CUresult result = cu.init(0); result != CUDA_SUCCESS) throw make_error(
-            result == CUDA_ERROR_NO_DEVICE ? Reason::no_device : Reason::no_driver, attempt,
-            text("cuInit returned ", result_text(cu, result),
-                 ". Check that nvidia-smi lists a GPU and that CUDA_VISIBLE_DEVICES ",
-                 "does not hide it."),
-            result);
+    if (const CUresult result = cu.init(0); result != CUDA_SUCCESS)
+        throw make_error(result == CUDA_ERROR_NO_DEVICE ? Reason::no_device : Reason::no_driver,
+                         attempt,
+                         text("cuInit returned ", result_text(cu, result),
+                              ". Check that nvidia-smi lists a GPU and that CUDA_VISIBLE_DEVICES ",
+                              "does not hide it."),
+                         result);
     watch_for_fork_and_exit(begin_exit);
     return cu;
 }
