@@ -141,6 +141,19 @@ COMPARISON(many_buffers) {
                     {"raw_each", raw.frames(false), seen_by_gl, 3}});
 }
 
+// GL cannot upload to these, so there is nothing to hold back.
+COMPARISON(many_immutable_buffers) {
+    std::vector<Buffer> buffers;
+    std::vector<RegisteredBuffer<>> registered;
+    for (std::size_t i = 0; i < many; ++i) {
+        glNamedBufferStorage(buffers.emplace_back(0), 4096, nullptr, 0);
+        registered.emplace_back(buffers.back());
+    }
+    RawBuffers raw;
+    compare(state, {{"glcuda", in_one_batch(registered), seen_by_gl},
+                    {"raw_batch", raw.frames(true), seen_by_gl}});
+}
+
 COMPARISON(many_textures) {
     const Buffer token{4};
     std::deque<Image> ours, theirs;

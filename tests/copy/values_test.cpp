@@ -170,4 +170,28 @@ TEST_CASE("wide images of halves are exact, at any alignment, and NaN stays NaN"
     }
 }
 
+TEST_CASE("RGB bytes fill their region and no more, at heights around the kernel's blocks") {
+    constexpr unsigned width = 33, tallest = 131;
+    for (const unsigned height : {30U, 33U, 63U, 64U, 65U, 98U, 130U})
+        for (const auto fallback : transports()) {
+            const Image image{rgba8, {GL_TEXTURE_2D, width, tallest}};
+            Bytes expected = pattern(std::size_t{4} * width * tallest, 1);
+            image.write(expected);
+            const Bytes bgr = pattern(std::size_t{3} * width * height, height);
+            for (std::size_t i = 0; i < bgr.size() / 3; ++i)
+                for (std::size_t c = 0; c < 4; ++c)
+                    expected[4 * i + c] = c < 3 ? bgr[3 * i + 2 - c] : 255;
+            const glcuda::RegisteredImage<> registered{image, GL_TEXTURE_2D, fallback};
+            const Memory from{bgr}, back{expected};
+            glcuda::DeviceArray array = from.image({width, height}, 3);
+            array.bgr = true;
+            const glcuda::ImageRegion region{registered, glcuda::Offset{0, 0}, {width, height}};
+            glcuda::copy(stream(), array, region);
+            CHECK(image.read() == expected);
+            fill_words(back.address, std::size_t{width} * height, 0, stream());
+            glcuda::copy(stream(), region, back.image({width, height}, 4));
+            CHECK(back.bytes() == expected);
+        }
+}
+
 TEST_SUITE_END();

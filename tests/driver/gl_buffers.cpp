@@ -1,37 +1,15 @@
-// The GPU addresses of GL_NV_shader_buffer_load, which belong to a buffer's storage and not its
-// name.
+// What NVIDIA's GL does with buffers: GPU addresses, which belong to a buffer's storage and not its
+// name, uploads that overtake CUDA, and moves to host memory.
 #include "mesa.hpp"
 
 using namespace test_double;
 
 namespace {
 
-/// What each vertex array of each share group holds as its element buffer.
-std::map<Name, std::shared_ptr<std::uint64_t>>& held() {
-    static auto* const all = new std::map<Name, std::shared_ptr<std::uint64_t>>;
-    return *all;
-}
-
 GLuint bound_to(GLenum target) {
     return target == GL_ARRAY_BUFFER ? gl_integer(GL_ARRAY_BUFFER_BINDING)
            : target == GL_COPY_READ_BUFFER || target == GL_COPY_WRITE_BUFFER ? gl_integer(target)
                                                                              : 0;
-}
-
-/// Vertex arrays belong to one context, which the double tells by their labels.
-Name bound_vertex_array() {
-    const GLuint name = gl_integer(GL_VERTEX_ARRAY_BINDING);
-    char label[64] = "";
-    if (name != 0) mesa("glGetObjectLabel", GL_VERTEX_ARRAY, name, 64, nullptr, &label[0]);
-    return {static_cast<int>(std::hash<std::string_view>{}(label)), name};
-}
-
-void object_label(GLenum kind, GLuint name, GLsizei length, const char* label) {
-    const std::lock_guard lock{state().mutex};
-    mesa("glObjectLabel", kind, name, length, label);
-    if (kind == GL_VERTEX_ARRAY && name == gl_integer(GL_VERTEX_ARRAY_BINDING))
-        held()[bound_vertex_array()] =
-            nvidia().address_of(gl_integer(GL_ELEMENT_ARRAY_BUFFER_BINDING));
 }
 
 void buffer_data(GLenum target, GLsizeiptr size, const void* data, GLenum usage) {
@@ -46,23 +24,38 @@ void named_buffer_data(GLuint buffer, GLsizeiptr size, const void* data, GLenum 
     mesa("glNamedBufferData", buffer, size, data, usage);
 }
 
-void get_named_address(GLuint buffer, GLenum, std::uint64_t* value) {
+/// A large upload is lost under CUDA's earlier work, unless a GL command has used the buffer since.
+void named_buffer_sub_data(GLuint buffer, GLintptr offset, GLsizeiptr size, const void* data) {
     const std::lock_guard lock{state().mutex};
-    *value = *nvidia().address_of(buffer);
+    if (size < 1 << 20 || nvidia().idle_buffers.count(named(buffer)) == 0)
+        mesa("glNamedBufferSubData", buffer, offset, size, data);
 }
 
-void get_address(GLenum target, GLenum, std::uint64_t* value) {
+void copy_named_buffer(GLuint from, GLuint to, GLintptr start, GLintptr offset, GLsizeiptr size) {
     const std::lock_guard lock{state().mutex};
-    *value = *(target == GL_ELEMENT_ARRAY_BUFFER ? held().at(bound_vertex_array())
-                                                 : nvidia().address_of(bound_to(target)));
+    nvidia().idle_buffers.erase(named(from));
+    nvidia().pull_to_host.erase(named(to));
+    mesa("glCopyNamedBufferSubData", from, to, start, offset, size);
+}
+
+void* map_named_buffer(GLuint buffer, GLenum access) {
+    const std::lock_guard lock{state().mutex};
+    nvidia().pull_to_host[named(buffer)] = 1;
+    return mesa<void*>("glMapNamedBuffer", buffer, access);
+}
+
+void get_named_address(GLuint buffer, GLenum, std::uint64_t* value) {
+    const std::lock_guard lock{state().mutex};
+    *value = nvidia().address_of(buffer);
 }
 
 } // namespace
 
 void test_double::replace_buffer_functions(Replacements& functions) {
-    functions.insert({{"glObjectLabel", address(object_label)},
-                      {"glBufferData", address(buffer_data)},
+    functions.insert({{"glBufferData", address(buffer_data)},
                       {"glNamedBufferData", address(named_buffer_data)},
-                      {"glGetNamedBufferParameterui64vNV", address(get_named_address)},
-                      {"glGetBufferParameterui64vNV", address(get_address)}});
+                      {"glNamedBufferSubData", address(named_buffer_sub_data)},
+                      {"glCopyNamedBufferSubData", address(copy_named_buffer)},
+                      {"glMapNamedBuffer", address(map_named_buffer)},
+                      {"glGetNamedBufferParameterui64vNV", address(get_named_address)}});
 }

@@ -142,8 +142,9 @@ void buffer_storage_mem(GLenum target, GLsizeiptr size, GLuint name, GLuint64 of
 void get_buffer_sub_data(GLenum target, GLintptr offset, GLsizeiptr size, void* bytes) {
     LOCKED;
     mesa("glGetBufferSubData", target, offset, size, bytes);
-    const auto found = imports().buffers.find(
-        named(target == GL_ARRAY_BUFFER ? gl_integer(GL_ARRAY_BUFFER_BINDING) : 0));
+    const Name name = named(target == GL_ARRAY_BUFFER ? gl_integer(GL_ARRAY_BUFFER_BINDING) : 0);
+    if (int& pull = nvidia().pull_to_host[name]; pull == 1) pull = 2;
+    const auto found = imports().buffers.find(name);
     if (found == imports().buffers.end() || found->second.size > 4096) return;
     Buffer& buffer = found->second;
     if (buffer.stale)
@@ -168,6 +169,8 @@ void delete_buffers(GLsizei count, const GLuint* names) {
     for (GLsizei i = 0; i < count; ++i) {
         imports().buffers.erase(named(names[i]));
         nvidia().buffer_addresses.erase(named(names[i]));
+        nvidia().idle_buffers.erase(named(names[i]));
+        nvidia().pull_to_host.erase(named(names[i]));
     }
 }
 

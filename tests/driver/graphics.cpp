@@ -50,7 +50,7 @@ struct Resource : Object {
             state().ranges.erase(reinterpret_cast<CUdeviceptr>(old->levels.front().data));
         memory->allocate({size, 1, 0, CU_AD_FORMAT_UNSIGNED_INT8, 1, 0}, 1);
         state().ranges[address()] = {size, context->device, 0, address(), size};
-        gl_address = *nvidia().address_of(name.second);
+        gl_address = nvidia().address_of(name.second);
     }
 
     /// Whether the current context has the storage that was registered.
@@ -77,7 +77,7 @@ struct Resource : Object {
         mapped = true;
         ++state().control.mapped;
         if (!attached()) return;
-        if (image.target == 0 && gl_address != *nvidia().address_of(name.second))
+        if (image.target == 0 && gl_address != nvidia().address_of(name.second))
             allocate_buffer(first().bytes());
         if ((flags & CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD) != 0) return;
         unsigned index = 0;
@@ -97,6 +97,7 @@ struct Resource : Object {
             if (publish) transfer(index++, array.own, true);
             std::fill(array.own.begin(), array.own.end(), poison);
         }
+        if (image.target == 0) nvidia().idle_buffers.insert(name);
         mapped = false;
         --state().control.mapped;
     }
@@ -159,12 +160,14 @@ CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource* handle, unsigned name, u
     ENTER_UNSAFE();
     if (const CUresult result = check_name("glIsBuffer", name)) return result;
     std::size_t size = 0;
-    if (!buffer_size(name, size) || size == 0) return CUDA_ERROR_OUT_OF_MEMORY;
+    if (!buffer_size(name, size) || size == 0 || nvidia().pull_to_host[named(name)] == 2)
+        return CUDA_ERROR_OUT_OF_MEMORY;
     Resource& resource = create<Resource>(handle);
     resource.name = named(name);
     resource.flags = flags;
     resource.adrift = is_mapped_in_host_memory(name);
     resource.allocate_buffer(size);
+    nvidia().idle_buffers.insert(resource.name);
     return CUDA_SUCCESS;
 }
 

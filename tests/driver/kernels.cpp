@@ -87,7 +87,8 @@ void copy_batch(const Batch& batch, unsigned blocks) {
     for (unsigned block = 0; block < blocks; ++block) {
         const Job& job = jobs[find_job(jobs, batch.count, block)];
         for (unsigned thread = 0; thread < block_size; ++thread)
-            copy_texels<Host, true>(job, block - job.first_block, thread);
+            (job.plain ? copy_texels<Host, false>
+                       : copy_texels<Host, true>)(job, block - job.first_block, thread);
     }
 }
 

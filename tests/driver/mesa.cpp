@@ -187,11 +187,10 @@ NvidiaGL& nvidia() {
 
 Name named(GLuint name) { return {nvidia().share_group(), name}; }
 
-const std::shared_ptr<std::uint64_t>& NvidiaGL::address_of(GLuint buffer, bool renew) {
+std::uint64_t NvidiaGL::address_of(GLuint buffer, bool renew) {
     static std::uint64_t last = 0;
-    auto& known = buffer_addresses[named(buffer)];
-    if (!known) known = std::make_shared<std::uint64_t>(++last);
-    if (renew) *known = ++last;
+    std::uint64_t& known = buffer_addresses[named(buffer)];
+    if (known == 0 || renew) known = ++last;
     return known;
 }
 

@@ -50,10 +50,14 @@ struct NvidiaGL {
 
     std::map<Name, int> registered_textures;
     std::set<std::pair<Name, std::pair<GLenum, GLint>>> unwritten_faces; ///< With face and level.
-    std::map<Name, std::shared_ptr<std::uint64_t>> buffer_addresses;
+    std::map<Name, std::uint64_t> buffer_addresses;
+    std::set<Name> idle_buffers; ///< Since CUDA had them, as far as GL knows.
+
+    /// 1 once the host has mapped a buffer, and 2 once it has read it back too.
+    std::map<Name, int> pull_to_host;
 
     /// It changes whenever the buffer is given new storage.
-    const std::shared_ptr<std::uint64_t>& address_of(GLuint buffer, bool renew = false);
+    std::uint64_t address_of(GLuint buffer, bool renew = false);
 };
 
 NvidiaGL& nvidia();

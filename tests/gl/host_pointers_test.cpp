@@ -3,6 +3,8 @@
 
 #include <glcuda/mapping.hpp>
 
+#include <cstring>
+
 using namespace test;
 using glcuda::RegisteredBuffer;
 
@@ -49,14 +51,18 @@ TEST_CASE("[persistent_mapping] a readable persistent pointer is staged, or refu
 }
 
 TEST_CASE("a write-only persistent pointer works, taken before registering or after") {
-    for (const bool mapped_first : {true, false}) {
-        const Buffer buffer = immutable(lasting);
-        unsigned* host = mapped_first ? pointer_to(buffer, lasting) : nullptr;
-        const RegisteredBuffer<> registered{buffer};
-        if (!mapped_first) host = pointer_to(buffer, lasting);
-        *host = 8;
-        CHECK(seen_by_cuda(registered) == 8);
-    }
+    for (const bool mapped_first : {true, false})
+        for (const GLbitfield flags : {lasting, lasting | GL_DYNAMIC_STORAGE_BIT}) {
+            const Buffer buffer = immutable(flags);
+            unsigned* host = mapped_first ? pointer_to(buffer, lasting) : nullptr;
+            const RegisteredBuffer<> registered{buffer};
+            if (!mapped_first) host = pointer_to(buffer, lasting);
+            for (const unsigned word : {8U, 9U}) {
+                *host = word;
+                CHECK(seen_by_cuda(registered) == word);
+                glFinish();
+            }
+        }
 }
 
 TEST_CASE("a persistent pointer that registering has led astray is refused until it is unmapped") {
@@ -78,6 +84,7 @@ TEST_CASE("[mapped_by_gl] a buffer that GL has mapped is refused, and nothing wr
     for (const auto fallback : transports()) {
         const Buffer buffer{64};
         const RegisteredBuffer<> registered{buffer, fallback};
+        glObjectLabel(GL_BUFFER, buffer, -1, "mesh"); // So that its identity has to be confirmed.
         unsigned* host = pointer_to(buffer, GL_MAP_WRITE_BIT);
         CHECK_ERROR(wrong_access, ("GL has it mapped", "glUnmapBuffer"), registered.map(stream()));
         *host = 5;
@@ -110,6 +117,27 @@ TEST_CASE("[mapped_unregister] a resource that is dropped while GL has its buffe
         CHECK(glcuda::collect() == 1);
         if (access != readable) CHECK(first_word(read_buffer(buffer)) == 3);
     }
+}
+
+TEST_CASE("a labelled buffer that GL has moved to host memory can still be registered") {
+    const Buffer buffer{16};
+    glObjectLabel(GL_BUFFER, buffer, -1, "mesh");
+    const RegisteredBuffer<> staged{buffer, glcuda::Fallback::always};
+    for (int i = 0; i < 9; ++i) read_buffer(buffer);
+    *static_cast<unsigned*>(glMapNamedBuffer(buffer, GL_WRITE_ONLY)) = 2;
+    glUnmapNamedBuffer(buffer);
+    CHECK(seen_by_cuda(staged) == 2);
+    CHECK(seen_by_cuda(RegisteredBuffer<>{buffer}) == 2);
+}
+
+TEST_CASE("[buffer_on_host] a buffer that the host has mapped and read back can be registered") {
+    const Buffer buffer{16};
+    std::memcpy(glMapNamedBuffer(buffer, GL_WRITE_ONLY), pattern(16, 1).data(), 16);
+    glUnmapNamedBuffer(buffer);
+    REQUIRE(read_buffer(buffer) == pattern(16, 1));
+    const RegisteredBuffer<> registered{buffer};
+    const auto mapping = registered.map(stream());
+    CHECK(read(mapping.view(), stream()) == pattern(16, 1));
 }
 
 TEST_SUITE_END();

@@ -32,7 +32,8 @@ struct Open {
 
 class World {
 public:
-    explicit World(unsigned seed) : switches_{seed % 2 == 0}, random_{seed} {
+    explicit World(unsigned seed)
+        : switches_{seed % 2 == 0}, by_pointer_{seed % 4 >= 2}, random_{seed} {
         for (auto& object : objects_) object = std::make_shared<Object>();
     }
 
@@ -47,6 +48,8 @@ public:
         case 13: copy_with(slot); break;
         case 0:
         case 1:
+            if (by_pointer_ && object->mapped) break;
+            drop_resources_of(*object);
             slot = {Registered{object->buffer, transports()[random_() % transports().size()]},
                     object};
             break;
@@ -62,6 +65,7 @@ public:
             break;
         case 5:
             if (object->mapped || random_() % 3 != 0) break;
+            drop_resources_of(*object);
             object = remake(*object);
             break;
         case 6:
@@ -164,16 +168,23 @@ private:
         REQUIRE(read_buffer(slot.object->buffer) == expected);
     }
 
-    /// The slot's resource is dropped, and another made, while GL has the object mapped.
+    void drop_resources_of(const Object& object) {
+        for (Slot& slot : slots_)
+            if (by_pointer_ && slot.object.get() == &object) slot = {};
+    }
+
+    /// The object's resource is dropped, and another made, while GL has the object mapped.
     void write_by_pointer(const std::shared_ptr<Object>& object, Slot& slot) {
         Bytes& expected = object->expected;
-        if (object->mapped || expected.empty()) return;
+        if (!by_pointer_ || object->mapped || expected.empty()) return;
         void* host = glMapNamedBuffer(object->buffer, GL_WRITE_ONLY);
+        drop_resources_of(*object);
         slot = {Registered{object->buffer, transports()[0]}, object};
         REQUIRE_THROWS_AS(static_cast<void>(slot.resource.map(stream())), glcuda::Error);
         expected = pattern(expected.size(), word());
         std::memcpy(host, expected.data(), expected.size());
         REQUIRE(glUnmapNamedBuffer(object->buffer) == GL_TRUE);
+        glFinish(); // Or a later upload could overtake it, as the guide says.
     }
 
     void map_some() {
@@ -204,7 +215,9 @@ private:
     }
 
     std::optional<OtherGL> elsewhere_;
-    bool switches_, switched_ = false, capturing_ = false;
+    bool switches_;
+    bool by_pointer_; ///< Then each object has one resource at most, as the guide asks.
+    bool switched_ = false, capturing_ = false;
     CUcontext cuda_ = current_cuda_context();
     DeviceMemory source_{64};
     std::mt19937 random_;
@@ -218,7 +231,8 @@ private:
 
 TEST_SUITE_BEGIN("model");
 
-TEST_CASE("random resizes, labels, deletions, contexts, captures, copies and drops keep the data") {
+TEST_CASE(
+    "random resizes, labels, pointers, deletions, contexts, captures and drops keep the data") {
     for (unsigned seed = 1; seed <= (on_real_driver() ? 24U : 8U); ++seed) {
         CAPTURE(seed);
         World world{seed};

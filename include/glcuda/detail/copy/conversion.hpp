@@ -164,6 +164,9 @@ private:
         job_.opaque = image.type == ElementType::float32   ? bits_of(1)
                       : image.type == ElementType::float16 ? 0x3C00
                                                            : static_cast<unsigned>(image.scale);
+        job_.plain = size_of(image.type) == 1 && image.texel_size == 4 && array_.channels >= 3 &&
+                     job_.to.kind != kernel::End::channels_apart &&
+                     job_.resampling == kernel::Job::unscaled;
     }
 
     /// What the target can hold, as far as 32 bits reach.

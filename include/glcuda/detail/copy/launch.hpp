@@ -21,8 +21,9 @@ public:
         add_jobs(jobs_);
         for (std::size_t i = first; i < jobs_.size(); ++i) {
             kernel::Job& job = jobs_[i];
+            job.plain = job.plain && !blends_;
             job.blocks_across = (job.to.width - 1) / kernel::tile_size + 1;
-            job.blocks_in_slice = job.blocks_across * ((job.to.height - 1) / kernel::tile_size + 1);
+            job.blocks_in_slice = job.blocks_across * ((job.to.height - 1) / block_height(job) + 1);
             job.first_block = blocks_;
             blocks_ += job.blocks_in_slice * slices;
         }

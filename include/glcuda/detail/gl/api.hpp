@@ -44,6 +44,7 @@
     X(buffer_sub_data, BufferSubData, void, U, Size, Size, const void*)                            \
     X(get_buffer_sub_data, GetBufferSubData, void, U, Size, Size, void*)                           \
     X(copy_buffer_sub_data, CopyBufferSubData, void, U, U, Size, Size, Size)                       \
+    X(copy_named_buffer, CopyNamedBufferSubData, void, U, U, Size, Size, Size)                     \
     X(map_buffer_range, MapBufferRange, void*, U, Size, Size, U)                                   \
     X(unmap_buffer, UnmapBuffer, Flag, U)                                                          \
     X(get_buffer, GetBufferParameteri64v, void, U, U, std::int64_t*)                               \
@@ -96,7 +97,6 @@
     X(push_debug_group, PushDebugGroup, void, U, U, int, const char*)                              \
     X(pop_debug_group, PopDebugGroup, void)                                                        \
     X(begin_conditional_render, BeginConditionalRender, void, U, U)                                \
-    X(get_buffer_nv, GetBufferParameterui64vNV, void, U, U, std::uint64_t*)                        \
     X(get_buffer_pointer, GetBufferPointerv, void, U, U, void**)                                   \
     X(memory_object_parameter, MemoryObjectParameterivEXT, void, U, U, const int*)                 \
     X(tex_storage_mem_2d, TexStorageMem2DEXT, void, U, int, U, int, int, U, std::uint64_t)         \
@@ -208,6 +208,11 @@ struct GL {
     /// Whether the context has GL's old fixed state, such as pixel scales.
     [[nodiscard]] bool is_compatibility() const noexcept {
         return !es && integer(gl::context_profile_mask) != 1;
+    }
+
+    /// False for a context made with KHR_no_error.
+    [[nodiscard]] bool reports_errors() const noexcept {
+        return !at_least(33, 32) || (name(gl::context_flags) & gl::no_error_bit) == 0;
     }
 
     void require(bool present, const char* feature, const Attempt& attempt) const {

@@ -46,9 +46,8 @@ constexpr unsigned buffer_size = 0x8764, buffer_storage_flags = 0x8220,
                    map_read_bit = 0x0001, stream_draw = 0x88E0, dynamic_copy = 0x88EA,
                    read_write = 0x88BA;
 constexpr unsigned buffer_mapped = 0x88BC, buffer_access_flags = 0x911F,
-                   buffer_map_pointer = 0x88BD, map_write_bit = 0x0002,
-                   map_flush_explicit_bit = 0x0010, map_unsynchronized_bit = 0x0020,
-                   map_persistent_bit = 0x0040, client_storage_bit = 0x0200;
+                   buffer_map_pointer = 0x88BD, map_persistent_bit = 0x0040,
+                   client_storage_bit = 0x0200;
 constexpr unsigned dedicated_memory_object = 0x9581;
 constexpr unsigned handle_type_opaque_fd = 0x9586, handle_type_opaque_win32 = 0x9587;
 

@@ -86,33 +86,25 @@ private:
         return is_buffer() ? gl::vertex_array : gl::framebuffer;
     }
 
+    // GL refuses to copy a byte onto itself, which changes nothing. If it does copy, the held
+    // buffer is one that the application has deleted. Comparing GPU addresses would be simpler, but
+    // asking for one fixes a buffer wherever it is, even in host memory, which CUDA cannot map.
     static Sameness compare_buffers(const GL& api) {
         constexpr unsigned held = gl::element_array_buffer, named = gl::copy_read_buffer;
-        const auto get = [&](unsigned target, unsigned name) {
-            std::int64_t value = 0;
-            api.get_buffer(target, name, &value);
-            return value;
-        };
         const auto verdict = [](bool same) { return same ? Sameness::same : Sameness::different; };
-        const std::int64_t size = get(held, gl::buffer_size);
-        if (size == 0 || size != get(named, gl::buffer_size))
-            return verdict(size == get(named, gl::buffer_size));
-        if (api.has_addresses) {
-            std::uint64_t one = 0, other = 0;
-            api.get_buffer_nv(held, gl::buffer_gpu_address_nv, &one);
-            api.get_buffer_nv(named, gl::buffer_gpu_address_nv, &other);
-            return verdict(one == other);
-        }
-        // Maps one, in a way that neither waits nor writes, and sees whether the other is mapped.
+        std::int64_t size = 0, named_size = 0;
+        api.get_buffer(held, gl::buffer_size, &size);
+        api.get_buffer(named, gl::buffer_size, &named_size);
+        if (size == 0 || size != named_size) return verdict(size == named_size);
+        void *pointer = nullptr, *named_pointer = nullptr;
+        api.get_buffer_pointer(held, gl::buffer_map_pointer, &pointer);
+        api.get_buffer_pointer(named, gl::buffer_map_pointer, &named_pointer);
+        if (pointer != nullptr || named_pointer != nullptr)
+            return verdict(pointer == named_pointer);
+        if (!api.reports_errors()) return Sameness::unknown;
         const GLErrorTrap trap{api};
-        if (api.map_buffer_range(held, 0, 1,
-                                 gl::map_write_bit | gl::map_flush_explicit_bit |
-                                     gl::map_unsynchronized_bit) == nullptr)
-            return Sameness::unknown;
-        api.unmap_buffer(named);
-        if (get(held, gl::buffer_mapped) == 0) return Sameness::same;
-        api.unmap_buffer(held);
-        return Sameness::different;
+        api.copy_buffer_sub_data(named, held, 0, 0, 1);
+        return verdict(trap.take() == gl::invalid_value);
     }
 
     const ShareGroup& group_;

@@ -8,7 +8,7 @@ GLCUDA_BEGIN_DETAIL
 /// GL has no query for this, but it refuses a bad query with another error while one is in use.
 /// A context that reports no errors cannot be asked, and counts as not rendering conditionally.
 inline bool renders_conditionally(const GL& api, const GLErrorTrap& trap) noexcept {
-    if (api.es || (api.name(gl::context_flags) & gl::no_error_bit) != 0) return false;
+    if (api.es || !api.reports_errors()) return false;
     api.begin_conditional_render(0, gl::query_wait);
     return trap.take() == gl::invalid_operation;
 }

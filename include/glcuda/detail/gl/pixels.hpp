@@ -13,6 +13,15 @@ inline GLName make_buffer(const GL& api, std::size_t bytes, const void* data, un
     return buffer;
 }
 
+/// Copies the first byte of one buffer to another.
+inline void copy_byte(const GL& api, unsigned from, unsigned to) {
+    if (api.has_dsa) return api.copy_named_buffer(from, to, 0, 0, 1);
+    GLScope scope{api};
+    scope.bind_buffer(gl::copy_read_buffer, from);
+    scope.bind_buffer(gl::copy_write_buffer, to);
+    api.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0, 1);
+}
+
 /// An immutable texture that can be sampled as it is: in GL's memory, or in a memory object.
 inline GLName make_texture(const GL& api, unsigned target, const Storage& storage,
                            const Attempt& attempt, unsigned memory = 0, std::size_t offset = 0) {

@@ -40,7 +40,7 @@ public:
     virtual void after_map(CUstream, const Attempt&) {}
     virtual void before_unmap(CUstream, const Attempt&) {}
 
-    /// Tells GL that CUDA may have written.
+    /// Tells GL that CUDA has used the memory, and may have written.
     virtual void after_unmap() {}
 
     /// Whether a persistent pointer to a buffer with these storage flags is still its memory.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/cuda/kernels.hpp>
-#include <glcuda/detail/interop/registered_link.hpp>
+#include <glcuda/detail/interop/gl_memory.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -10,21 +10,21 @@ GLCUDA_BEGIN_DETAIL
 class MirroredLink final : public Link {
 public:
     MirroredLink(const LinkSpec& spec, Backing backing, const Attempt& attempt)
-        : Link{spec, std::move(backing)}, mirror_{spec, {}, attempt} {
+        : Link{spec, std::move(backing)}, mirror_{register_gl_memory(spec, {}, attempt)} {
         if (is_buffer() && spec.access == Access::read_write)
             last_seen_ = make_handle(cuda(), attempt, driver().mem_alloc, driver().mem_free,
                                      spec.storage.bytes);
     }
 
     [[nodiscard]] Transport transport() const noexcept override { return Transport::mirrored; }
-    [[nodiscard]] CUgraphicsResource handle() const noexcept override { return mirror_.handle(); }
+    [[nodiscard]] CUgraphicsResource handle() const noexcept override { return mirror_->handle(); }
 
     // CUDA may write to a buffer between mappings, so only the bytes that GL changed are taken.
     void after_map(CUstream stream, const Attempt& attempt) override {
-        mirror_.after_map(stream, attempt);
+        mirror_->after_map(stream, attempt);
         if (spec_.access == Access::write_discard) return;
-        if (!last_seen_) return copy(mirror_, *this, stream, attempt);
-        const kernel::Merge merge{pointer(), mirror_.pointer(), last_seen_.get(),
+        if (!last_seen_) return copy(*mirror_, *this, stream, attempt);
+        const kernel::Merge merge{pointer(), mirror_->pointer(), last_seen_.get(),
                                   spec_.storage.bytes};
         if (written_)
             launch(Kernels::load(*cuda(), Kernels::merge, attempt),
@@ -33,19 +33,21 @@ public:
 
     void before_unmap(CUstream stream, const Attempt& attempt) override {
         if (spec_.access == Access::read_only) return;
-        copy(*this, mirror_, stream, attempt);
+        copy(*this, *mirror_, stream, attempt);
         if (last_seen_)
-            driver().copy_on_device.checked(attempt, last_seen_.get(), mirror_.pointer(),
+            driver().copy_on_device.checked(attempt, last_seen_.get(), mirror_->pointer(),
                                             spec_.storage.bytes, stream);
         written_ = true;
     }
 
+    void after_unmap() override { mirror_->after_unmap(); }
+
     [[nodiscard]] bool can_release_here() const noexcept override {
-        return mirror_.can_release_here();
+        return mirror_->can_release_here();
     }
 
     void release_cuda_side() noexcept override {
-        mirror_.release_cuda_side();
+        mirror_->release_cuda_side();
         last_seen_.reset();
         Link::release_cuda_side();
     }
@@ -62,7 +64,7 @@ private:
     }
 
     CudaHandle<CUdeviceptr> last_seen_;
-    RegisteredLink mirror_;
+    std::unique_ptr<Link> mirror_;
     bool written_ = false;
 };
 

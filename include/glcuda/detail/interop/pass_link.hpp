@@ -2,7 +2,7 @@
 
 #include <glcuda/detail/base/shared_objects.hpp>
 #include <glcuda/detail/gl/pass.hpp>
-#include <glcuda/detail/interop/staged_link.hpp>
+#include <glcuda/detail/interop/gl_memory.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

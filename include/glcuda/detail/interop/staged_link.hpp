@@ -1,7 +1,7 @@
 #pragma once
 
+#include <glcuda/detail/interop/link.hpp>
 #include <glcuda/detail/interop/private_arrays.hpp>
-#include <glcuda/detail/interop/registered_link.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -198,17 +198,5 @@ private:
         }
     }
 };
-
-/// The link for memory that GL allocated: registered if that can be, or else staged.
-/// The caller owns it.
-inline Link* link_gl_memory(const LinkSpec& spec, Backing backing, const Attempt& attempt) {
-    const Placement& placement = spec.placement;
-    const bool staged = placement.staged || (placement.fallback != Fallback::never &&
-                                             maps_to_host_memory(spec.storage.buffer_flags));
-    if (!staged) return new RegisteredLink{spec, std::move(backing), attempt};
-    if (spec.object.target == gl::buffer)
-        return new StagedBuffer{spec, std::move(backing), attempt};
-    return new StagedImage{spec, std::move(backing), attempt};
-}
 
 GLCUDA_END_DETAIL

@@ -1,7 +1,7 @@
 // Resources on memory that GL allocated.
 #pragma once
 
-#include <glcuda/detail/interop/staged_link.hpp>
+#include <glcuda/detail/interop/gl_memory.hpp>
 #include <glcuda/detail/resource/resource.hpp>
 
 GLCUDA_BEGIN_DETAIL

@@ -13,7 +13,7 @@ using Stride = long long;
 
 constexpr unsigned block_size = 256;
 
-/// A block covers a square of texels, and each thread a column of four.
+/// A block covers a square of texels, and each thread a column of four; or two of each, if `plain`.
 constexpr unsigned tile_size = 32, rows_per_thread = 4;
 
 /// For the kernels that loop over whatever their grid leaves.
@@ -64,6 +64,7 @@ struct Job {
     unsigned opaque;                    ///< A missing alpha, in the working form.
     unsigned least, most; ///< Integers are clamped to these, in the source's signedness.
     bool signed_values, has_first, has_tint, has_last;
+    bool plain; ///< The commonest kind: RGB or RGBA bytes, unchanged, to whole texels of four.
 
     // Reals pass through these in this order. `tint` comes after resampling, and the matrix is
     // first from YUV and last to it.
@@ -73,6 +74,10 @@ struct Job {
     Matrix matrix_use;
     float matrix[3][4];
 };
+
+GLCUDA_HOST_DEVICE constexpr unsigned block_height(const Job& job) noexcept {
+    return job.plain ? 2 * tile_size : tile_size;
+}
 
 /// A few jobs travel as the kernel's argument, and more in a table.
 struct Batch {

@@ -225,17 +225,50 @@ GLCUDA_STEP void fetch_blend(const Job& job, const Place& target, Column& sum) {
     }
 }
 
+/// For a `plain` job. Waiting for memory is most of its time, so each thread has two columns in
+/// flight. What the job is known to be is spelt out, for the compiler to drop the other cases.
+template <class Machine>
+GLCUDA_STEP void copy_plain_texels(const Job& given, unsigned x, unsigned top, unsigned z) {
+    Job job;
+    job.from = given.from;
+    job.from.type = ElementType::uint8, job.from.texel_size = 4, job.from.ten_bit = false;
+    job.from.chroma = 0;
+    job.from.channels = job.from.channels < 4 ? 3 : 4;
+    const unsigned height = given.to.height;
+    Column columns[2] = {};
+    GLCUDA_EACH(i, 2) {
+        Place place{x, {}, z};
+        GLCUDA_EACH_ROW {
+            const unsigned y = top + i * tile_size + row;
+            place.y[row] = y < height ? y : top;
+        }
+        load<Machine>(job, place, columns[i]);
+    }
+    Machine::forget_loads();
+    job.to = given.to;
+    job.to.type = ElementType::uint8, job.to.texel_size = 4, job.to.ten_bit = false;
+    GLCUDA_EACH(i, 2) {
+        Place place{x, {}, z};
+        GLCUDA_EACH_ROW place.y[row] = top + i * tile_size + row;
+        if (job.from.channels < 4) GLCUDA_EACH_ROW columns[i].values[row][3] = given.opaque;
+        if (job.from.bgr != job.to.bgr) swap_red_and_blue(columns[i]);
+        if (job.to.kind != End::channels_apart && place.y[0] < height)
+            store<Machine>(job, place, height - place.y[0], columns[i]);
+    }
+}
+
 /// `block` counts from the job's first. Without `Blends`, no job may resample linearly, which takes
-/// many more registers.
+/// many more registers. With it, none may be `plain`.
 template <class Machine, bool Blends>
 GLCUDA_STEP void copy_texels(const Job& job, unsigned block, unsigned thread) {
     Place target;
     target.z = block / job.blocks_in_slice;
     block -= target.z * job.blocks_in_slice;
     const unsigned up = block / job.blocks_across,
-                   top = up * tile_size + thread / tile_size * rows_per_thread;
+                   top = up * block_height(job) + thread / tile_size * rows_per_thread;
     target.x = (block - up * job.blocks_across) * tile_size + thread % tile_size;
     if (target.x >= job.to.width || top >= job.to.height) return;
+    if (!Blends && job.plain) return copy_plain_texels<Machine>(job, target.x, top, target.z);
     const unsigned rows = job.to.height - top;
     GLCUDA_EACH_ROW target.y[row] = row < rows ? top + row : top;
 

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <glcuda/detail/interop/registered_link.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+/// The arrays that the driver gives a registered image while it is mapped.
+class RegisteredArrays final : public ImageArrays {
+public:
+    RegisteredArrays(const LinkSpec& spec, CUgraphicsResource registration)
+        : ImageArrays{spec.placement.cuda, spec.object, spec.storage}, registration_{registration} {
+    }
+
+    CUmipmappedArray mipmap(const Attempt& attempt) override {
+        CUmipmappedArray levels = nullptr;
+        driver().mapped_mipmap.checked(attempt, &levels, registration_);
+        return levels;
+    }
+
+    CUarray layer(unsigned index, unsigned level, const Attempt& attempt) override {
+        // The driver finds a layer or a level by a 32-bit offset, and counts levels from 0.
+        const bool too_far = guard::layers_past_4gib && starts_past_4gib(index, level, attempt);
+        if (too_far && is_layered(object.target))
+            fail(Reason::out_of_range, attempt, "layer ", index,
+                 " starts past 4 GiB, where the driver ",
+                 "would give another layer. Use surface() or texture(), which cover all layers, or "
+                 "glcuda::copy.");
+        if (too_far || (guard::base_level && storage.first_level > 0))
+            return level_of(mipmap(attempt), level, attempt);
+        CUarray array = nullptr;
+        driver().mapped_array.checked(attempt, &array, registration_, index, level);
+        return array;
+    }
+
+    void begin_turn(CUstream stream, const Attempt& attempt) override {
+        objects.trim(1024 + std::size_t{4} * storage.layers * storage.levels, attempt);
+        ImageArrays::begin_turn(stream, attempt);
+    }
+
+private:
+    bool starts_past_4gib(unsigned index, unsigned level, const Attempt& attempt) {
+        const auto past = [&](unsigned levels) {
+            return index * layer_stride(storage, levels) +
+                       tiled_bytes(storage, object.target, level - storage.first_level) >
+                   UINT32_MAX;
+        };
+        if ((index == 0 && level == storage.first_level) || level >= storage.end_level() ||
+            !past(storage.full_levels()))
+            return false;
+        return past(1) || storage.levels > 1 ||
+               (object.target == gl::texture_2d_array && has_levels_between_layers(attempt));
+    }
+
+    CUgraphicsResource registration_;
+};
+
+class RegisteredImageLink final : public RegisteredLink {
+public:
+    RegisteredImageLink(const LinkSpec& spec, Backing backing, const Attempt& attempt)
+        : RegisteredLink{spec, std::move(backing)} {
+        const Driver& cu = driver();
+        const GLObject& object = spec.object;
+        unsigned flags = access_flags();
+        flags |= CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST; // `copy` reads through a surface too.
+        if (!is_layered(object.target) && object.target != gl::texture_3d)
+            flags |= CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER;
+        if (guard::cube_faces && object.target == gl::texture_cube_map) mark_faces_as_written();
+        registration_ = make_handle(cuda(), attempt, cu.register_image, cu.unregister, object.name,
+                                    object.target, flags);
+        backing_.arrays = ArraysPtr{new RegisteredArrays{spec, handle()}};
+    }
+
+private:
+    // GL reads back zeros from a face that it believes was never written, whatever CUDA put there.
+    void mark_faces_as_written() const {
+        const Storage& storage = spec_.storage;
+        const GLErrorTrap trap{api()};
+        for (unsigned level = 0; level < storage.levels; ++level)
+            for (unsigned face = 0; face < 6; ++face) {
+                const BoundSlice target{
+                    api(), gl::draw_framebuffer, spec_.object, storage.format, level, face};
+                api().check_framebuffer(gl::draw_framebuffer);
+            }
+    }
+};
+
+GLCUDA_END_DETAIL

@@ -1,0 +1,106 @@
+// GL's uploads from the host come after CUDA's turn, like its other commands.
+#include "../support/test.hpp"
+
+#include <glcuda/copy.hpp>
+#include <glcuda/shared_buffer.hpp>
+#include <glcuda/shared_image.hpp>
+
+#include <cstring>
+
+using namespace test;
+using glcuda::RegisteredBuffer;
+
+namespace {
+
+enum Upload { by_name, by_binding, as_new_storage };
+
+void upload(GLuint buffer, const Bytes& bytes, Upload way) {
+    const auto size = static_cast<GLsizeiptr>(bytes.size());
+    if (way == by_name) return glNamedBufferSubData(buffer, 0, size, bytes.data());
+    glBindBuffer(GL_ARRAY_BUFFER, buffer);
+    if (way == by_binding) glBufferSubData(GL_ARRAY_BUFFER, 0, size, bytes.data());
+    else glBufferData(GL_ARRAY_BUFFER, size, bytes.data(), GL_DYNAMIC_DRAW);
+}
+
+/// Each frame, a slow turn reads the last upload and overwrites it, and the next upload follows.
+template <class Resource>
+void check_uploads(const Resource& resource, std::size_t size, Upload way) {
+    constexpr unsigned frames = 4;
+    const DeviceMemory seen{std::size_t{4} * frames};
+    for (unsigned frame = 0; frame < frames; ++frame) {
+        upload(resource.gl_handle(), filled(size, 10 + frame), way);
+        const auto mapping = resource.map(stream());
+        stall(stream(), 3000);
+        ok(cuMemcpyDtoDAsync(seen.address + std::size_t{4} * frame, mapping.view().device_ptr(), 4,
+                             stream()));
+        fill(mapping.view(), 7, stream());
+    }
+    upload(resource.gl_handle(), filled(size, 99), way);
+    Words found(frames);
+    std::memcpy(found.data(), read_device(seen.address, std::size_t{4} * frames, stream()).data(),
+                std::size_t{4} * frames);
+    CHECK(found == Words{10, 11, 12, 13});
+    const auto mapping = resource.map(stream());
+    CHECK(read(mapping.view(), stream()) == filled(size, 99));
+}
+
+} // namespace
+
+TEST_SUITE_BEGIN("gl");
+
+TEST_CASE("[unordered_upload] an upload overtakes neither CUDA's reads nor its writes") {
+    for (const std::size_t size : {std::size_t{16}, std::size_t{1} << 16U, std::size_t{1} << 21U}) {
+        CAPTURE(size);
+        for (const Upload way : {by_name, by_binding, as_new_storage}) {
+            CAPTURE(way);
+            const Buffer buffer{size};
+            check_uploads(RegisteredBuffer<>{buffer, transports()[0]}, size, way);
+            const DeviceMemory memory{size};
+            if (way != as_new_storage)
+                check_uploads(glcuda::SharedBuffer<>::adopt(memory.as<std::byte>(), size,
+                                                            glcuda::Fallback::if_needed),
+                              size, way);
+        }
+        const OtherGL es{glcuda::GLProfile::es};
+        const Buffer buffer{size};
+        check_uploads(RegisteredBuffer<>{buffer, transports()[0]}, size, by_binding);
+    }
+}
+
+TEST_CASE("an upload does not overtake the move that registering starts") {
+    const Buffer buffer{16};
+    *static_cast<unsigned*>(glMapNamedBuffer(buffer, GL_WRITE_ONLY)) = 1;
+    glUnmapNamedBuffer(buffer);
+    const RegisteredBuffer<> registered{buffer, transports()[0]};
+    upload(buffer, filled(16, 2), by_binding);
+    CHECK(read_buffer(buffer) == filled(16, 2));
+}
+
+TEST_CASE("an upload to a texture does not overtake CUDA's writes") {
+    for (const unsigned side : {2U, 1024U}) {
+        const std::size_t size = std::size_t{4} * side * side;
+        const DeviceMemory zeros{size};
+        fill_words(zeros.address, size / 4, 0, stream());
+        const Bytes bytes = filled(size, 5);
+        const auto check = [&](const auto& image) {
+            if (const auto mapping = image.map(stream())) {
+                stall(stream(), 3000);
+                glcuda::copy(
+                    stream(),
+                    glcuda::DeviceArray::interleaved(zeros.as<unsigned char>(), {side, side}, 4),
+                    mapping.view());
+            }
+            const auto length = static_cast<GLsizei>(side);
+            glBindTexture(GL_TEXTURE_2D, image.gl_handle());
+            glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, length, length, GL_RGBA, GL_UNSIGNED_BYTE,
+                            bytes.data());
+            ok(cuStreamSynchronize(stream()));
+            CHECK(read_texture(image.gl_handle(), rgba8, size) == bytes);
+        };
+        const Image texture{rgba8, {GL_TEXTURE_2D, side, side}};
+        check(glcuda::RegisteredImage<>{texture, GL_TEXTURE_2D, transports()[0]});
+        check(glcuda::SharedImage<>{glcuda::Extent{side, side}, GL_RGBA8, transports()[0]});
+    }
+}
+
+TEST_SUITE_END();
