@@ -51,7 +51,8 @@ public:
     }
 
     /// Releases the registration now and leaves this empty. Blocks until CUDA's work on it is done.
-    /// Throws, changing nothing, while it is mapped or no suitable GL context is current.
+    /// Throws, changing nothing, while it is mapped or no suitable GL context is current. While GL
+    /// has a buffer mapped in host memory, the release is left to a later `collect()`.
     void unregister() {
         if (state_) state_->disconnect({"unregister", state_->object()});
         state_.reset();
