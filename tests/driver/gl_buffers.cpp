@@ -4,24 +4,39 @@
 
 using namespace test_double;
 
-namespace {
-
-GLuint bound_to(GLenum target) {
+GLuint test_double::bound_to(GLenum target) {
     return target == GL_ARRAY_BUFFER ? gl_integer(GL_ARRAY_BUFFER_BINDING)
            : target == GL_COPY_READ_BUFFER || target == GL_COPY_WRITE_BUFFER ? gl_integer(target)
                                                                              : 0;
 }
 
+namespace {
+
+/// The first storage is in device memory whatever its usage.
+void note_storage(GLuint buffer, GLenum usage) {
+    const bool replaced = nvidia().buffer_addresses.count(named(buffer)) != 0;
+    const bool read = usage == GL_STREAM_READ || usage == GL_DYNAMIC_READ;
+    nvidia().places[named(buffer)] = replaced && read ? Place::cached : Place::device;
+    nvidia().address_of(buffer, true);
+}
+
 void buffer_data(GLenum target, GLsizeiptr size, const void* data, GLenum usage) {
     const std::lock_guard lock{state().mutex};
-    nvidia().address_of(bound_to(target), true);
+    note_storage(bound_to(target), usage);
     mesa("glBufferData", target, size, data, usage);
 }
 
 void named_buffer_data(GLuint buffer, GLsizeiptr size, const void* data, GLenum usage) {
     const std::lock_guard lock{state().mutex};
-    nvidia().address_of(buffer, true);
+    note_storage(buffer, usage);
     mesa("glNamedBufferData", buffer, size, data, usage);
+}
+
+void buffer_sub_data(GLenum target, GLintptr offset, GLsizeiptr size, const void* data) {
+    const std::lock_guard lock{state().mutex};
+    Place& place = nvidia().places[named(bound_to(target))];
+    if (place == Place::system_heap) place = Place::leaving_heap;
+    mesa("glBufferSubData", target, offset, size, data);
 }
 
 /// A large upload is lost under CUDA's earlier work, unless a GL command has used the buffer since.
@@ -34,18 +49,26 @@ void named_buffer_sub_data(GLuint buffer, GLintptr offset, GLsizeiptr size, cons
 void copy_named_buffer(GLuint from, GLuint to, GLintptr start, GLintptr offset, GLsizeiptr size) {
     const std::lock_guard lock{state().mutex};
     nvidia().idle_buffers.erase(named(from));
-    nvidia().pull_to_host.erase(named(to));
+    Place &source = nvidia().places[named(from)], &target = nvidia().places[named(to)];
+    if (source == Place::written_by_host) source = Place::system_heap;
+    if (target == Place::cached) target = Place::device;
+    if (source == Place::system_heap)
+        mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
+             GL_DEBUG_SEVERITY_NOTIFICATION, -1, "The buffer will use SYSTEM HEAP memory.");
     mesa("glCopyNamedBufferSubData", from, to, start, offset, size);
 }
 
 void* map_named_buffer(GLuint buffer, GLenum access) {
     const std::lock_guard lock{state().mutex};
-    nvidia().pull_to_host[named(buffer)] = 1;
+    Place& place = nvidia().places[named(buffer)];
+    if (place == Place::device && nvidia().registered_buffers.count(named(buffer)) == 0)
+        place = Place::written_by_host;
     return mesa<void*>("glMapNamedBuffer", buffer, access);
 }
 
 void get_named_address(GLuint buffer, GLenum, std::uint64_t* value) {
     const std::lock_guard lock{state().mutex};
+    if (Place& place = nvidia().places[named(buffer)]; place == Place::cached) place = Place::fixed;
     *value = nvidia().address_of(buffer);
 }
 
@@ -54,6 +77,7 @@ void get_named_address(GLuint buffer, GLenum, std::uint64_t* value) {
 void test_double::replace_buffer_functions(Replacements& functions) {
     functions.insert({{"glBufferData", address(buffer_data)},
                       {"glNamedBufferData", address(named_buffer_data)},
+                      {"glBufferSubData", address(buffer_sub_data)},
                       {"glNamedBufferSubData", address(named_buffer_sub_data)},
                       {"glCopyNamedBufferSubData", address(copy_named_buffer)},
                       {"glMapNamedBuffer", address(map_named_buffer)},

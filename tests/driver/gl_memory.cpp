@@ -142,10 +142,13 @@ void buffer_storage_mem(GLenum target, GLsizeiptr size, GLuint name, GLuint64 of
 void get_buffer_sub_data(GLenum target, GLintptr offset, GLsizeiptr size, void* bytes) {
     LOCKED;
     mesa("glGetBufferSubData", target, offset, size, bytes);
-    const Name name = named(target == GL_ARRAY_BUFFER ? gl_integer(GL_ARRAY_BUFFER_BINDING) : 0);
-    if (int& pull = nvidia().pull_to_host[name]; pull == 1) pull = 2;
+    const Name name = named(bound_to(target));
+    Place& place = nvidia().places[name];
+    if (place == Place::written_by_host) place = Place::cached;
+    if (place == Place::system_heap) place = Place::leaving_heap;
     const auto found = imports().buffers.find(name);
-    if (found == imports().buffers.end() || found->second.size > 4096) return;
+    if (target != GL_ARRAY_BUFFER || found == imports().buffers.end() || found->second.size > 4096)
+        return;
     Buffer& buffer = found->second;
     if (buffer.stale)
         std::memcpy(bytes, buffer.read_back.data() + offset, static_cast<std::size_t>(size));
@@ -170,7 +173,7 @@ void delete_buffers(GLsizei count, const GLuint* names) {
         imports().buffers.erase(named(names[i]));
         nvidia().buffer_addresses.erase(named(names[i]));
         nvidia().idle_buffers.erase(named(names[i]));
-        nvidia().pull_to_host.erase(named(names[i]));
+        nvidia().places.erase(named(names[i]));
     }
 }
 

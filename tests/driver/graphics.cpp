@@ -25,11 +25,15 @@ struct Resource : Object {
     std::uint64_t gl_address = 0;
     void* gl_context = nvidia().context();
     bool mapped = false, stuck = false, doomed = false;
+    bool ruined = false; ///< By a map that failed.
+    bool loses_writes = false;
     bool adrift = false; ///< CUDA's side is not the memory that the application means.
 
     ~Resource() override {
         state().ranges.erase(address());
         state().control.mapped -= mapped && !stuck ? 1 : 0;
+        if (image.target == 0)
+            nvidia().registered_buffers.erase(nvidia().registered_buffers.find(name));
         auto& registered = nvidia().registered_textures;
         if (is_texture() && --registered[name] <= 0) registered.erase(name);
     }
@@ -77,6 +81,8 @@ struct Resource : Object {
         mapped = true;
         ++state().control.mapped;
         if (!attached()) return;
+        loses_writes = image.target == 0 && nvidia().places[name] == Place::leaving_heap;
+        if (loses_writes) nvidia().places[name] = Place::device;
         if (image.target == 0 && gl_address != nvidia().address_of(name.second))
             allocate_buffer(first().bytes());
         if ((flags & CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD) != 0) return;
@@ -91,7 +97,8 @@ struct Resource : Object {
     }
 
     void unmap() {
-        const bool publish = (flags & CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY) == 0 && attached();
+        const bool publish =
+            (flags & CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY) == 0 && attached() && !loses_writes;
         unsigned index = 0;
         for (Array& array : memory->levels) {
             if (publish) transfer(index++, array.own, true);
@@ -102,6 +109,10 @@ struct Resource : Object {
         --state().control.mapped;
     }
 };
+
+bool is_on_host(const Name& buffer) {
+    return nvidia().places[buffer] == Place::cached || nvidia().places[buffer] == Place::fixed;
+}
 
 CUresult require_nvidia_gl() {
     if (state().control.gl_device == Control::foreign_gl) return CUDA_ERROR_OPERATING_SYSTEM;
@@ -160,12 +171,15 @@ CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource* handle, unsigned name, u
     ENTER_UNSAFE();
     if (const CUresult result = check_name("glIsBuffer", name)) return result;
     std::size_t size = 0;
-    if (!buffer_size(name, size) || size == 0 || nvidia().pull_to_host[named(name)] == 2)
+    if (!buffer_size(name, size) || size == 0 || is_on_host(named(name)))
         return CUDA_ERROR_OUT_OF_MEMORY;
     Resource& resource = create<Resource>(handle);
     resource.name = named(name);
     resource.flags = flags;
     resource.adrift = is_mapped_in_host_memory(name);
+    nvidia().registered_buffers.insert(resource.name);
+    if (Place& place = nvidia().places[resource.name]; place != Place::system_heap)
+        place = Place::device;
     resource.allocate_buffer(size);
     nvidia().idle_buffers.insert(resource.name);
     return CUDA_SUCCESS;
@@ -221,6 +235,12 @@ CUresult cuGraphicsUnregisterResource(CUgraphicsResource handle) {
     const Call call{__func__};
     Resource& resource = get<Resource>(handle);
     if (resource.doomed) crash("unregistering was tried again after it had failed");
+    if (resource.ruined) {
+        if (has_gl_context()) crash("a buffer was unregistered after its map had failed");
+        resource.context->synchronize();
+        destroy<Resource>(handle);
+        return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
+    }
     resource.doomed = resource.mapped || !has_gl_context();
     if (resource.mapped) return CUDA_ERROR_ALREADY_MAPPED;
     if (resource.doomed) return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
@@ -236,6 +256,13 @@ CUresult cuGraphicsMapResources(unsigned count, CUgraphicsResource* handles, CUs
     ENTER_UNSAFE();
     if (const CUresult result = check_batch(count, handles, stream, false)) return result;
     if (!has_gl_context()) return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
+    for (unsigned i = 0; i < count; ++i) {
+        Resource& resource = get<Resource>(handles[i]);
+        if (resource.ruined) crash("a buffer was mapped after its map had failed");
+        resource.ruined =
+            resource.image.target == 0 && resource.attached() && is_on_host(resource.name);
+        if (resource.ruined) return CUDA_ERROR_OUT_OF_MEMORY;
+    }
     mesa("glMemoryBarrier", GL_ALL_BARRIER_BITS);
     mesa("glFinish");
     nvidia().before_map();

@@ -37,9 +37,15 @@ struct Image {
     void transfer(unsigned level, unsigned char* texels, bool to_gl) const;
 };
 
+GLuint bound_to(GLenum buffer_target);
+
 /// False unless it exists.
 bool buffer_size(GLuint buffer, std::size_t& size);
 void transfer_buffer(GLuint buffer, Bytes& bytes, bool to_gl);
+
+/// Where GL keeps a buffer. CUDA cannot have one that is `cached` or `fixed`, and gets a copy of
+/// one in the `system_heap`.
+enum class Place { device, written_by_host, system_heap, leaving_heap, cached, fixed };
 
 /// What NVIDIA's GL knows that Mesa does not. Under GLX and WGL it stays empty.
 struct NvidiaGL {
@@ -51,10 +57,10 @@ struct NvidiaGL {
     std::map<Name, int> registered_textures;
     std::set<std::pair<Name, std::pair<GLenum, GLint>>> unwritten_faces; ///< With face and level.
     std::map<Name, std::uint64_t> buffer_addresses;
+    std::multiset<Name> registered_buffers;
     std::set<Name> idle_buffers; ///< Since CUDA had them, as far as GL knows.
 
-    /// 1 once the host has mapped a buffer, and 2 once it has read it back too.
-    std::map<Name, int> pull_to_host;
+    std::map<Name, Place> places;
 
     /// It changes whenever the buffer is given new storage.
     std::uint64_t address_of(GLuint buffer, bool renew = false);

@@ -3,8 +3,6 @@
 
 #include <glcuda/mapping.hpp>
 
-#include <cstring>
-
 using namespace test;
 using glcuda::RegisteredBuffer;
 
@@ -117,27 +115,6 @@ TEST_CASE("[mapped_unregister] a resource that is dropped while GL has its buffe
         CHECK(glcuda::collect() == 1);
         if (access != readable) CHECK(first_word(read_buffer(buffer)) == 3);
     }
-}
-
-TEST_CASE("a labelled buffer that GL has moved to host memory can still be registered") {
-    const Buffer buffer{16};
-    glObjectLabel(GL_BUFFER, buffer, -1, "mesh");
-    const RegisteredBuffer<> staged{buffer, glcuda::Fallback::always};
-    for (int i = 0; i < 9; ++i) read_buffer(buffer);
-    *static_cast<unsigned*>(glMapNamedBuffer(buffer, GL_WRITE_ONLY)) = 2;
-    glUnmapNamedBuffer(buffer);
-    CHECK(seen_by_cuda(staged) == 2);
-    CHECK(seen_by_cuda(RegisteredBuffer<>{buffer}) == 2);
-}
-
-TEST_CASE("[buffer_on_host] a buffer that the host has mapped and read back can be registered") {
-    const Buffer buffer{16};
-    std::memcpy(glMapNamedBuffer(buffer, GL_WRITE_ONLY), pattern(16, 1).data(), 16);
-    glUnmapNamedBuffer(buffer);
-    REQUIRE(read_buffer(buffer) == pattern(16, 1));
-    const RegisteredBuffer<> registered{buffer};
-    const auto mapping = registered.map(stream());
-    CHECK(read(mapping.view(), stream()) == pattern(16, 1));
 }
 
 TEST_SUITE_END();

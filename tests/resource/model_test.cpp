@@ -40,7 +40,8 @@ public:
     void step() {
         Slot& slot = pick(slots_);
         std::shared_ptr<Object>& object = pick(objects_);
-        switch (random_() % 15) {
+        switch (random_() % 16) {
+        case 15: use_by_gl(*object); break;
         case 14: write_by_pointer(object, slot); break;
         case 10: relabel(*object); break;
         case 11: switch_context(); break;
@@ -48,8 +49,6 @@ public:
         case 13: copy_with(slot); break;
         case 0:
         case 1:
-            if (by_pointer_ && object->mapped) break;
-            drop_resources_of(*object);
             slot = {Registered{object->buffer, transports()[random_() % transports().size()]},
                     object};
             break;
@@ -58,14 +57,9 @@ public:
             if (random_() % 2 == 0) on_another_thread([&] { slot.resource = {}; });
             slot = {};
             break;
-        case 4:
-            if (object->mapped) break;
-            object->expected = pattern(16 * (random_() % 4), word());
-            object->buffer.assign(object->expected);
-            break;
+        case 4: respecify(*object); break;
         case 5:
             if (object->mapped || random_() % 3 != 0) break;
-            drop_resources_of(*object);
             object = remake(*object);
             break;
         case 6:
@@ -168,17 +162,28 @@ private:
         REQUIRE(read_buffer(slot.object->buffer) == expected);
     }
 
-    void drop_resources_of(const Object& object) {
-        for (Slot& slot : slots_)
-            if (by_pointer_ && slot.object.get() == &object) slot = {};
+    void respecify(Object& object) {
+        if (object.mapped) return;
+        const GLenum usages[] = {GL_DYNAMIC_DRAW, GL_DYNAMIC_COPY, GL_STREAM_READ};
+        const std::size_t size = random_() % 2 == 0 ? object.expected.size() : 16 * (random_() % 4);
+        object.expected = pattern(size, word());
+        object.buffer.assign(object.expected, usages[random_() % 3]);
     }
 
-    /// The object's resource is dropped, and another made, while GL has the object mapped.
+    void use_by_gl(Object& object) {
+        if (object.mapped || object.expected.empty()) return;
+        if (random_() % 2 == 0) return use_on_gpu(object.buffer);
+        object.expected = pattern(object.expected.size(), word());
+        write_buffer(object.buffer, object.expected);
+    }
+
+    /// While GL has the object mapped, a resource is made, and its others may be dropped.
     void write_by_pointer(const std::shared_ptr<Object>& object, Slot& slot) {
         Bytes& expected = object->expected;
         if (!by_pointer_ || object->mapped || expected.empty()) return;
         void* host = glMapNamedBuffer(object->buffer, GL_WRITE_ONLY);
-        drop_resources_of(*object);
+        for (Slot& other : slots_)
+            if (other.object == object && random_() % 4 != 0) other = {};
         slot = {Registered{object->buffer, transports()[0]}, object};
         REQUIRE_THROWS_AS(static_cast<void>(slot.resource.map(stream())), glcuda::Error);
         expected = pattern(expected.size(), word());
@@ -215,8 +220,7 @@ private:
     }
 
     std::optional<OtherGL> elsewhere_;
-    bool switches_;
-    bool by_pointer_; ///< Then each object has one resource at most, as the guide asks.
+    bool switches_, by_pointer_;
     bool switched_ = false, capturing_ = false;
     CUcontext cuda_ = current_cuda_context();
     DeviceMemory source_{64};
@@ -232,7 +236,7 @@ private:
 TEST_SUITE_BEGIN("model");
 
 TEST_CASE(
-    "random resizes, labels, pointers, deletions, contexts, captures and drops keep the data") {
+    "random storage, labels, pointers, deletions, contexts, captures and drops keep the data") {
     for (unsigned seed = 1; seed <= (on_real_driver() ? 24U : 8U); ++seed) {
         CAPTURE(seed);
         World world{seed};

@@ -47,9 +47,9 @@ Buffer::Buffer(const Bytes& contents) {
 
 Buffer::~Buffer() { glDeleteBuffers(1, &name); }
 
-void Buffer::assign(const Bytes& contents) const {
+void Buffer::assign(const Bytes& contents, GLenum usage) const {
     glBindBuffer(GL_ARRAY_BUFFER, name);
-    glBufferData(GL_ARRAY_BUFFER, count(contents.size()), contents.data(), GL_DYNAMIC_DRAW);
+    glBufferData(GL_ARRAY_BUFFER, count(contents.size()), contents.data(), usage);
 }
 
 Bytes read_buffer(GLuint buffer) {
@@ -64,6 +64,11 @@ Bytes read_buffer(GLuint buffer) {
 void write_buffer(GLuint buffer, const Bytes& contents) {
     const Buffer source{contents}; // A copy also works on immutable storage.
     glCopyNamedBufferSubData(source, buffer, 0, 0, count(contents.size()));
+}
+
+void use_on_gpu(GLuint buffer) {
+    const Buffer other{4};
+    glCopyNamedBufferSubData(buffer, other, 0, 0, 4);
 }
 
 unsigned first_word(const Bytes& bytes) {

@@ -24,7 +24,7 @@ public:
     ~Buffer();
 
     /// With glBufferData.
-    void assign(const Bytes& contents) const;
+    void assign(const Bytes& contents, GLenum usage = GL_DYNAMIC_DRAW) const;
     operator GLuint() const { return name; }
 
     GLuint name = 0;
@@ -32,6 +32,10 @@ public:
 
 Bytes read_buffer(GLuint buffer);
 void write_buffer(GLuint buffer, const Bytes& contents);
+
+/// Gives GL a pending command that reads the first word.
+void use_on_gpu(GLuint buffer);
+
 unsigned first_word(const Bytes& bytes);
 
 /// An internal format, and a pixel transfer that matches how CUDA stores it.

@@ -96,6 +96,9 @@
     X(clamp_color, ClampColor, void, U, U)                                                         \
     X(push_debug_group, PushDebugGroup, void, U, U, int, const char*)                              \
     X(pop_debug_group, PopDebugGroup, void)                                                        \
+    X(debug_message_control, DebugMessageControl, void, U, U, U, int, const U*, Flag)              \
+    X(debug_message_callback, DebugMessageCallback, void, void*, void*)                            \
+    X(get_pointer, GetPointerv, void, U, void**)                                                   \
     X(begin_conditional_render, BeginConditionalRender, void, U, U)                                \
     X(get_buffer_pointer, GetBufferPointerv, void, U, U, void**)                                   \
     X(memory_object_parameter, MemoryObjectParameterivEXT, void, U, U, const int*)                 \

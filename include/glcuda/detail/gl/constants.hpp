@@ -11,7 +11,8 @@ constexpr unsigned invalid_enum = 0x0500, invalid_value = 0x0501, out_of_memory 
                    invalid_framebuffer_operation = 0x0506;
 constexpr unsigned context_flags = 0x821E, no_error_bit = 0x0008, debug_output = 0x92E0,
                    debug_group_stack_depth = 0x826D, max_debug_group_stack_depth = 0x826C,
-                   debug_source_third_party = 0x8249;
+                   debug_source_third_party = 0x8249, debug_callback_function = 0x8244,
+                   debug_callback_user_param = 0x8245, dont_care = 0x1100;
 constexpr unsigned vendor = 0x1F00, renderer = 0x1F01, version = 0x1F02, extensions = 0x1F03,
                    num_extensions = 0x821D, context_profile_mask = 0x9126;
 
@@ -41,10 +42,10 @@ constexpr unsigned image_binding_name = 0x8F3A, image_binding_level = 0x8F3B,
                    image_binding_access = 0x8F3E, image_binding_format = 0x906E;
 
 // Buffers.
-constexpr unsigned buffer_size = 0x8764, buffer_storage_flags = 0x8220,
+constexpr unsigned buffer_size = 0x8764, buffer_usage = 0x8765, buffer_storage_flags = 0x8220,
                    buffer_gpu_address_nv = 0x8F1D, dynamic_storage_bit = 0x0100,
-                   map_read_bit = 0x0001, stream_draw = 0x88E0, dynamic_copy = 0x88EA,
-                   read_write = 0x88BA;
+                   map_read_bit = 0x0001, map_write_bit = 0x0002, stream_draw = 0x88E0,
+                   dynamic_copy = 0x88EA, read_write = 0x88BA;
 constexpr unsigned buffer_mapped = 0x88BC, buffer_access_flags = 0x911F,
                    buffer_map_pointer = 0x88BD, map_persistent_bit = 0x0040,
                    client_storage_bit = 0x0200;

@@ -37,6 +37,11 @@ public:
     [[nodiscard]] virtual CUgraphicsResource handle() const noexcept { return nullptr; }
     [[nodiscard]] virtual ProxyBuffers* proxies() const noexcept { return nullptr; }
 
+    /// After the driver has failed a map for want of memory. True if this link was in the way, and
+    /// no longer is. `first` says that no earlier link of the batch was, so the driver stopped
+    /// here.
+    virtual bool recover(bool /*first*/, const Attempt&) { return false; }
+
     virtual void after_map(CUstream, const Attempt&) {}
     virtual void before_unmap(CUstream, const Attempt&) {}
 
@@ -50,7 +55,9 @@ public:
 
     /// Whether it must be made anew, although the storage looks the same. `exported` says that a
     /// tensor still holds the link, as noted by `note_export`.
-    [[nodiscard]] virtual bool is_outdated(const GL&, bool /*exported*/) const { return false; }
+    [[nodiscard]] virtual bool is_outdated(const GL&, bool /*exported*/, const Attempt&) {
+        return false;
+    }
     virtual void note_export() {}
 
     /// Set for an image that only a GL pass reaches. `current` is that of the current GL context,

@@ -19,6 +19,11 @@ public:
     [[nodiscard]] Transport transport() const noexcept override { return Transport::mirrored; }
     [[nodiscard]] CUgraphicsResource handle() const noexcept override { return mirror_->handle(); }
 
+    void before_map(const Attempt& attempt) override { mirror_->before_map(attempt); }
+    bool recover(bool first, const Attempt& attempt) override {
+        return mirror_->recover(first, attempt);
+    }
+
     // CUDA may write to a buffer between mappings, so only the bytes that GL changed are taken.
     void after_map(CUstream stream, const Attempt& attempt) override {
         mirror_->after_map(stream, attempt);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <glcuda/detail/base/thread.hpp>
+#include <glcuda/detail/gl/buffer_mover.hpp>
 #include <glcuda/detail/interop/registered_link.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -22,8 +24,31 @@ public:
                  "GL_CLIENT_STORAGE_BIT, and the host pointer would no longer be the buffer. ",
                  "Create it without those, or pass Fallback::if_needed.");
         host_address_ = persistent_address(api());
-        register_buffer(attempt);
+        // The driver maps a copy of a buffer in GL's system heap. That is slow, and the mapping in
+        // which GL moves the buffer out loses CUDA's writes.
+        if (guard::system_heap && !backing_.name && allows(gl::map_write_bit) && !is_persistent() &&
+            host_mapping(api(), spec.object.name) == HostMapping::none)
+            mover_.leave_system_heap(api(), allows(gl::dynamic_storage_bit));
+        registration_ = register_buffer(attempt);
         hold_back_uploads();
+    }
+
+    void before_map(const Attempt& attempt) override {
+        if (!registration_) registration_ = register_buffer(attempt); // `recover` failed to.
+    }
+
+    // glBufferData puts the new storage of a buffer that the host reads in host memory. The driver
+    // then fails to map it, and that registration crashes any later call that reaches GL. From a
+    // thread with no GL context, unregistering fails before that, but does free the old storage.
+    bool recover(bool first, const Attempt& attempt) override {
+        if (is_persistent() || !is_on_host()) return false;
+        if (first)
+            on_new_thread([this, ruined = registration_.release()] {
+                cuda()->clean_up([&] { driver().unregister(ruined); });
+            });
+        auto made = register_buffer(attempt); // Which brings it back for the old one too.
+        if (first) registration_ = std::move(made);
+        return true;
     }
 
     void after_map(CUstream, const Attempt& attempt) override {
@@ -40,10 +65,13 @@ public:
 
     // When GL replaces a buffer's storage by one of the same size, the next map follows it and
     // frees the old memory. A link that a tensor holds must not be mapped again then.
-    [[nodiscard]] bool is_outdated(const GL& gl, bool exported) const override {
+    [[nodiscard]] bool is_outdated(const GL& gl, bool exported, const Attempt& attempt) override {
         if (guard::moved_under_export && exported && exported_address_ != 0 &&
-            exported_address_ != gpu_address(gl, spec_.object.name))
+            exported_address_ != gpu_address(gl, spec_.object.name)) {
+            if (guard::fixed_on_host && is_on_host())
+                mover_.replace_storage(gl, spec_.storage.bytes, attempt);
             return true;
+        }
         const void* now = persistent_address(gl);
         return guard::persistent_mapping && now != nullptr && now != host_address_;
     }
@@ -84,22 +112,30 @@ public:
     }
 
 private:
-    // GL moves a buffer that the host has been writing and reading to host memory, and the driver
-    // then says that it is out of memory. A few writes by the GPU bring it back.
-    void register_buffer(const Attempt& attempt) {
-        const unsigned flags = access_flags();
-        const Driver& cu = driver();
+    CUresult try_to_register(CudaHandle<CUgraphicsResource>& made) const {
+        CUgraphicsResource own = nullptr;
+        const CUresult result = driver().register_buffer(&own, spec_.object.name, access_flags());
+        if (result == CUDA_SUCCESS) made = {own, {cuda(), &driver().unregister}};
+        return result;
+    }
+
+    // Of a buffer in host memory, the driver says that it is out of memory.
+    [[nodiscard]] bool is_on_host() const {
+        CudaHandle<CUgraphicsResource> trial;
+        return try_to_register(trial) == CUDA_ERROR_OUT_OF_MEMORY;
+    }
+
+    CudaHandle<CUgraphicsResource> register_buffer(const Attempt& attempt) {
         if (!backing_.name) api().finish(); // Registering may lose an upload that is under way.
-        CUgraphicsResource made = nullptr;
-        CUresult result = cu.register_buffer(&made, spec_.object.name, flags);
+        CudaHandle<CUgraphicsResource> made;
+        CUresult result = try_to_register(made);
         for (int tries = 0;
              guard::buffer_on_host && result == CUDA_ERROR_OUT_OF_MEMORY && tries < 8; ++tries) {
-            copy_first_byte(api(), true);
-            api().finish();
-            result = cu.register_buffer(&made, spec_.object.name, flags);
+            mover_.write_by_gpu(api());
+            result = try_to_register(made);
         }
-        if (result != CUDA_SUCCESS) fail_call(cu.register_buffer.name, result, attempt);
-        registration_ = {made, {cuda(), &cu.unregister}};
+        if (result != CUDA_SUCCESS) fail_call(driver().register_buffer.name, result, attempt);
+        return made;
     }
 
     // GL uploads at once to a buffer that none of its own pending commands use. So glBufferSubData
@@ -107,27 +143,26 @@ private:
     // buffer resident for a moment would do too, with no GPU work, but it can crash on one that was
     // read back.
     void hold_back_uploads() {
-        const unsigned flags = spec_.storage.buffer_flags;
-        if (!guard::unordered_upload || backing_.name) return;
+        if (!guard::unordered_upload || backing_.name || !allows(gl::dynamic_storage_bit)) return;
         const GL& gl = api();
-        const bool takes_uploads = !gl.has_storage_flags || (flags & gl::dynamic_storage_bit) != 0;
-        if (takes_uploads && exists(gl, spec_.object)) copy_first_byte(gl, false);
+        if (exists(gl, spec_.object)) mover_.make_busy(gl);
     }
 
-    /// Has the GPU use the buffer, which stays as it is.
-    void copy_first_byte(const GL& gl, bool and_back) {
-        if (!one_byte_) one_byte_ = make_buffer(gl, 1, nullptr, gl::dynamic_copy);
-        copy_byte(gl, spec_.object.name, one_byte_.get());
-        if (and_back) copy_byte(gl, one_byte_.get(), spec_.object.name);
+    /// Where GL tells no storage flags, they are 0, and everything is allowed.
+    [[nodiscard]] bool allows(unsigned flag) const noexcept {
+        return !has_flags_ || (spec_.storage.buffer_flags & flag) != 0;
+    }
+
+    [[nodiscard]] bool is_persistent() const noexcept {
+        return (spec_.storage.buffer_flags & gl::map_persistent_bit) != 0;
     }
 
     [[nodiscard]] void* persistent_address(const GL& gl) const {
-        return (spec_.storage.buffer_flags & gl::map_persistent_bit) != 0
-                   ? host_address(gl, spec_.object.name)
-                   : nullptr;
+        return is_persistent() ? host_address(gl, spec_.object.name) : nullptr;
     }
 
-    GLName one_byte_;
+    BufferMover mover_{spec_.object.name};
+    bool has_flags_ = api().has_storage_flags;
     void* host_address_ = nullptr;
     std::atomic<std::uint64_t> exported_address_{0};
 };

@@ -29,6 +29,7 @@ public:
         transfer(to_host, stream, attempt);
         driver().stream_synchronize.checked(attempt, stream);
         if (!exists(api(), spec_.object)) return; // Binding the name would create an object.
+        if (api().nvidia) api().finish(); // Its uploads can overtake those that it has put off.
         const GLErrorTrap trap{api()};
         write_gl(attempt);
         trap.check(attempt, advice);

@@ -168,7 +168,7 @@ private:
         if (object().target == gl::buffer) require_no_stray_pointer(api, now, attempt);
         if (make_link_ == nullptr) return;
         if (renew || changed || now.buffer_flags != storage().buffer_flags ||
-            (link_ && link_->is_outdated(api, link_.use_count() > 1))) {
+            (link_ && link_->is_outdated(api, link_.use_count() > 1, attempt))) {
             link_.reset();
             spec_.storage = now;
         }

@@ -29,7 +29,7 @@ struct Turn {
             handles.add(proxy.get());
         });
         CUresult result =
-            handles.count > 0 ? driver().map(handles.count, handles.list, stream) : CUDA_SUCCESS;
+            handles.count > 0 ? map(handles.count, handles.list, stream) : CUDA_SUCCESS;
         if (guard::mixed_contexts && result == CUDA_ERROR_INVALID_HANDLE && handles.count > 1)
             result = map_by_context(stream);
         if (result != CUDA_SUCCESS) fail_call(driver().map.name, result, attempt);
@@ -105,27 +105,49 @@ private:
         unsigned count = 0;
     };
 
+    /// A link that recovers has a new handle, which takes the place of its old one.
+    CUresult map(unsigned count, CUgraphicsResource* handles, CUstream stream) const {
+        for (bool again = true;; again = false) {
+            const CUresult result = driver().map(count, handles, stream);
+            if (!guard::replaced_on_host || result != CUDA_ERROR_OUT_OF_MEMORY) return result;
+            bool any = false;
+            for (unsigned i = 0; i < count; ++i)
+                for_each_link([&](Link& link) {
+                    if (link.handle() != handles[i]) return;
+                    any = link.recover(!any, {"map", link.spec().object}) || any;
+                    handles[i] = link.handle();
+                });
+            if (!any || !again) return result;
+        }
+    }
+
     /// One call takes only what one GL context registered. As a context's handle may be reused, a
     /// batch that is still refused goes one by one.
     CUresult map_by_context(CUstream stream) {
         batches.reserve(2 * (resources.size() + links.size()));
-        const auto map = [&](auto is_wanted) {
+        const auto map_those = [&](auto is_wanted) {
             const std::size_t first = batches.size();
             for_each_link([&](Link& link) {
                 if (is_unmapped(link.handle()) && is_wanted(link)) batches.push_back(link.handle());
             });
-            const CUresult result = driver().map(static_cast<unsigned>(batches.size() - first),
-                                                 &batches[first], stream);
+            const CUresult result =
+                map(static_cast<unsigned>(batches.size() - first), &batches[first], stream);
             if (result == CUDA_SUCCESS) batches.push_back(nullptr);
             else batches.resize(first);
             return result;
         };
         CUresult result = CUDA_SUCCESS;
-        for_each_link([&](Link& next) {
-            if (result == CUDA_SUCCESS && is_unmapped(next.handle()) &&
-                map([&](Link& link) { return link.gl_context == next.gl_context; }) != CUDA_SUCCESS)
-                result = map([&](Link& link) { return &link == &next; });
-        });
+        try {
+            for_each_link([&](Link& next) {
+                if (result != CUDA_SUCCESS || !is_unmapped(next.handle())) return;
+                result = map_those([&](Link& link) { return link.gl_context == next.gl_context; });
+                if (result == CUDA_ERROR_INVALID_HANDLE)
+                    result = map_those([&](Link& link) { return &link == &next; });
+            });
+        } catch (...) {
+            unmap(stream);
+            throw;
+        }
         if (result != CUDA_SUCCESS && !batches.empty()) unmap(stream);
         return result;
     }

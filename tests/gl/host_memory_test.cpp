@@ -1,0 +1,153 @@
+// Buffers that GL has moved to host memory, going by how the application uses them.
+#include "../support/test.hpp"
+
+#include <glcuda/mapping.hpp>
+
+#include <cstring>
+#include <optional>
+
+using namespace test;
+using glcuda::RegisteredBuffer;
+
+namespace {
+
+void write_by_pointer(GLuint buffer, const Bytes& bytes) {
+    std::memcpy(glMapNamedBuffer(buffer, GL_WRITE_ONLY), bytes.data(), bytes.size());
+    glUnmapNamedBuffer(buffer);
+}
+
+void check_turn(const RegisteredBuffer<>& resource, const Bytes& before, unsigned word) {
+    const auto mapping = resource.map(stream());
+    CHECK(read(mapping.view(), stream()) == before);
+    fill(mapping.view(), word, stream());
+}
+
+} // namespace
+
+TEST_SUITE_BEGIN("gl");
+
+TEST_CASE("[system_heap] a buffer that was filled by pointer and then used loses no writes") {
+    for (const std::size_t size : {std::size_t{16}, std::size_t{1} << 22U})
+        for (const GLbitfield flags :
+             {0, GL_MAP_WRITE_BIT, GL_MAP_WRITE_BIT | GL_DYNAMIC_STORAGE_BIT}) {
+            CAPTURE(size);
+            CAPTURE(flags);
+            const Buffer buffer{size};
+            if (flags != 0)
+                glNamedBufferStorage(buffer, static_cast<GLsizeiptr>(size), nullptr, flags);
+            write_by_pointer(buffer, pattern(size, 1));
+            use_on_gpu(buffer);
+            const RegisteredBuffer<> registered{buffer};
+            CHECK(read_buffer(buffer) == pattern(size, 1));
+            check_turn(registered, pattern(size, 1), 2);
+            check_turn(registered, filled(size, 2), 3);
+            CHECK(read_buffer(buffer) == filled(size, 3));
+        }
+}
+
+TEST_CASE("asking GL where a buffer is leaves the application's debug output as it was") {
+    const OtherGL context;
+    const auto note = [](GLenum, GLenum, GLuint id, GLenum, GLsizei, const GLchar*,
+                         const void* ids) { (*static_cast<Words* const*>(ids))->push_back(id); };
+    Words heard, *const list = &heard;
+    glEnable(GL_DEBUG_OUTPUT_SYNCHRONOUS);
+    glDebugMessageCallback(note, &list);
+    glDebugMessageControl(GL_DONT_CARE, GL_DONT_CARE, GL_DONT_CARE, 0, nullptr, GL_FALSE);
+    glDebugMessageControl(GL_DEBUG_SOURCE_APPLICATION, GL_DEBUG_TYPE_MARKER, GL_DONT_CARE, 0,
+                          nullptr, GL_TRUE);
+    for (const bool enabled : {false, true}) {
+        if (enabled) glEnable(GL_DEBUG_OUTPUT);
+        const Buffer buffer{16};
+        write_by_pointer(buffer, pattern(16, 1));
+        use_on_gpu(buffer);
+        const RegisteredBuffer<> registered{buffer};
+        CHECK(read_buffer(buffer) == pattern(16, 1));
+        check_turn(registered, pattern(16, 1), 2);
+        CHECK(read_buffer(buffer) == filled(16, 2));
+        for (const GLenum type : {GL_DEBUG_TYPE_MARKER, GL_DEBUG_TYPE_OTHER})
+            glDebugMessageInsert(GL_DEBUG_SOURCE_APPLICATION, type, type, GL_DEBUG_SEVERITY_HIGH,
+                                 -1, "");
+    }
+    CHECK(heard == Words{GL_DEBUG_TYPE_MARKER});
+    GLint depth = 0;
+    glGetIntegerv(GL_DEBUG_GROUP_STACK_DEPTH, &depth);
+    CHECK(depth == 1);
+    glDebugMessageCallback(nullptr, nullptr);
+}
+
+TEST_CASE("[replaced_on_host] a buffer for reading back can be orphaned before every mapping") {
+    for (const std::size_t size : {std::size_t{16}, std::size_t{1} << 22U}) {
+        const Buffer buffer{4};
+        buffer.assign(Bytes(size), GL_STREAM_READ);
+        const RegisteredBuffer<> registered{buffer};
+        for (unsigned frame = 0; frame < 4; ++frame) {
+            use_on_gpu(buffer);
+            buffer.assign(pattern(size, frame), GL_STREAM_READ);
+            check_turn(registered, pattern(size, frame), frame);
+            CHECK(read_buffer(buffer) == filled(size, frame));
+        }
+    }
+}
+
+TEST_CASE("[replaced_on_host] so can any of a batch, from whichever contexts") {
+    for (const bool mixed : {false, true})
+        for (unsigned chosen = 1; chosen < 8; ++chosen) {
+            CAPTURE(mixed);
+            CAPTURE(chosen);
+            const std::array<Buffer, 3> buffers{Buffer{16}, Buffer{16}, Buffer{16}};
+            std::array<RegisteredBuffer<>, 3> resources;
+            std::optional<OtherGL> other;
+            resources[0] = RegisteredBuffer<>{buffers[0]};
+            resources[2] = RegisteredBuffer<>{buffers[2]};
+            if (mixed) other.emplace(OtherGL::shared);
+            resources[1] = RegisteredBuffer<>{buffers[1]};
+            for (unsigned frame = 0; frame < 2; ++frame) {
+                for (unsigned i = 0; i < 3; ++i) {
+                    use_on_gpu(buffers[i]);
+                    buffers[i].assign(pattern(16, frame + i),
+                                      (chosen >> i & 1U) != 0 ? GL_STREAM_READ : GL_DYNAMIC_DRAW);
+                }
+                const auto mapping = glcuda::map(stream(), resources);
+                for (unsigned i = 0; i < 3; ++i) {
+                    CHECK(read(mapping[i], stream()) == pattern(16, frame + i));
+                    fill(mapping[i], i, stream());
+                }
+            }
+            for (unsigned i = 0; i < 3; ++i) CHECK(read_buffer(buffers[i]) == filled(16, i));
+            resources = {};
+            other.reset();
+            glcuda::collect();
+        }
+}
+
+TEST_CASE("the fallback's upload is not overtaken by one that GL had put off") {
+    const Buffer buffer{16};
+    const RegisteredBuffer<> staged{buffer, glcuda::Fallback::always};
+    use_on_gpu(buffer);
+    write_by_pointer(buffer, pattern(16, 1));
+    check_turn(staged, pattern(16, 1), 2);
+    const Buffer copy{16};
+    glCopyNamedBufferSubData(buffer, copy, 0, 0, 16);
+    CHECK(read_buffer(copy) == filled(16, 2));
+}
+
+TEST_CASE("a labelled buffer that GL has moved to host memory can still be registered") {
+    const Buffer buffer{16};
+    glObjectLabel(GL_BUFFER, buffer, -1, "mesh");
+    const RegisteredBuffer<> staged{buffer, glcuda::Fallback::always};
+    for (int i = 0; i < 9; ++i) read_buffer(buffer);
+    write_by_pointer(buffer, pattern(16, 1));
+    check_turn(staged, pattern(16, 1), 2);
+    check_turn(RegisteredBuffer<>{buffer}, filled(16, 2), 3);
+}
+
+TEST_CASE("[buffer_on_host] a buffer that the host has mapped and read back can be registered") {
+    const Buffer buffer{16};
+    write_by_pointer(buffer, pattern(16, 1));
+    REQUIRE(read_buffer(buffer) == pattern(16, 1));
+    const RegisteredBuffer<> registered{buffer};
+    const auto mapping = registered.map(stream());
+    CHECK(read(mapping.view(), stream()) == pattern(16, 1));
+}
+
+TEST_SUITE_END();
