@@ -46,15 +46,26 @@ void named_buffer_sub_data(GLuint buffer, GLintptr offset, GLsizeiptr size, cons
         mesa("glNamedBufferSubData", buffer, offset, size, data);
 }
 
+void tell_place(GLuint buffer) {
+    if (nvidia().registered_buffers.count(named(buffer)) != 0) return;
+    const Place place = nvidia().places[named(buffer)];
+    const char* memory = place == Place::device                            ? "VIDEO"
+                         : place == Place::cached || place == Place::fixed ? "DMA CACHED"
+                                                                           : "SYSTEM HEAP";
+    const std::string message =
+        "Buffer object " + std::to_string(buffer) + " () will use " + memory + " memory";
+    mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
+         GL_DEBUG_SEVERITY_NOTIFICATION, -1, message.c_str());
+}
+
 void copy_named_buffer(GLuint from, GLuint to, GLintptr start, GLintptr offset, GLsizeiptr size) {
     const std::lock_guard lock{state().mutex};
     nvidia().idle_buffers.erase(named(from));
     Place &source = nvidia().places[named(from)], &target = nvidia().places[named(to)];
     if (source == Place::written_by_host) source = Place::system_heap;
     if (target == Place::cached) target = Place::device;
-    if (source == Place::system_heap)
-        mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
-             GL_DEBUG_SEVERITY_NOTIFICATION, -1, "The buffer will use SYSTEM HEAP memory.");
+    tell_place(from);
+    tell_place(to);
     mesa("glCopyNamedBufferSubData", from, to, start, offset, size);
 }
 

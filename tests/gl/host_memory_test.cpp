@@ -45,6 +45,27 @@ TEST_CASE("[system_heap] a buffer that was filled by pointer and then used loses
         }
 }
 
+TEST_CASE("[system_heap] nor does it in another context than the one that made it") {
+    for (const bool immutable : {false, true})
+        for (const int steps : {0, 1, 2, 3}) {
+            CAPTURE(immutable);
+            CAPTURE(steps);
+            const Buffer buffer{16};
+            if (immutable) glNamedBufferStorage(buffer, 16, nullptr, GL_MAP_WRITE_BIT);
+            glFinish();
+            const OtherGL other{OtherGL::shared};
+            glBindBuffer(GL_ARRAY_BUFFER, buffer);
+            write_by_pointer(buffer, pattern(16, 1));
+            if ((steps & 1) != 0) use_on_gpu(buffer);
+            const RegisteredBuffer<> registered{buffer};
+            if ((steps & 2) != 0) CHECK(read_buffer(buffer) == pattern(16, 1));
+            check_turn(registered, pattern(16, 1), 2);
+            CHECK(read_buffer(buffer) == filled(16, 2));
+            check_turn(registered, filled(16, 2), 3);
+            check_turn(registered, filled(16, 3), 4);
+        }
+}
+
 TEST_CASE("asking GL where a buffer is leaves the application's debug output as it was") {
     const OtherGL context;
     const auto note = [](GLenum, GLenum, GLuint id, GLenum, GLsizei, const GLchar*,

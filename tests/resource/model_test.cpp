@@ -14,6 +14,9 @@ using Registered = glcuda::RegisteredBuffer<unsigned>;
 namespace {
 
 struct Object {
+    explicit Object(GLenum hint) : usage{hint} {}
+
+    GLenum usage; ///< Each keeps its own, as the guide asks.
     Buffer buffer{16};
     Bytes expected = Bytes(16);
     bool deleted = false, mapped = false;
@@ -34,7 +37,11 @@ class World {
 public:
     explicit World(unsigned seed)
         : switches_{seed % 2 == 0}, by_pointer_{seed % 4 >= 2}, random_{seed} {
-        for (auto& object : objects_) object = std::make_shared<Object>();
+        const GLenum usages[] = {GL_DYNAMIC_DRAW, GL_DYNAMIC_COPY, GL_STREAM_READ};
+        for (auto& object : objects_) {
+            object = std::make_shared<Object>(usages[random_() % 3]);
+            object->buffer.assign(object->expected, object->usage);
+        }
     }
 
     void step() {
@@ -99,12 +106,12 @@ private:
         glFinish();
         char label[64] = "";
         glGetObjectLabel(GL_BUFFER, old.buffer, sizeof label, nullptr, label);
-        auto made = std::make_shared<Object>();
+        auto made = std::make_shared<Object>(old.usage);
         glDeleteBuffers(1, &made->buffer.name);
         glDeleteBuffers(1, &old.buffer.name);
         made->buffer.name = std::exchange(old.buffer.name, 0);
         old.deleted = true;
-        made->buffer.assign(made->expected);
+        made->buffer.assign(made->expected, made->usage);
         if (label[0] != 'g') glObjectLabel(GL_BUFFER, made->buffer, -1, label);
         return made;
     }
@@ -164,10 +171,9 @@ private:
 
     void respecify(Object& object) {
         if (object.mapped) return;
-        const GLenum usages[] = {GL_DYNAMIC_DRAW, GL_DYNAMIC_COPY, GL_STREAM_READ};
         const std::size_t size = random_() % 2 == 0 ? object.expected.size() : 16 * (random_() % 4);
         object.expected = pattern(size, word());
-        object.buffer.assign(object.expected, usages[random_() % 3]);
+        object.buffer.assign(object.expected, object.usage);
     }
 
     void use_by_gl(Object& object) {
@@ -237,7 +243,7 @@ TEST_SUITE_BEGIN("model");
 
 TEST_CASE(
     "random storage, labels, pointers, deletions, contexts, captures and drops keep the data") {
-    for (unsigned seed = 1; seed <= (on_real_driver() ? 24U : 8U); ++seed) {
+    for (unsigned seed = 1; seed <= (on_real_driver() ? 64U : 8U); ++seed) {
         CAPTURE(seed);
         World world{seed};
         for (int i = 0; i < 2000; ++i) world.step();

@@ -12,10 +12,7 @@ public:
     explicit BufferMover(unsigned buffer) : buffer_{buffer} {}
 
     /// Gives GL a pending command that reads the buffer.
-    void make_busy(const GL& api) {
-        if (!one_byte_) one_byte_ = make_buffer(api, 1, nullptr, gl::dynamic_copy);
-        copy_byte(api, buffer_, one_byte_.get());
-    }
+    void make_busy(const GL& api) { copy_byte(api, buffer_, one_byte(api)); }
 
     /// Brings back a buffer that the host was reading, once the driver has failed to register it.
     void write_by_gpu(const GL& api) {
@@ -24,11 +21,23 @@ public:
         api.finish();
     }
 
-    /// Brings back a buffer that the host was writing. GL does so after an upload that had to wait,
-    /// or else after a read-back. Either could slow a buffer that is in device memory, so it is
-    /// asked first; only its debug output tells.
+    /// The system heap is where GL puts a buffer that the host writes by pointer. Only its debug
+    /// output tells, and that is silent on a buffer that is registered, or that several contexts
+    /// use.
+    [[nodiscard]] bool may_be_in_system_heap(const GL& api) {
+        const std::string other = text("object ", one_byte(api), " (");
+        const auto is_elsewhere = [&](const char* message) {
+            const auto has = [&](const char* words) {
+                return std::strstr(message, words) != nullptr;
+            };
+            return !has(other.c_str()) && (has("will use VIDEO") || has("will use DMA CACHED"));
+        };
+        return !debug_output_says(api, is_elsewhere, [&] { make_busy(api); });
+    }
+
+    /// Has GL bring it out at the driver's next map, as GL does after an upload that had to wait,
+    /// or after a read-back. Nothing else may be writing to it.
     void leave_system_heap(const GL& api, bool takes_uploads) {
-        if (!debug_output_says(api, "will use SYSTEM HEAP", [&] { make_busy(api); })) return;
         const GLErrorTrap trap{api};
         GLScope scope{api};
         scope.bind_buffer(gl::copy_write_buffer, buffer_);
@@ -58,6 +67,11 @@ public:
     }
 
 private:
+    unsigned one_byte(const GL& api) {
+        if (!one_byte_) one_byte_ = make_buffer(api, 1, nullptr, gl::dynamic_copy);
+        return one_byte_.get();
+    }
+
     /// Through a copy, so that GL sees no read-back of the buffer.
     bool read_first_byte(const GL& api, unsigned char& byte) const {
         const GLName relay = make_buffer(api, 1, nullptr, gl::stream_draw);

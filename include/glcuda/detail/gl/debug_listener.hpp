@@ -4,20 +4,21 @@
 
 GLCUDA_BEGIN_DETAIL
 
-/// Whether GL's debug output says `words` about the commands that `issue` gives. Waits for GL. The
-/// application's callback and log hear nothing, and its settings stay as they are.
-template <class Issue> bool debug_output_says(const GL& api, const char* words, Issue issue) {
+/// Whether GL's debug output gives a message that `matches` about the commands of `issue`. Waits
+/// for GL. The application's callback and log hear nothing, and its settings stay as they are.
+template <class Matches, class Issue>
+bool debug_output_says(const GL& api, Matches matches, Issue issue) {
     if (!api.has_labels) return false;
     struct Listener {
-        const char* words;
+        Matches matches;
         std::atomic<bool> heard{false};
 
         static void hear(unsigned, unsigned, unsigned, unsigned, int, const char* message,
                          void* self) noexcept {
             auto* listener = static_cast<Listener*>(self);
-            if (std::strstr(message, listener->words) != nullptr) listener->heard = true;
+            if (listener->matches(message)) listener->heard = true;
         }
-    } listener{words};
+    } listener{matches};
 
     api.finish(); // Messages may come late, and from another thread.
     const GLErrorTrap trap{api};

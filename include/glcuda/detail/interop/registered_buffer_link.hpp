@@ -24,17 +24,25 @@ public:
                  "GL_CLIENT_STORAGE_BIT, and the host pointer would no longer be the buffer. ",
                  "Create it without those, or pass Fallback::if_needed.");
         host_address_ = persistent_address(api());
-        // The driver maps a copy of a buffer in GL's system heap. That is slow, and the mapping in
-        // which GL moves the buffer out loses CUDA's writes.
-        if (guard::system_heap && !backing_.name && allows(gl::map_write_bit) && !is_persistent() &&
-            host_mapping(api(), spec.object.name) == HostMapping::none)
-            mover_.leave_system_heap(api(), allows(gl::dynamic_storage_bit));
+        in_heap_ = guard::system_heap && !backing_.name && allows(gl::map_write_bit) &&
+                   !is_persistent() && host_mapping(api(), spec.object.name) == HostMapping::none &&
+                   mover_.may_be_in_system_heap(api());
         registration_ = register_buffer(attempt);
         hold_back_uploads();
     }
 
+    // The driver maps a copy of a buffer in GL's system heap. That is slow, and the mapping in
+    // which GL moves the buffer out loses CUDA's writes. So that one is made to come first, and is
+    // empty.
     void before_map(const Attempt& attempt) override {
         if (!registration_) registration_ = register_buffer(attempt); // `recover` failed to.
+        if (!in_heap_) return;
+        mover_.leave_system_heap(api(), allows(gl::dynamic_storage_bit));
+        const CUresult result = hand_over_idly(attempt);
+        if (result != CUDA_SUCCESS &&
+            !(result == CUDA_ERROR_OUT_OF_MEMORY && recover(true, attempt)))
+            fail_call(driver().map.name, result, attempt);
+        in_heap_ = false;
     }
 
     // glBufferData puts the new storage of a buffer that the host reads in host memory. The driver
@@ -102,16 +110,20 @@ public:
         if (!can_unregister_here(*cuda())) return;
         // GL cannot be asked about the buffer from here. A hand-over ends any mapping of it.
         if (registration_ && maps_to_host_memory(spec_.storage.buffer_flags))
-            cuda()->clean_up([this] {
-                const auto stream = make_stream(cuda(), {"unregister", subject});
-                CUgraphicsResource own = handle();
-                if (driver().map(1, &own, stream.get()) == CUDA_SUCCESS)
-                    call_or_report(driver().unmap, 1U, &own, stream.get());
-            });
+            cuda()->clean_up([this] { hand_over_idly({"unregister", subject}); });
         RegisteredLink::release_cuda_side();
     }
 
 private:
+    /// Maps and unmaps. The result is that of the map.
+    CUresult hand_over_idly(const Attempt& attempt) const {
+        const auto stream = make_stream(cuda(), attempt);
+        CUgraphicsResource own = handle();
+        const CUresult result = driver().map(1, &own, stream.get());
+        if (result == CUDA_SUCCESS) call_or_report(driver().unmap, 1U, &own, stream.get());
+        return result;
+    }
+
     CUresult try_to_register(CudaHandle<CUgraphicsResource>& made) const {
         CUgraphicsResource own = nullptr;
         const CUresult result = driver().register_buffer(&own, spec_.object.name, access_flags());
@@ -163,6 +175,7 @@ private:
 
     BufferMover mover_{spec_.object.name};
     bool has_flags_ = api().has_storage_flags;
+    bool in_heap_ = false; ///< Or it may be.
     void* host_address_ = nullptr;
     std::atomic<std::uint64_t> exported_address_{0};
 };
