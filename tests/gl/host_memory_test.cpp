@@ -1,4 +1,5 @@
 // Buffers that GL has moved to host memory, going by how the application uses them.
+#include "../driver/control.hpp"
 #include "../support/test.hpp"
 
 #include <glcuda/mapping.hpp>
@@ -10,6 +11,8 @@ using namespace test;
 using glcuda::RegisteredBuffer;
 
 namespace {
+
+constexpr GLbitfield writable = GL_MAP_WRITE_BIT;
 
 void write_by_pointer(GLuint buffer, const Bytes& bytes) {
     std::memcpy(glMapNamedBuffer(buffer, GL_WRITE_ONLY), bytes.data(), bytes.size());
@@ -28,8 +31,7 @@ TEST_SUITE_BEGIN("gl");
 
 TEST_CASE("[system_heap] a buffer that was filled by pointer and then used loses no writes") {
     for (const std::size_t size : {std::size_t{16}, std::size_t{1} << 22U})
-        for (const GLbitfield flags :
-             {0, GL_MAP_WRITE_BIT, GL_MAP_WRITE_BIT | GL_DYNAMIC_STORAGE_BIT}) {
+        for (const GLbitfield flags : {0U, writable, writable | GL_DYNAMIC_STORAGE_BIT}) {
             CAPTURE(size);
             CAPTURE(flags);
             const Buffer buffer{size};
@@ -51,7 +53,7 @@ TEST_CASE("[system_heap] nor does it in another context than the one that made i
             CAPTURE(immutable);
             CAPTURE(steps);
             const Buffer buffer{16};
-            if (immutable) glNamedBufferStorage(buffer, 16, nullptr, GL_MAP_WRITE_BIT);
+            if (immutable) glNamedBufferStorage(buffer, 16, nullptr, writable);
             glFinish();
             const OtherGL other{OtherGL::shared};
             glBindBuffer(GL_ARRAY_BUFFER, buffer);
@@ -85,7 +87,7 @@ TEST_CASE("asking GL where a buffer is leaves the application's debug output as 
         CHECK(read_buffer(buffer) == pattern(16, 1));
         check_turn(registered, pattern(16, 1), 2);
         CHECK(read_buffer(buffer) == filled(16, 2));
-        for (const GLenum type : {GL_DEBUG_TYPE_MARKER, GL_DEBUG_TYPE_OTHER})
+        for (const GLenum type : Words{GL_DEBUG_TYPE_MARKER, GL_DEBUG_TYPE_OTHER})
             glDebugMessageInsert(GL_DEBUG_SOURCE_APPLICATION, type, type, GL_DEBUG_SEVERITY_HIGH,
                                  -1, "");
     }
@@ -101,12 +103,15 @@ TEST_CASE("[replaced_on_host] a buffer for reading back can be orphaned before e
         const Buffer buffer{4};
         buffer.assign(Bytes(size), GL_STREAM_READ);
         const RegisteredBuffer<> registered{buffer};
+        const test_double::Control* driver = test_double::control();
+        const long objects = driver != nullptr ? driver->live : 0;
         for (unsigned frame = 0; frame < 4; ++frame) {
             use_on_gpu(buffer);
             buffer.assign(pattern(size, frame), GL_STREAM_READ);
             check_turn(registered, pattern(size, frame), frame);
             CHECK(read_buffer(buffer) == filled(size, frame));
         }
+        if (driver != nullptr) CHECK(driver->live == objects);
     }
 }
 
