@@ -10,6 +10,18 @@ GLuint test_double::bound_to(GLenum target) {
                                                                              : 0;
 }
 
+void test_double::tell_place(GLuint buffer) {
+    if (nvidia().registered_buffers.count(named(buffer)) != 0) return;
+    const Place place = nvidia().places[named(buffer)];
+    const char* memory = place == Place::device                            ? "VIDEO"
+                         : place == Place::cached || place == Place::fixed ? "DMA CACHED"
+                                                                           : "SYSTEM HEAP";
+    const std::string message =
+        "Buffer object " + std::to_string(buffer) + " () will use " + memory + " memory";
+    mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
+         GL_DEBUG_SEVERITY_NOTIFICATION, -1, message.c_str());
+}
+
 namespace {
 
 /// The first storage is in device memory whatever its usage.
@@ -44,18 +56,6 @@ void named_buffer_sub_data(GLuint buffer, GLintptr offset, GLsizeiptr size, cons
     const std::lock_guard lock{state().mutex};
     if (size < 1 << 20 || nvidia().idle_buffers.count(named(buffer)) == 0)
         mesa("glNamedBufferSubData", buffer, offset, size, data);
-}
-
-void tell_place(GLuint buffer) {
-    if (nvidia().registered_buffers.count(named(buffer)) != 0) return;
-    const Place place = nvidia().places[named(buffer)];
-    const char* memory = place == Place::device                            ? "VIDEO"
-                         : place == Place::cached || place == Place::fixed ? "DMA CACHED"
-                                                                           : "SYSTEM HEAP";
-    const std::string message =
-        "Buffer object " + std::to_string(buffer) + " () will use " + memory + " memory";
-    mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
-         GL_DEBUG_SEVERITY_NOTIFICATION, -1, message.c_str());
 }
 
 void copy_named_buffer(GLuint from, GLuint to, GLintptr start, GLintptr offset, GLsizeiptr size) {

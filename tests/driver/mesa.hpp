@@ -39,6 +39,9 @@ struct Image {
 
 GLuint bound_to(GLenum buffer_target);
 
+/// In GL's debug output, unless the buffer is registered.
+void tell_place(GLuint buffer);
+
 /// False unless it exists.
 bool buffer_size(GLuint buffer, std::size_t& size);
 void transfer_buffer(GLuint buffer, Bytes& bytes, bool to_gl);

@@ -22,9 +22,9 @@ public:
     }
 
     /// The system heap is where GL puts a buffer that the host writes by pointer. Only its debug
-    /// output tells, and that is silent on a buffer that is registered, or that several contexts
-    /// use.
-    [[nodiscard]] bool may_be_in_system_heap(const GL& api) {
+    /// output tells where one is, at some uses of it, and seldom if it is registered or several
+    /// contexts use it. False if it says during `use` that the buffer is elsewhere.
+    template <class Use> [[nodiscard]] bool may_be_in_system_heap(const GL& api, Use use) {
         const std::string other = text("object ", one_byte(api), " (");
         const auto is_elsewhere = [&](const char* message) {
             const auto has = [&](const char* words) {
@@ -32,7 +32,9 @@ public:
             };
             return !has(other.c_str()) && (has("will use VIDEO") || has("will use DMA CACHED"));
         };
-        return !debug_output_says(api, is_elsewhere, [&] { make_busy(api); });
+        DebugListener listener{api, is_elsewhere};
+        use();
+        return !listener.stop();
     }
 
     /// Has GL bring it out at the driver's next map, as GL does after an upload that had to wait,

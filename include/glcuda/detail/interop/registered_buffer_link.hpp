@@ -24,16 +24,15 @@ public:
                  "GL_CLIENT_STORAGE_BIT, and the host pointer would no longer be the buffer. ",
                  "Create it without those, or pass Fallback::if_needed.");
         host_address_ = persistent_address(api());
-        in_heap_ = guard::system_heap && !backing_.name && allows(gl::map_write_bit) &&
-                   !is_persistent() && host_mapping(api(), spec.object.name) == HostMapping::none &&
-                   mover_.may_be_in_system_heap(api());
-        registration_ = register_buffer(attempt);
+        if (guard::system_heap && !backing_.name && allows(gl::map_write_bit) && !is_persistent() &&
+            host_mapping(api(), spec.object.name) == HostMapping::none)
+            register_and_locate(attempt);
+        else registration_ = register_buffer(attempt);
         hold_back_uploads();
     }
 
     // The driver maps a copy of a buffer in GL's system heap. That is slow, and the mapping in
-    // which GL moves the buffer out loses CUDA's writes. So that one is made to come first, and is
-    // empty.
+    // which GL moves the buffer out loses CUDA's writes. So an empty one goes first.
     void before_map(const Attempt& attempt) override {
         if (!registration_) registration_ = register_buffer(attempt); // `recover` failed to.
         if (!in_heap_) return;
@@ -148,6 +147,18 @@ private:
         }
         if (result != CUDA_SUCCESS) fail_call(driver().register_buffer.name, result, attempt);
         return made;
+    }
+
+    // Registering makes GL speak only of a buffer that it has yet to place. A copy does so for the
+    // rest, but makes GL readier to move them to the host, which cuts them off at 4 GiB.
+    void register_and_locate(const Attempt& attempt) {
+        const GL& gl = api();
+        in_heap_ =
+            mover_.may_be_in_system_heap(gl, [&] { registration_ = register_buffer(attempt); });
+        if (!in_heap_ || spec_.storage.bytes >> 32U != 0) return;
+        registration_.reset();
+        in_heap_ = mover_.may_be_in_system_heap(gl, [&] { mover_.make_busy(gl); });
+        registration_ = register_buffer(attempt);
     }
 
     // GL uploads at once to a buffer that none of its own pending commands use. So glBufferSubData
