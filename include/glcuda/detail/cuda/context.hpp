@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/base/guards.hpp>
+#include <glcuda/detail/base/workarounds.hpp>
 #include <glcuda/detail/base/owned.hpp>
 #include <glcuda/detail/cuda/driver.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/base/guards.hpp>
+#include <glcuda/detail/base/workarounds.hpp>
 #include <glcuda/detail/gl/formats.hpp>
 #include <glcuda/error.hpp>
 
