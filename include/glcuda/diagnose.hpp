@@ -17,6 +17,13 @@ struct Diagnosis {
         unusable,
     };
 
+    /// A driver fault that glcuda steers round, unless GLCUDA_DISABLE_WORKAROUNDS names it.
+    struct Workaround {
+        std::string name, symptom;
+        std::string seen_on; ///< The drivers that are known to have the fault.
+        bool enabled = true;
+    };
+
     std::string driver;               ///< The CUDA version that the driver supports.
     std::vector<std::string> devices; ///< The names of the CUDA devices, by ordinal.
     std::string gl_vendor, gl_renderer, gl_version;
@@ -24,6 +31,7 @@ struct Diagnosis {
     std::string round_trip;
     Verdict verdict = Verdict::unusable;
     std::vector<std::string> advice; ///< One entry for each problem, with its remedy.
+    std::vector<Workaround> workarounds{};
 };
 
 /// The report, a line for each finding.
@@ -39,8 +47,12 @@ inline std::string to_string(const Diagnosis& found) {
                                     "CUDA and GL cannot exchange data"};
     report += line("GL vendor:    ", found.gl_vendor) + line("GL renderer:  ", found.gl_renderer) +
               line("GL version:   ", found.gl_version) +
-              line("GL's device:  ", found.gl_device < 0 ? "" : detail::text(found.gl_device)) +
-              line("Round trip:   ", found.round_trip) +
+              line("GL's device:  ", found.gl_device < 0 ? "" : detail::text(found.gl_device));
+    for (const Diagnosis::Workaround& one : found.workarounds)
+        report += line("Workaround:   ",
+                       detail::text(one.name, one.enabled ? " is on: " : " is off: ", one.symptom,
+                                    " (seen on ", one.seen_on, ")"));
+    report += line("Round trip:   ", found.round_trip) +
               line("Verdict:      ", verdicts[static_cast<int>(found.verdict)]);
     for (const std::string& advice : found.advice) report += line("Advice:       ", advice);
     return report;
@@ -85,6 +97,11 @@ inline void try_round_trip(Fallback fallback) {
 /// What is missing is reported, not thrown.
 inline Diagnosis diagnose() {
     Diagnosis found;
+    const auto& switches = detail::WorkaroundSwitches::get();
+    for (const detail::FaultInfo& info : detail::driver_faults)
+        found.workarounds.push_back(
+            {info.name, info.symptom, info.seen_on, switches.is_on(info.fault)});
+    if (!switches.complaint().empty()) found.advice.push_back(switches.complaint());
     const auto succeeds = [&found](auto step) {
         try {
             step();

@@ -97,6 +97,13 @@ class HeadlessContext:
     def get_proc_address(name: str) -> int: ...
 
 class Diagnosis:
+    class Workaround:
+        name: str
+        symptom: str
+        seen_on: str
+        enabled: bool
+
+    workarounds: list[Workaround]
     driver: str
     devices: list[str]
     gl_vendor: str

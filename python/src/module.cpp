@@ -104,7 +104,13 @@ void bind_machine(nb::module_& module) {
         .value("zero_copy", Diagnosis::Verdict::zero_copy)
         .value("fallback_only", Diagnosis::Verdict::fallback_only)
         .value("unusable", Diagnosis::Verdict::unusable);
-    nb::class_<Diagnosis>(module, "Diagnosis")
+    nb::class_<Diagnosis> diagnosis{module, "Diagnosis"};
+    nb::class_<Diagnosis::Workaround>(diagnosis, "Workaround")
+        .def_ro("name", &Diagnosis::Workaround::name)
+        .def_ro("symptom", &Diagnosis::Workaround::symptom)
+        .def_ro("seen_on", &Diagnosis::Workaround::seen_on)
+        .def_ro("enabled", &Diagnosis::Workaround::enabled);
+    diagnosis.def_ro("workarounds", &Diagnosis::workarounds)
         .def_ro("driver", &Diagnosis::driver)
         .def_ro("devices", &Diagnosis::devices)
         .def_ro("gl_vendor", &Diagnosis::gl_vendor)

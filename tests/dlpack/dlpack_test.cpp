@@ -66,8 +66,7 @@ TEST_CASE("a layout is checked against the buffer") {
     CHECK_ERROR(wrong_type, ("divide"), to_dlpack(shared, {{5, -1}}));
 }
 
-TEST_CASE(
-    "[moved_under_export] a tensor's memory outlives its mapping, its resource and GL's storage") {
+TEST_CASE("a tensor's memory outlives its mapping, its resource and GL's storage") {
     const Buffer buffer{4096};
     RegisteredBuffer<> registered{buffer};
     auto mapping = registered.map(stream());

@@ -19,7 +19,7 @@ void check_written(const RegisteredBuffer<>& registered, unsigned word) {
 
 TEST_SUITE_BEGIN("gl");
 
-TEST_CASE("[reused_name] an object remade with its name and label is not the old one") {
+TEST_CASE("an object remade with its name and label is not the old one") {
     for (const auto fallback : transports()) {
         Buffer buffer{16};
         Image image;

@@ -35,7 +35,7 @@ GLuint create_texture(GLenum target) {
 
 TEST_SUITE_BEGIN("guards");
 
-TEST_CASE("[resized_storage] a buffer that GL shrank, grew or emptied maps at its new size") {
+TEST_CASE("a buffer that GL shrank, grew or emptied maps at its new size") {
     for (const auto fallback : transports()) {
         const Buffer buffer{4096};
         const RegisteredBuffer<> registered{buffer, fallback};
@@ -195,7 +195,7 @@ TEST_CASE("formats and targets that CUDA lacks are named, with a way forward") {
                 RegisteredImage<>{samples, GL_TEXTURE_2D_MULTISAMPLE});
 }
 
-TEST_CASE("[level_range] a level or layer past the end is an error") {
+TEST_CASE("a level or layer past the end is an error") {
     const GLuint name = create_texture(GL_TEXTURE_2D_ARRAY);
     glTexStorage3D(GL_TEXTURE_2D_ARRAY, 3, GL_RGBA8, 64, 32, 2);
     const auto mapping = RegisteredImage<uchar4>{name, GL_TEXTURE_2D_ARRAY}.map(stream());
@@ -204,7 +204,7 @@ TEST_CASE("[level_range] a level or layer past the end is an error") {
     CHECK_ERROR(out_of_range, ("layer 2", "0 to 1"), mapping.view().array(2, 0));
 }
 
-TEST_CASE("[read_only_type] read-only access and a const type go together") {
+TEST_CASE("read-only access and a const type go together") {
     const Buffer buffer{16};
     const Image image;
     CHECK_ERROR(wrong_access, ("const"), RegisteredBuffer<float>{buffer, Access::read_only});
@@ -230,7 +230,7 @@ TEST_CASE("with the fallback, a layer and its whole level cannot be written in o
     CHECK_ERROR(invalid_argument, ("fallback"), mapping.view().surface());
 }
 
-TEST_CASE("[double_map] two registrations of one buffer take turns") {
+TEST_CASE("two registrations of one buffer take turns") {
     const Buffer buffer{16};
     const RegisteredBuffer<> first{buffer}, second{buffer};
     if (const auto mapping = first.map(stream()))
@@ -238,8 +238,7 @@ TEST_CASE("[double_map] two registrations of one buffer take turns") {
     check_usable(second, 3);
 }
 
-TEST_CASE(
-    "[unrelated_context] with no GL context, or an unrelated one, nothing happens but an error") {
+TEST_CASE("with no GL context, or an unrelated one, nothing happens but an error") {
     const Buffer buffer{16};
     RegisteredBuffer<> registered{buffer};
     {
@@ -259,7 +258,7 @@ TEST_CASE(
     check_usable(registered, 4);
 }
 
-TEST_CASE("[unmap_context] an unmap with no GL context fails and can be tried again") {
+TEST_CASE("an unmap with no GL context fails and can be tried again") {
     const Buffer buffer{16};
     auto mapping = RegisteredBuffer<>{buffer}.map(stream());
     fill(mapping.view(), 5, stream());
@@ -271,7 +270,7 @@ TEST_CASE("[unmap_context] an unmap with no GL context fails and can be tried ag
     CHECK(read_buffer(buffer) == filled(16, 5));
 }
 
-TEST_CASE("[capturing_stream] a capture survives an attempt to map or unmap in it") {
+TEST_CASE("a capture survives an attempt to map or unmap in it") {
     const Buffer one{16}, two{16};
     const RegisteredBuffer<> first{one}, second{two};
     const Stream captured;
@@ -286,7 +285,7 @@ TEST_CASE("[capturing_stream] a capture survives an attempt to map or unmap in i
     check_usable(second, 6);
 }
 
-TEST_CASE("[deferred_release] a resource destroyed without its context is released when that is "
+TEST_CASE("a resource destroyed without its context is released when that is "
           "next current") {
     Image image;
     std::optional<RegisteredImage<>> registered{std::in_place, image, GL_TEXTURE_2D};

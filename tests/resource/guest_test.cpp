@@ -35,7 +35,7 @@ void use_everything(glcuda::Fallback fallback, const DeviceMemory& memory) {
 
 TEST_SUITE_BEGIN("guest");
 
-TEST_CASE("[relaxed_capture] [context_wait] nothing ruins a capture, in any mode, on this thread "
+TEST_CASE("[context_wait] nothing ruins a capture, in any mode, on this thread "
           "or another") {
     const DeviceMemory memory{140}, counter{4};
     for (const auto fallback : transports())

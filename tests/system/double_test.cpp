@@ -183,7 +183,7 @@ TEST_CASE("a device that exports no memory serves the fallback") {
     CHECK(read_texture(image.gl_handle(), r32ui, 16) == filled(16, 9));
 }
 
-TEST_CASE("[tiled_layout] where GL tiles images otherwise, shared ones are mirrored") {
+TEST_CASE("where GL tiles images otherwise, shared ones are mirrored") {
     const Machine machine{0};
     control().tiles_differ = true;
     const OtherGL fresh;

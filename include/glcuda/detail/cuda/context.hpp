@@ -1,7 +1,7 @@
 #pragma once
 
-#include <glcuda/detail/base/workarounds.hpp>
 #include <glcuda/detail/base/owned.hpp>
+#include <glcuda/detail/base/workarounds.hpp>
 #include <glcuda/detail/cuda/driver.hpp>
 
 #include <memory>
@@ -41,9 +41,7 @@ public:
     ~RelaxedCapture() { exchange(); }
 
 private:
-    void exchange() noexcept {
-        if (guard::relaxed_capture) cu_.exchange_capture_mode(&mode_);
-    }
+    void exchange() noexcept { cu_.exchange_capture_mode(&mode_); }
 
     DriverUse use_;
     const Driver& cu_ = driver();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <glcuda/detail/base/workarounds.hpp>
 #include <glcuda/error.hpp>
 
 // Each entry: our name, the function in cuda.h that gives its type, and the suffix of the export.
@@ -161,6 +162,8 @@ inline Driver load_driver() {
                               ". Check that nvidia-smi lists a GPU and that CUDA_VISIBLE_DEVICES ",
                               "does not hide it."),
                          result);
+    if (const std::string complaint = WorkaroundSwitches::get().complaint(); !complaint.empty())
+        report(Error{Reason::invalid_argument, complaint});
     watch_for_fork_and_exit(begin_exit);
     return cu;
 }

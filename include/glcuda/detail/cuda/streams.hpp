@@ -30,7 +30,7 @@ inline bool is_capturing(CUstream stream) {
 }
 
 inline void require_not_capturing(CUstream stream, const Attempt& attempt) {
-    if (guard::capturing_stream && is_capturing(stream))
+    if (is_capturing(stream))
         fail(Reason::stream_capturing, attempt, "the stream is being captured, and a graph cannot ",
              "hold a hand-over. Map around the graph's launch; shared memory keeps its address.");
 }
@@ -40,7 +40,7 @@ inline void require_not_capturing(CUstream stream, const Attempt& attempt) {
 inline void wait_for_context(const Attempt& attempt) {
     const Driver& cu = driver();
     CUdeviceptr byte = 0;
-    if (guard::context_wait && cu.mem_alloc(&byte, 1) == CUDA_SUCCESS)
+    if (works_around(Fault::context_wait) && cu.mem_alloc(&byte, 1) == CUDA_SUCCESS)
         cu.mem_free.checked(attempt, byte);
     else cu.context_synchronize.checked(attempt);
 }

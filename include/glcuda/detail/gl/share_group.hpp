@@ -1,7 +1,7 @@
 #pragma once
 
-#include <glcuda/detail/base/workarounds.hpp>
 #include <glcuda/detail/base/mutex.hpp>
+#include <glcuda/detail/base/workarounds.hpp>
 #include <glcuda/detail/gl/api.hpp>
 #include <glcuda/detail/gl/release_queue.hpp>
 
@@ -69,11 +69,9 @@ public:
     void require_current(const Attempt& attempt) const {
         if (is_current()) return;
         if (!any_context_is_current()) fail_without_context(attempt);
-        if (guard::unrelated_context)
-            fail(Reason::wrong_gl_context, attempt,
-                 "the current GL context does not share objects ",
-                 "with the one it was made in. Make that context current, or one that shares with "
-                 "it.");
+        fail(Reason::wrong_gl_context, attempt, "the current GL context does not share objects ",
+             "with the one it was made in. Make that context current, or one that shares with "
+             "it.");
     }
 
     /// Makes a GLBound that its last owner may drop on any thread, at any time.
@@ -126,8 +124,10 @@ private:
             if (process().forked) return;
             const DriverUse use;
             const bool current = group->is_current();
-            if (!guard::deferred_release || (current && object->can_release_here()))
-                return delete object;
+            if (current && object->can_release_here()) {
+                delete object;
+                return;
+            }
             if (current) return group->releases_.set_aside(object);
             group->defer(object);
             if (any_context_is_current()) release_cuda_sides(find());

@@ -56,7 +56,7 @@ struct Storage {
     /// Resolves `base_level`, and refuses what the driver would answer with a made-up array.
     [[nodiscard]] unsigned checked_level(unsigned level, const Attempt& attempt) const {
         if (level == base_level) return first_level;
-        if (guard::level_range && (level < first_level || level - first_level >= levels))
+        if (level < first_level || level - first_level >= levels)
             fail(Reason::out_of_range, attempt, "level ", level, " is outside its levels ",
                  first_level, " to ", end_level() - 1, ". Only a complete mipmap chain ",
                  "from GL_TEXTURE_BASE_LEVEL to GL_TEXTURE_MAX_LEVEL counts.");

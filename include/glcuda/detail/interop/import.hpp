@@ -25,7 +25,7 @@ public:
         name_ = group.make<MemoryObject>(
             make_name(api.create_memory_objects, api.delete_memory_objects));
         // Otherwise GL maps the memory in small pages, and at some addresses sees none of it.
-        const int dedicated = guard::dedicated_import ? 1 : 0;
+        const int dedicated = works_around(Fault::dedicated_import) ? 1 : 0;
         api.memory_object_parameter(name(), gl::dedicated_memory_object, &dedicated);
         ExportedHandle exported{physical_, attempt};
 #ifdef _WIN32

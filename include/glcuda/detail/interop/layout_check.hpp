@@ -52,7 +52,7 @@ inline bool can_share_images(const Placement& placement, unsigned target, const 
     if (placement.staged || !placement.group->gl().has_memory_import ||
         !can_export(placement.cuda->device(), attempt))
         return false;
-    if (!guard::tiled_layout) return true;
+
     static Mutex mutex;
     static auto* const known = new std::map<std::pair<const ShareGroup*, unsigned>, bool>;
     const Lock lock{mutex};

@@ -9,7 +9,7 @@ GLCUDA_BEGIN_DETAIL
 /// Registering moves a buffer to device memory. If GL maps it in host memory, before or afterwards,
 /// the two part ways.
 inline bool maps_to_host_memory(unsigned flags) noexcept {
-    return guard::persistent_mapping && (flags & gl::map_persistent_bit) != 0 &&
+    return works_around(Fault::persistent_mapping) && (flags & gl::map_persistent_bit) != 0 &&
            (flags & (gl::map_read_bit | gl::client_storage_bit)) != 0;
 }
 
@@ -24,8 +24,8 @@ public:
                  "GL_CLIENT_STORAGE_BIT, and the host pointer would no longer be the buffer. ",
                  "Create it without those, or pass Fallback::if_needed.");
         host_address_ = persistent_address(api());
-        if (guard::system_heap && !backing_.name && allows(gl::map_write_bit) && !is_persistent() &&
-            host_mapping(api(), spec.object.name) == HostMapping::none)
+        if (works_around(Fault::system_heap) && !backing_.name && allows(gl::map_write_bit) &&
+            !is_persistent() && host_mapping(api(), spec.object.name) == HostMapping::none)
             register_and_locate(attempt);
         else registration_ = register_buffer(attempt);
         hold_back_uploads();
@@ -73,14 +73,14 @@ public:
     // When GL replaces a buffer's storage by one of the same size, the next map follows it and
     // frees the old memory. A link that a tensor holds must not be mapped again then.
     [[nodiscard]] bool is_outdated(const GL& gl, bool exported, const Attempt& attempt) override {
-        if (guard::moved_under_export && exported && exported_address_ != 0 &&
+        if (exported && exported_address_ != 0 &&
             exported_address_ != gpu_address(gl, spec_.object.name)) {
-            if (guard::fixed_on_host && is_on_host())
+            if (works_around(Fault::fixed_on_host) && is_on_host())
                 mover_.replace_storage(gl, spec_.storage.bytes, attempt);
             return true;
         }
         const void* now = persistent_address(gl);
-        return guard::persistent_mapping && now != nullptr && now != host_address_;
+        return works_around(Fault::persistent_mapping) && now != nullptr && now != host_address_;
     }
 
     void note_export() override {
@@ -92,7 +92,7 @@ public:
     // destroyed. So that waits until it is unmapped or deleted.
     [[nodiscard]] bool can_release_here() const noexcept override {
         bool can = true;
-        if (guard::mapped_unregister && registration_)
+        if (works_around(Fault::mapped_unregister) && registration_)
             report_failure_of([&] {
                 const GL& gl = api();
                 const unsigned name = spec_.object.name;
@@ -141,7 +141,8 @@ private:
         CudaHandle<CUgraphicsResource> made;
         CUresult result = try_to_register(made);
         for (int tries = 0;
-             guard::buffer_on_host && result == CUDA_ERROR_OUT_OF_MEMORY && tries < 8; ++tries) {
+             works_around(Fault::buffer_on_host) && result == CUDA_ERROR_OUT_OF_MEMORY && tries < 8;
+             ++tries) {
             mover_.write_by_gpu(api());
             result = try_to_register(made);
         }
@@ -166,7 +167,9 @@ private:
     // buffer resident for a moment would do too, with no GPU work, but it can crash on one that was
     // read back.
     void hold_back_uploads() {
-        if (!guard::unordered_upload || backing_.name || !allows(gl::dynamic_storage_bit)) return;
+        if (!works_around(Fault::unordered_upload) || backing_.name ||
+            !allows(gl::dynamic_storage_bit))
+            return;
         const GL& gl = api();
         if (exists(gl, spec_.object)) mover_.make_busy(gl);
     }

@@ -19,13 +19,14 @@ public:
 
     CUarray layer(unsigned index, unsigned level, const Attempt& attempt) override {
         // The driver finds a layer or a level by a 32-bit offset, and counts levels from 0.
-        const bool too_far = guard::layers_past_4gib && starts_past_4gib(index, level, attempt);
+        const bool too_far =
+            works_around(Fault::layers_past_4gib) && starts_past_4gib(index, level, attempt);
         if (too_far && is_layered(object.target))
             fail(Reason::out_of_range, attempt, "layer ", index,
                  " starts past 4 GiB, where the driver ",
                  "would give another layer. Use surface() or texture(), which cover all layers, or "
                  "glcuda::copy.");
-        if (too_far || (guard::base_level && storage.first_level > 0))
+        if (too_far || (works_around(Fault::base_level) && storage.first_level > 0))
             return level_of(mipmap(attempt), level, attempt);
         CUarray array = nullptr;
         driver().mapped_array.checked(attempt, &array, registration_, index, level);
@@ -64,7 +65,8 @@ public:
         flags |= CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST; // `copy` reads through a surface too.
         if (!is_layered(object.target) && object.target != gl::texture_3d)
             flags |= CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER;
-        if (guard::cube_faces && object.target == gl::texture_cube_map) mark_faces_as_written();
+        if (works_around(Fault::cube_faces) && object.target == gl::texture_cube_map)
+            mark_faces_as_written();
         registration_ = make_handle(cuda(), attempt, cu.register_image, cu.unregister, object.name,
                                     object.target, flags);
         backing_.arrays = ArraysPtr{new RegisteredArrays{spec, handle()}};

@@ -69,7 +69,8 @@ private:
         desc.offset = block->address - block->slab->chunk.address() + offset;
         desc.arrayDesc = describe(0, one_layer);
         desc.arrayDesc.Flags |= CUDA_ARRAY3D_COLOR_ATTACHMENT;
-        desc.numLevels = guard::full_mip_chain ? levels_in_memory(storage) : storage.levels;
+        desc.numLevels =
+            works_around(Fault::full_mip_chain) ? levels_in_memory(storage) : storage.levels;
         return make_handle(cuda, attempt, driver().external_mipmap, driver().mipmap_destroy,
                            memory_->handle.get(), &desc);
     }

@@ -43,7 +43,7 @@ public:
 private:
     // Granting shaders write access for a moment costs no GPU work. GLES has no such read-back.
     void touch_buffer(const GL& gl) const noexcept {
-        if (!guard::buffer_read_back || !gl.has_addresses) return;
+        if (!works_around(Fault::buffer_read_back) || !gl.has_addresses) return;
         const unsigned name = spec_.object.name;
         const bool was_resident = gl.is_resident(name) != 0;
         if (was_resident) gl.make_non_resident(name);
@@ -53,7 +53,7 @@ private:
 
     // Of all the ways that work, copying one texel onto itself is the cheapest.
     void touch_texture(const GL& gl) const {
-        if (!guard::texture_read_back || !gl.has_copy_image) return;
+        if (!works_around(Fault::texture_read_back) || !gl.has_copy_image) return;
         GLScope scope{gl};
         if (spec_.storage.format.integer()) scope.make_complete(spec_.object, true, true);
         for (unsigned level = 0; level < spec_.storage.levels; ++level)

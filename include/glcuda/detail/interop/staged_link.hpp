@@ -29,7 +29,7 @@ public:
         transfer(to_host, stream, attempt);
         driver().stream_synchronize.checked(attempt, stream);
         if (!exists(api(), spec_.object)) return; // Binding the name would create an object.
-        if (api().nvidia) api().finish(); // Its uploads can overtake those that it has put off.
+        if (api().nvidia && works_around(Fault::overtaken_copy)) api().finish();
         const GLErrorTrap trap{api()};
         write_gl(attempt);
         trap.check(attempt, advice);
@@ -105,7 +105,8 @@ private:
 
     /// GL loses the high bits of a transfer's size, with no error.
     template <class Use> void in_pieces(Use use) const {
-        constexpr std::size_t most = std::size_t{1} << 30U;
+        const std::size_t most =
+            works_around(Fault::transfer_past_4gib) ? std::size_t{1} << 30U : bytes();
         for (std::size_t at = 0; at < bytes(); at += most)
             use(as_size(at), as_size(bytes() - at < most ? bytes() - at : most));
     }

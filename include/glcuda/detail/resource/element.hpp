@@ -32,7 +32,7 @@ inline constexpr Access default_access =
 /// The driver lets a kernel write to a read-only registration and drops the write. So the access
 /// must agree with the type, which is what stops the kernel.
 template <class T> Access checked_access(Access access, const GLObject& object) {
-    if (guard::read_only_type && std::is_const_v<T> != (access == Access::read_only))
+    if (std::is_const_v<T> != (access == Access::read_only))
         fail(Reason::wrong_access, {"register", object}, "Access::read_only and a const element ",
              "type go together, so that no kernel makes writes that GL never sees. Use both, as ",
              "in RegisteredBuffer<const float>, or neither.");

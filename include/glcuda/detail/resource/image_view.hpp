@@ -96,7 +96,8 @@ public:
                 return image.objects.get(image.cuda, whole(image).mipmap(own), true, &desc, own);
 
             // A texture object on one level assumes that its layers follow one another directly.
-            const bool layered = guard::mipmapped_layers && is_layered(whole(image).object.target);
+            const bool layered =
+                works_around(Fault::mipmapped_layers) && is_layered(whole(image).object.target);
             if (layered && sampler.normalized_coordinates) {
                 desc.minMipmapLevelClamp = desc.maxMipmapLevelClamp = static_cast<float>(checked);
                 return image.objects.get(image.cuda, image.mipmap(own), true, &desc, own);
@@ -146,7 +147,7 @@ private:
 
     // The driver's array for a whole cube map has no faces, and reads as zeros.
     static ImageArrays& whole(ImageArrays& image) {
-        if (guard::whole_cube && image.object.target == gl::texture_cube_map)
+        if (works_around(Fault::whole_cube) && image.object.target == gl::texture_cube_map)
             fail(Reason::unsupported_target, attempt(image), "CUDA sees a GL cube map only ",
                  "face by face. Use layer_surface(face), layer_texture(face) or array(face).");
         return image;

@@ -116,7 +116,7 @@ private:
                     throw;
                 }
             }();
-            if (guard::unmap_context && first != nullptr) first->require_gl_context(attempt);
+            if (first != nullptr) first->require_gl_context(attempt);
             turn.streams.gather(stream, attempt);
             over = true;
             turn.end(stream, attempt);

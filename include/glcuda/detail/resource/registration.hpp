@@ -16,14 +16,14 @@ inline Link* make_registration_link(const LinkSpec& spec, const Element& element
         // Registering would lose what is written through GL's pointer, so it waits for the first
         // map.
         const bool in_use =
-            guard::mapped_by_gl &&
+            works_around(Fault::mapped_by_gl) &&
             host_mapping(spec.placement.group->gl(), spec.object.name) == HostMapping::ordinary;
         return storage.bytes != 0 && !in_use ? link_gl_memory(spec, {}, attempt) : nullptr;
     }
     if (storage.samples > 0)
         fail(Reason::unsupported_target, attempt, "it is multisampled, which CUDA cannot ",
              "register. Read it resolved, as a GLImage, with glcuda::copy or a mapping.");
-    if (guard::offset_view && storage.starts_inside)
+    if (works_around(Fault::offset_view) && storage.starts_inside)
         fail(Reason::unsupported_target, attempt, "it is a view that starts past level or ",
              "layer 0, or has layers and a raised GL_TEXTURE_BASE_LEVEL, and CUDA would get ",
              "the wrong texels. Register the whole texture, from level 0, or use glcuda::copy.");

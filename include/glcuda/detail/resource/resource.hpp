@@ -70,7 +70,7 @@ public:
         try {
             if (attachment_) follow_attachment();
             const Attempt attempt{verb, object()};
-            holds_object_ = !shared && guard::double_map;
+            holds_object_ = !shared;
             if (holds_object_ && object_claimed_->exchange(true)) {
                 holds_object_ = false;
                 fail_as_mapped(attempt);
@@ -151,7 +151,7 @@ private:
         if (!group().callable() || !identity_.recognised(api, object())) {
             group().require_current(attempt);
             const Sameness found = identity_.confirm(group(), object());
-            if (found == Sameness::different && (guard::reused_name || !exists(api, object())))
+            if (found == Sameness::different)
                 fail(Reason::object_deleted, attempt,
                      "GL has deleted it. Keep the GL object for as long ",
                      "as the resource, and make a new resource for a new object, even of the same "
@@ -161,7 +161,7 @@ private:
         if (make_link_ == nullptr && object().target != gl::buffer)
             return; // Its storage is immutable.
         const Storage now = query_storage(api, object(), attempt);
-        const bool changed = guard::resized_storage && !now.same_as(storage());
+        const bool changed = !now.same_as(storage());
         if (make_link_ == nullptr && changed)
             fail(Reason::wrong_type, attempt, "GL changed it from ", storage().bytes, " to ",
                  now.bytes, " bytes. A SharedBuffer cannot be resized; make another.");
@@ -177,7 +177,7 @@ private:
     /// A new link would not help: the pointer has parted from the buffer already.
     void require_no_stray_pointer(const GL& api, const Storage& now, const Attempt& attempt) const {
         const HostMapping mapping = host_mapping(api, object().name);
-        if (guard::mapped_by_gl && mapping == HostMapping::ordinary)
+        if (mapping == HostMapping::ordinary)
             fail(Reason::wrong_access, attempt,
                  "GL has it mapped, and what is written through that "
                  "pointer would be lost. Call glUnmapBuffer first.");

@@ -30,7 +30,8 @@ struct Turn {
         });
         CUresult result =
             handles.count > 0 ? map(handles.count, handles.list, stream) : CUDA_SUCCESS;
-        if (guard::mixed_contexts && result == CUDA_ERROR_INVALID_HANDLE && handles.count > 1)
+        if (works_around(Fault::mixed_contexts) && result == CUDA_ERROR_INVALID_HANDLE &&
+            handles.count > 1)
             result = map_by_context(stream);
         if (result != CUDA_SUCCESS) fail_call(driver().map.name, result, attempt);
         try {
@@ -109,7 +110,8 @@ private:
     CUresult map(unsigned count, CUgraphicsResource* handles, CUstream stream) const {
         for (bool again = true;; again = false) {
             const CUresult result = driver().map(count, handles, stream);
-            if (!guard::replaced_on_host || result != CUDA_ERROR_OUT_OF_MEMORY) return result;
+            if (!works_around(Fault::replaced_on_host) || result != CUDA_ERROR_OUT_OF_MEMORY)
+                return result;
             bool any = false;
             for (unsigned i = 0; i < count; ++i)
                 for_each_link([&](Link& link) {
