@@ -19,13 +19,18 @@ public:
 
     /// Needs a GL context that has the buffer. Throws if its size is no multiple of `sizeof(T)`.
     explicit RegisteredBuffer(unsigned buffer, Access access = detail::default_access<T>,
-                              Fallback fallback = Fallback::never)
+                              Fallback fallback = Fallback::never,
+                              Workarounds workarounds = Workarounds::all)
         : Registration{detail::register_object(
               {buffer, detail::gl::buffer}, detail::element_of<T>(),
-              detail::checked_access<T>(access, {buffer, detail::gl::buffer}), fallback)} {}
+              detail::checked_access<T>(access, {buffer, detail::gl::buffer}), fallback,
+              workarounds)} {}
 
     RegisteredBuffer(unsigned buffer, Fallback fallback)
         : RegisteredBuffer{buffer, detail::default_access<T>, fallback} {}
+
+    RegisteredBuffer(unsigned buffer, Workarounds workarounds)
+        : RegisteredBuffer{buffer, detail::default_access<T>, Fallback::never, workarounds} {}
 
     /// `glcuda::map(stream, *this)`. To map several resources, map them in one call.
     [[nodiscard]] ScopedMapping<RegisteredBuffer> map(Stream stream) const {

@@ -18,6 +18,13 @@ enum class Fallback {
     always,    ///< Copy through the host even where zero-copy works, to test that path.
 };
 
+/// Which of glcuda's workarounds for driver faults apply to one resource. The guide lists those
+/// that cost time, and what happens without them.
+enum class Workarounds {
+    all,
+    costless, ///< Leaves out those that cost time, so that those faults are as with raw calls.
+};
+
 /// How a resource's bytes get from one API to the other.
 enum class Transport {
     registered, ///< GL's memory, mapped by CUDA. No copy.

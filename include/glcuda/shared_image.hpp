@@ -12,6 +12,8 @@ struct ImageOptions {
     unsigned target = detail::gl::texture_2d;
 
     unsigned levels = 1; ///< 0 gives all of them.
+
+    Workarounds workarounds = Workarounds::all;
 };
 
 /// A GL texture and a CUDA array on one allocation. Owns both.
@@ -37,7 +39,7 @@ public:
         const detail::Placement placement = detail::place(fallback, attempt);
         const detail::ImageMaker maker{placement, options.target, storage.format, attempt};
         const auto arrays = maker.allocate(placement.cuda, storage, attempt);
-        state_ = maker.share(placement, arrays, Access::read_write, attempt);
+        state_ = maker.share(placement, arrays, Access::read_write, attempt, options.workarounds);
         arrays->object = state_->object();
     }
 

@@ -30,6 +30,7 @@ from ._core import (
     Transport,
     Verdict,
     View,
+    Workarounds,
     can_adopt,
     diagnose,
 )
@@ -63,6 +64,7 @@ __all__ = [
     "Transport",
     "Verdict",
     "View",
+    "Workarounds",
     "Yuv",
     "can_adopt",
     "collect",

@@ -51,6 +51,10 @@ class Fallback(enum.Enum):
     if_needed = 1
     always = 2
 
+class Workarounds(enum.Enum):
+    all = 0
+    costless = 1
+
 class Transport(enum.Enum):
     registered = 0
     shared = 1
@@ -181,6 +185,7 @@ class RegisteredBuffer(Mappable):
         dtype: object = None,
         shape: _Shape | None = None,
         fallback: Fallback = ...,
+        workarounds: Workarounds = ...,
     ) -> None: ...
     def unregister(self) -> None: ...
 
@@ -222,6 +227,7 @@ class SharedImage(Mappable):
         target: int = 0x0DE1,
         levels: int = 1,
         fallback: Fallback = ...,
+        workarounds: Workarounds = ...,
     ) -> None: ...
     def view(self) -> View:
         """One that lasts as long as the image, for a graph to capture. It orders nothing."""

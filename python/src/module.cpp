@@ -66,6 +66,9 @@ void bind_options(nb::module_& module) {
         .value("never", Fallback::never)
         .value("if_needed", Fallback::if_needed)
         .value("always", Fallback::always);
+    nb::enum_<glcuda::Workarounds>(module, "Workarounds")
+        .value("all", glcuda::Workarounds::all)
+        .value("costless", glcuda::Workarounds::costless);
     nb::enum_<Transport>(module, "Transport")
         .value("registered", Transport::registered)
         .value("shared", Transport::shared)

@@ -26,14 +26,16 @@ void construct(nb::pointer_and_handle<Self> self, nb::handle owner, Make make) {
 
 template <std::size_t Size = 1>
 RegisteredBuffer register_buffer(unsigned name, Access access, Fallback fallback,
-                                 const TensorLayout& layout) {
+                                 glcuda::Workarounds workarounds, const TensorLayout& layout) {
     using Element = std::array<std::byte, Size>;
     if constexpr (Size < 16)
         if (layout.type_bits > 8 * Size)
-            return register_buffer<2 * Size>(name, access, fallback, layout);
+            return register_buffer<2 * Size>(name, access, fallback, workarounds, layout);
     if (access == Access::read_only)
-        return RegisteredBuffer{glcuda::RegisteredBuffer<const Element>{name, fallback}, layout};
-    return RegisteredBuffer{glcuda::RegisteredBuffer<Element>{name, access, fallback}, layout};
+        return RegisteredBuffer{
+            glcuda::RegisteredBuffer<const Element>{name, access, fallback, workarounds}, layout};
+    return RegisteredBuffer{glcuda::RegisteredBuffer<Element>{name, access, fallback, workarounds},
+                            layout};
 }
 
 void unregister(Resource& self) {
@@ -73,14 +75,15 @@ void bind_gl_memory(nb::module_& module) {
     buffer.def(
         "__init__",
         [](nb::pointer_and_handle<RegisteredBuffer> self, nb::handle source, Access access,
-           nb::handle dtype, nb::handle shape, Fallback fallback) {
+           nb::handle dtype, nb::handle shape, Fallback fallback, glcuda::Workarounds workarounds) {
             const auto name = convert<unsigned>("gl_buffer", source);
             const TensorLayout layout = layout_of({}, dtype, shape);
             construct(self, source,
-                      [&] { return register_buffer(name, access, fallback, layout); });
+                      [&] { return register_buffer(name, access, fallback, workarounds, layout); });
         },
         "buffer"_a, "access"_a = Access::read_write, nb::kw_only(), "dtype"_a = nb::none(),
-        "shape"_a = nb::none(), "fallback"_a = Fallback::never);
+        "shape"_a = nb::none(), "fallback"_a = Fallback::never,
+        "workarounds"_a = glcuda::Workarounds::all);
 
     nb::class_<RegisteredImage, Mappable> registered{module, "RegisteredImage"};
     def_registration(registered);
@@ -184,15 +187,16 @@ void bind_cuda_memory(nb::module_& module) {
         .def(
             "__init__",
             [](SharedImage* self, nb::handle size, unsigned format, unsigned target,
-               unsigned levels, Fallback fallback) {
+               unsigned levels, Fallback fallback, glcuda::Workarounds workarounds) {
                 const glcuda::Extent extent = extent_of(size);
                 new (self) SharedImage{without_gil([&] {
-                    return glcuda::SharedImage<>{extent, format, {target, levels}, fallback};
+                    return glcuda::SharedImage<>{
+                        extent, format, {target, levels, workarounds}, fallback};
                 })};
             },
             "size"_a, "gl_format"_a = 0x8058U, nb::kw_only(),
             "target"_a = glcuda::ImageOptions{}.target, "levels"_a = 1,
-            "fallback"_a = Fallback::never)
+            "fallback"_a = Fallback::never, "workarounds"_a = glcuda::Workarounds::all)
         .def("view", [](const SharedImage& self) { return self.lasting_view(); });
 }
 

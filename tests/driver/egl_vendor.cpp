@@ -79,6 +79,8 @@ void tex_parameter(GLenum target, GLenum name, GLint value) {
 
 void tex_sub_image_2d(GLenum target, GLint level, GLint x, GLint y, GLsizei width, GLsizei height,
                       GLenum format, GLenum type, const void* texels) {
+    const std::lock_guard lock{state().mutex};
+    nvidia().idle_buffers.erase(named(gl_integer(GL_PIXEL_UNPACK_BUFFER_BINDING)));
     note_face(gl_integer(GL_TEXTURE_BINDING_CUBE_MAP), target, level, true);
     mesa("glTexSubImage2D", target, level, x, y, width, height, format, type, texels);
 }

@@ -10,7 +10,25 @@ GLuint test_double::bound_to(GLenum target) {
                                                                              : 0;
 }
 
+void test_double::note_read_back(GLuint buffer) {
+    Place& place = nvidia().places[named(buffer)];
+    if (place == Place::written_by_host) place = Place::cached;
+    if (place == Place::system_heap) place = Place::leaving_heap;
+}
+
 namespace {
+
+void get_named_buffer_sub_data(GLuint buffer, GLintptr offset, GLsizeiptr size, void* bytes) {
+    const std::lock_guard lock{state().mutex};
+    note_read_back(buffer);
+    mesa("glGetNamedBufferSubData", buffer, offset, size, bytes);
+}
+
+void bind_buffer_base(GLenum target, GLuint index, GLuint buffer) {
+    const std::lock_guard lock{state().mutex};
+    if (target == GL_UNIFORM_BUFFER) nvidia().idle_buffers.erase(named(buffer));
+    mesa("glBindBufferBase", target, index, buffer);
+}
 
 /// The first storage is in device memory whatever its usage.
 void note_storage(GLuint buffer, GLenum usage) {
@@ -52,8 +70,9 @@ void copy_named_buffer(GLuint from, GLuint to, GLintptr start, GLintptr offset, 
     Place &source = nvidia().places[named(from)], &target = nvidia().places[named(to)];
     if (source == Place::written_by_host) source = Place::system_heap;
     if (target == Place::cached) target = Place::device;
-    tell_place(from);
-    tell_place(to);
+    // NVIDIA's GL tells of most uses of a buffer.
+    mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
+         GL_DEBUG_SEVERITY_NOTIFICATION, -1, "Buffer detailed info");
     mesa("glCopyNamedBufferSubData", from, to, start, offset, size);
 }
 
@@ -79,6 +98,8 @@ void test_double::replace_buffer_functions(Replacements& functions) {
                       {"glBufferSubData", address(buffer_sub_data)},
                       {"glNamedBufferSubData", address(named_buffer_sub_data)},
                       {"glCopyNamedBufferSubData", address(copy_named_buffer)},
+                      {"glGetNamedBufferSubData", address(get_named_buffer_sub_data)},
+                      {"glBindBufferBase", address(bind_buffer_base)},
                       {"glMapNamedBuffer", address(map_named_buffer)},
                       {"glGetNamedBufferParameterui64vNV", address(get_named_address)}});
 }

@@ -143,9 +143,7 @@ void get_buffer_sub_data(GLenum target, GLintptr offset, GLsizeiptr size, void* 
     LOCKED;
     mesa("glGetBufferSubData", target, offset, size, bytes);
     const Name name = named(bound_to(target));
-    Place& place = nvidia().places[name];
-    if (place == Place::written_by_host) place = Place::cached;
-    if (place == Place::system_heap) place = Place::leaving_heap;
+    note_read_back(name.second);
     const auto found = imports().buffers.find(name);
     if (target != GL_ARRAY_BUFFER || found == imports().buffers.end() || found->second.size > 4096)
         return;
@@ -233,6 +231,10 @@ void delete_textures(GLsizei count, const GLuint* names) {
 }
 
 void finish() {
+    {
+        LOCKED;
+        ++state().control.calls["glFinish"];
+    }
     mesa("glFinish");
     take_textures_from_gl();
 }

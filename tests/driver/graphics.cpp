@@ -177,10 +177,8 @@ CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource* handle, unsigned name, u
     resource.name = named(name);
     resource.flags = flags;
     resource.adrift = is_mapped_in_host_memory(name);
-    if (Place& place = nvidia().places[resource.name]; place != Place::system_heap) {
+    if (Place& place = nvidia().places[resource.name]; place != Place::system_heap)
         place = Place::device;
-        if (nvidia().context() != nullptr) tell_place(name);
-    }
     nvidia().registered_buffers.insert(resource.name);
     resource.allocate_buffer(size);
     nvidia().idle_buffers.insert(resource.name);

@@ -194,18 +194,6 @@ std::uint64_t NvidiaGL::address_of(GLuint buffer, bool renew) {
     return known;
 }
 
-void tell_place(GLuint buffer) {
-    if (nvidia().registered_buffers.count(named(buffer)) != 0) return;
-    const Place place = nvidia().places[named(buffer)];
-    const char* memory = place == Place::device                            ? "VIDEO"
-                         : place == Place::cached || place == Place::fixed ? "DMA CACHED"
-                                                                           : "SYSTEM HEAP";
-    const std::string message =
-        "Buffer object " + std::to_string(buffer) + " () will use " + memory + " memory";
-    mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
-         GL_DEBUG_SEVERITY_NOTIFICATION, -1, message.c_str());
-}
-
 GLuint Image::parameter(GLenum which) const {
     Changes changes;
     changes.bind(*this);

@@ -39,8 +39,8 @@ struct Image {
 
 GLuint bound_to(GLenum buffer_target);
 
-/// In GL's debug output, unless the buffer is registered.
-void tell_place(GLuint buffer);
+/// A buffer's bytes are read back, by any of GL's calls.
+void note_read_back(GLuint buffer);
 
 /// False unless it exists.
 bool buffer_size(GLuint buffer, std::size_t& size);

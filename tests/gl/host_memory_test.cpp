@@ -2,7 +2,8 @@
 #include "../driver/control.hpp"
 #include "../support/test.hpp"
 
-#include <glcuda/mapping.hpp>
+#include <glcuda/copy.hpp>
+#include <glcuda/shared_buffer.hpp>
 
 #include <cstring>
 #include <optional>
@@ -68,34 +69,102 @@ TEST_CASE("[system_heap] nor does it in another context than the one that made i
         }
 }
 
-TEST_CASE("asking GL where a buffer is leaves the application's debug output as it was") {
+TEST_CASE("a debug callback hears nothing from registering, mapping, copying or releasing") {
     const OtherGL context;
-    const auto note = [](GLenum, GLenum, GLuint id, GLenum, GLsizei, const GLchar*,
-                         const void* ids) { (*static_cast<Words* const*>(ids))->push_back(id); };
-    Words heard, *const list = &heard;
+    static std::vector<std::string> heard;
+    const auto note = [](GLenum, GLenum, GLuint, GLenum, GLsizei, const GLchar* message,
+                         const void*) { heard.emplace_back(message); };
     glEnable(GL_DEBUG_OUTPUT_SYNCHRONOUS);
-    glDebugMessageCallback(note, &list);
-    glDebugMessageControl(GL_DONT_CARE, GL_DONT_CARE, GL_DONT_CARE, 0, nullptr, GL_FALSE);
-    glDebugMessageControl(GL_DEBUG_SOURCE_APPLICATION, GL_DEBUG_TYPE_MARKER, GL_DONT_CARE, 0,
-                          nullptr, GL_TRUE);
-    for (const bool enabled : {false, true}) {
-        if (enabled) glEnable(GL_DEBUG_OUTPUT);
+    glDebugMessageCallback(note, nullptr);
+    glDebugMessageControl(GL_DONT_CARE, GL_DONT_CARE, GL_DONT_CARE, 0, nullptr, GL_TRUE);
+    const DeviceMemory memory{140};
+    for (const GLenum usage : Words{GL_DYNAMIC_DRAW, GL_STATIC_DRAW, GL_STREAM_READ}) {
         const Buffer buffer{16};
+        const Image image;
+        buffer.assign(Bytes(16), usage);
         write_by_pointer(buffer, pattern(16, 1));
         use_on_gpu(buffer);
-        const RegisteredBuffer<> registered{buffer};
-        CHECK(read_buffer(buffer) == pattern(16, 1));
-        check_turn(registered, pattern(16, 1), 2);
-        CHECK(read_buffer(buffer) == filled(16, 2));
-        for (const GLenum type : Words{GL_DEBUG_TYPE_MARKER, GL_DEBUG_TYPE_OTHER})
-            glDebugMessageInsert(GL_DEBUG_SOURCE_APPLICATION, type, type, GL_DEBUG_SEVERITY_HIGH,
-                                 -1, "");
+        glFinish();
+        glEnable(GL_DEBUG_OUTPUT);
+        {
+            const RegisteredBuffer<> registered{buffer};
+            const glcuda::SharedBuffer<> shared{16};
+            check_turn(registered, pattern(16, 1), 2);
+            shared.map(stream()).unmap();
+            glcuda::map(stream(), registered, shared).unmap();
+            glcuda::copy(stream(), glcuda::DeviceArray::interleaved(memory.as<uchar4>(), {7, 5}, 4),
+                         glcuda::GLImage{image, GL_TEXTURE_2D});
+        }
+        glDebugMessageInsert(GL_DEBUG_SOURCE_APPLICATION, GL_DEBUG_TYPE_MARKER, 1,
+                             GL_DEBUG_SEVERITY_HIGH, -1, "ours");
+        glDisable(GL_DEBUG_OUTPUT);
+        CHECK_MESSAGE(heard == std::vector<std::string>{"ours"}, heard.at(0));
+        heard.clear();
     }
-    CHECK(heard == Words{GL_DEBUG_TYPE_MARKER});
-    GLint depth = 0;
-    glGetIntegerv(GL_DEBUG_GROUP_STACK_DEPTH, &depth);
-    CHECK(depth == 1);
-    glDebugMessageCallback(nullptr, nullptr);
+}
+
+TEST_CASE("the first word of each of many new buffers survives its first mappings") {
+    for (const auto profile : {glcuda::GLProfile::core, glcuda::GLProfile::es}) {
+        const OtherGL context{profile};
+        std::vector<Buffer> buffers;
+        std::vector<RegisteredBuffer<>> resources;
+        resources.reserve(40);
+        for (unsigned i = 0; i < 40; ++i)
+            resources.emplace_back(buffers.emplace_back(pattern(1 + i, i)));
+        glBindBufferRange(GL_SHADER_STORAGE_BUFFER, 0, buffers[20], 0, 8);
+        for (int frame = 0; frame < 4; ++frame) {
+            const auto mapping = glcuda::map(stream(), resources);
+            for (unsigned i = 0; i < 40; ++i)
+                CHECK(read(mapping[i], stream()) == pattern(1 + i, i));
+        }
+        GLint bound = 0;
+        glGetIntegeri_v(GL_SHADER_STORAGE_BUFFER_BINDING, 0, &bound);
+        CHECK(bound == static_cast<GLint>(buffers[20].name));
+        CHECK(glGetError() == GL_NO_ERROR);
+    }
+}
+
+TEST_CASE("mapping leaves the application's uniform buffers bound") {
+    const Buffer uniforms{1024}, other{16}, buffer{16};
+    GLint bindings = 0;
+    glGetIntegerv(GL_MAX_UNIFORM_BUFFER_BINDINGS, &bindings);
+    glBindBufferRange(GL_UNIFORM_BUFFER, static_cast<GLuint>(bindings - 1), uniforms, 256, 64);
+    glBindBuffer(GL_UNIFORM_BUFFER, other);
+    const auto before = gl_state();
+    RegisteredBuffer<>{buffer, transports()[0]}.map(stream()).unmap();
+    CHECK(gl_state() == before);
+}
+
+TEST_CASE("a read-back after glBufferData and a shader's write has the shader's words") {
+    for (unsigned i = 0; i < 4; ++i) {
+        const Buffer buffer{4};
+        buffer.assign(filled(65536, 1), GL_STREAM_READ);
+        const RegisteredBuffer<> registered{buffer, transports()[0]};
+        registered.map(stream()).unmap();
+        buffer.assign(filled(65536, 2), GL_STREAM_READ);
+        slowly_copy_word(buffer, 1, 0, 5 + i);
+        CHECK(first_word(read_buffer(buffer)) == 7 + i);
+    }
+}
+
+GPU_TEST_CASE("a buffer past 4 GiB that was filled by pointer loses no writes") {
+    const std::size_t size = (std::size_t{1} << 32U) + 4096;
+    const Buffer buffer{0};
+    glNamedBufferData(buffer, size, nullptr, GL_DYNAMIC_DRAW);
+    *static_cast<unsigned*>(glMapNamedBufferRange(buffer, 0, 4, GL_MAP_WRITE_BIT)) = 1;
+    glUnmapNamedBuffer(buffer);
+    use_on_gpu(buffer);
+    const RegisteredBuffer<> registered{buffer};
+    for (unsigned word = 1; word < 4; ++word) {
+        if (const auto mapping = registered.map(stream())) {
+            CHECK(first_word(read(mapping.view().subspan(0, 4), stream())) == word);
+            for (const std::size_t at : {std::size_t{0}, size - 4})
+                fill(mapping.view().subspan(at, 4), word + 1, stream());
+        }
+        unsigned last = 0;
+        glGetNamedBufferSubData(buffer, size - 4, 4, &last);
+        CHECK(last == word + 1);
+    }
 }
 
 TEST_CASE("[replaced_on_host] a buffer for reading back can be orphaned before every mapping") {

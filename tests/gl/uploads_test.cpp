@@ -103,4 +103,22 @@ TEST_CASE("an upload to a texture does not overtake CUDA's writes") {
     }
 }
 
+TEST_CASE("an upload follows GL's copy into a buffer that the application uses only by name") {
+    const std::size_t size = 65536;
+    const Buffer sevens{filled(size, 7)}, relay{size};
+    for (int i = 0; i < 4; ++i) {
+        GLuint name = 0;
+        glCreateBuffers(1, &name);
+        glNamedBufferData(name, size, filled(size, 1).data(), GL_DYNAMIC_DRAW);
+        const RegisteredBuffer<> registered{name, transports()[0]};
+        registered.map(stream()).unmap();
+        glFinish();
+        glCopyNamedBufferSubData(sevens, name, 0, 0, size);
+        glNamedBufferSubData(name, 400, 4000, filled(4000, 9).data());
+        glCopyNamedBufferSubData(name, relay, 2000, 0, 4);
+        CHECK(first_word(read_buffer(relay)) == 9);
+        glDeleteBuffers(1, &name);
+    }
+}
+
 TEST_SUITE_END();

@@ -239,6 +239,12 @@ std::vector<GLint> gl_state() {
         glGetIntegeri_v(static_cast<GLenum>(name), index, &state.emplace_back());
     };
     for (const GLenum name : pixel_store) add(name);
+    add(GL_MAX_UNIFORM_BUFFER_BINDINGS);
+    const auto last_binding = static_cast<GLuint>(state.back() - 1);
+    add(GL_UNIFORM_BUFFER_BINDING);
+    for (const int name :
+         {GL_UNIFORM_BUFFER_BINDING, GL_UNIFORM_BUFFER_START, GL_UNIFORM_BUFFER_SIZE})
+        add_at(name, last_binding);
     for (const GLenum name : capabilities) add(name);
     for (const int name :
          {GL_PACK_ALIGNMENT, GL_UNPACK_ALIGNMENT, GL_PIXEL_PACK_BUFFER_BINDING,

@@ -276,4 +276,28 @@ TEST_CASE("whichever driver call fails, a context that glcuda switched to is lef
     CHECK(current_cuda_context() == nullptr);
 }
 
+TEST_CASE("registering, mapping and following a resize never call glFinish") {
+    const Buffer buffer{16};
+    glcuda::collect();
+    const long before = control().calls["glFinish"];
+    const RegisteredBuffer<> registered{buffer};
+    registered.map(stream()).unmap();
+    buffer.assign(Bytes(32));
+    registered.map(stream()).unmap();
+    CHECK(control().calls["glFinish"] == before);
+}
+
+TEST_CASE("a buffer that does without the costly workarounds stays in GL's system heap") {
+    for (const auto workarounds : {glcuda::Workarounds::all, glcuda::Workarounds::costless}) {
+        const Buffer buffer{16};
+        std::memset(glMapNamedBuffer(buffer, GL_WRITE_ONLY), 0, 16);
+        glUnmapNamedBuffer(buffer);
+        use_on_gpu(buffer);
+        const RegisteredBuffer<> registered{buffer, workarounds};
+        read_buffer(buffer); // As with raw calls, this costs the next mapping its writes.
+        if (const auto mapping = registered.map(stream())) fill(mapping.view(), 5, stream());
+        CHECK((read_buffer(buffer) == filled(16, 5)) == (workarounds == glcuda::Workarounds::all));
+    }
+}
+
 TEST_SUITE_END();

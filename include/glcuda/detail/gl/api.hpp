@@ -96,9 +96,13 @@
     X(clamp_color, ClampColor, void, U, U)                                                         \
     X(push_debug_group, PushDebugGroup, void, U, U, int, const char*)                              \
     X(pop_debug_group, PopDebugGroup, void)                                                        \
-    X(debug_message_control, DebugMessageControl, void, U, U, U, int, const U*, Flag)              \
-    X(debug_message_callback, DebugMessageCallback, void, void*, void*)                            \
-    X(get_pointer, GetPointerv, void, U, void**)                                                   \
+    X(gen_queries, GenQueries, void, int, U*)                                                      \
+    X(delete_queries, DeleteQueries, void, int, const U*)                                          \
+    X(query_counter, QueryCounter, void, U, U)                                                     \
+    X(get_query_buffer, GetQueryBufferObjectuiv, void, U, U, U, Size)                              \
+    X(get_named_buffer_data, GetNamedBufferSubData, void, U, Size, Size, void*)                    \
+    X(named_buffer_sub_data, NamedBufferSubData, void, U, Size, Size, const void*)                 \
+    X(get_named_buffer_pointer, GetNamedBufferPointerv, void, U, U, void**)                        \
     X(begin_conditional_render, BeginConditionalRender, void, U, U)                                \
     X(get_buffer_pointer, GetBufferPointerv, void, U, U, void**)                                   \
     X(memory_object_parameter, MemoryObjectParameterivEXT, void, U, U, const int*)                 \
@@ -154,7 +158,8 @@ struct GL {
          has_texture_storage = false, has_barrier = false, has_compute = false,
          has_srgb_decode = false, has_addresses = false, has_memory_import = false,
          has_views = false, has_copy_image = false, has_sub_image_reads = false,
-         has_subroutines = false;
+         has_subroutines = false, has_query_buffers = false;
+    unsigned uniform_bindings = 0; ///< GL_MAX_UNIFORM_BUFFER_BINDINGS
 
     explicit GL(const WindowSystem& current) : system{current} {
 #define GLCUDA_X(member, name, ...)                                                                \
@@ -172,8 +177,8 @@ struct GL {
         std::string names = " ";
         for (int i = 0, count = integer(gl::num_extensions); i < count; ++i)
             names += text(get_string_at(gl::extensions, static_cast<U>(i)), " ");
-        const auto has = [&](const char* name) {
-            return names.find(text(" GL_", name, " ")) != std::string::npos;
+        const auto has = [&](const char* extension) {
+            return names.find(text(" GL_", extension, " ")) != std::string::npos;
         };
         has_dsa = at_least(45, 99) || has("ARB_direct_state_access");
         has_labels = at_least(43, 32) || (!es && has("KHR_debug"));
@@ -186,6 +191,8 @@ struct GL {
         has_copy_image = at_least(43, 32) || has("ARB_copy_image");
         has_sub_image_reads = at_least(45, 99) || has("ARB_get_texture_sub_image");
         has_subroutines = at_least(40, 99) || has("ARB_shader_subroutine");
+        has_query_buffers = at_least(44, 99) || has("ARB_query_buffer_object");
+        uniform_bindings = name(gl::max_uniform_buffer_bindings);
         has_views = at_least(43, 99) || has("ARB_texture_view") || has("OES_texture_view");
         has_srgb_decode = has("EXT_texture_sRGB_decode");
         has_addresses = has("NV_shader_buffer_load");
@@ -253,6 +260,12 @@ struct GLDeleter {
 
 /// Owns a GL name. Its owner must be destroyed with a suitable context current: see GLBound.
 using GLName = Owned<unsigned, GLDeleter>;
+
+struct ProgramDeleter {
+    const GL* api = nullptr;
+    void operator()(unsigned name) const noexcept { api->delete_program(name); }
+};
+using GLProgram = Owned<unsigned, ProgramDeleter>;
 
 inline GLName make_name(void (*create)(int, unsigned*), void (*destroy)(int, const unsigned*)) {
     unsigned name = 0;

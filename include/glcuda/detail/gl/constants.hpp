@@ -11,8 +11,7 @@ constexpr unsigned invalid_enum = 0x0500, invalid_value = 0x0501, out_of_memory 
                    invalid_framebuffer_operation = 0x0506;
 constexpr unsigned context_flags = 0x821E, no_error_bit = 0x0008, debug_output = 0x92E0,
                    debug_group_stack_depth = 0x826D, max_debug_group_stack_depth = 0x826C,
-                   debug_source_third_party = 0x8249, debug_callback_function = 0x8244,
-                   debug_callback_user_param = 0x8245, dont_care = 0x1100;
+                   debug_source_third_party = 0x8249;
 constexpr unsigned vendor = 0x1F00, renderer = 0x1F01, version = 0x1F02, extensions = 0x1F03,
                    num_extensions = 0x821D, context_profile_mask = 0x9126;
 
@@ -31,8 +30,10 @@ constexpr unsigned copy_read_buffer = 0x8F36, copy_write_buffer = 0x8F37,
                    pixel_pack_buffer = 0x88EB, pixel_pack_buffer_binding = 0x88ED,
                    pixel_unpack_buffer = 0x88EC, pixel_unpack_buffer_binding = 0x88EF;
 constexpr unsigned shader_storage_buffer = 0x90D2, shader_storage_buffer_binding = 0x90D3,
-                   shader_storage_buffer_start = 0x90D4, shader_storage_buffer_size = 0x90D5,
+
                    max_shader_storage_block_size = 0x90DE;
+constexpr unsigned uniform_buffer = 0x8A11, uniform_buffer_binding = 0x8A28,
+                   max_uniform_buffer_bindings = 0x8A2F;
 constexpr unsigned read_framebuffer = 0x8CA8, draw_framebuffer = 0x8CA9,
                    read_framebuffer_binding = 0x8CAA, draw_framebuffer_binding = 0x8CA6;
 constexpr unsigned active_texture = 0x84E0, texture0 = 0x84C0, sampler_binding = 0x8919,
@@ -45,7 +46,8 @@ constexpr unsigned image_binding_name = 0x8F3A, image_binding_level = 0x8F3B,
 constexpr unsigned buffer_size = 0x8764, buffer_usage = 0x8765, buffer_storage_flags = 0x8220,
                    buffer_gpu_address_nv = 0x8F1D, dynamic_storage_bit = 0x0100,
                    map_read_bit = 0x0001, map_write_bit = 0x0002, stream_draw = 0x88E0,
-                   dynamic_copy = 0x88EA, read_write = 0x88BA;
+                   dynamic_copy = 0x88EA, dynamic_draw = 0x88E8, stream_read = 0x88E1,
+                   static_read = 0x88E5, dynamic_read = 0x88E9, read_write = 0x88BA;
 constexpr unsigned buffer_mapped = 0x88BC, buffer_access_flags = 0x911F,
                    buffer_map_pointer = 0x88BD, map_persistent_bit = 0x0040,
                    client_storage_bit = 0x0200;
@@ -69,7 +71,8 @@ constexpr unsigned linear_mipmap_linear = 0x2703, texture_immutable_levels = 0x8
 constexpr unsigned renderbuffer_width = 0x8D42, renderbuffer_height = 0x8D43,
                    renderbuffer_internal_format = 0x8D44, renderbuffer_samples = 0x8CAB,
                    renderbuffer_red_size = 0x8D50;
-constexpr unsigned red = 0x1903, depth_component = 0x1902, float_type = 0x1406;
+constexpr unsigned red = 0x1903, depth_component = 0x1902, float_type = 0x1406, r8 = 0x8229,
+                   unsigned_byte = 0x1401, unpack_skip_rows = 0x0CF3, unpack_skip_pixels = 0x0CF4;
 
 // Framebuffers.
 constexpr unsigned color_attachment0 = 0x8CE0, depth_attachment = 0x8D00, color_buffer_bit = 0x4000,
@@ -91,8 +94,8 @@ constexpr unsigned vertex_shader = 0x8B31, compute_shader = 0x91B9, link_status 
                    all_barrier_bits = 0xFFFFFFFF, sync_gpu_commands_complete = 0x9117,
                    timeout_expired = 0x911B, delete_status = 0x8B80,
                    program_pipeline_binding = 0x825A, active_subroutine_uniforms = 0x8DE6,
-                   query_wait = 0x8E13, transform_feedback_active = 0x8E24,
-                   transform_feedback_paused = 0x8E23;
+                   query_wait = 0x8E13, timestamp = 0x8E28, query_result_available = 0x8867,
+                   transform_feedback_active = 0x8E24, transform_feedback_paused = 0x8E23;
 
 struct Target {
     unsigned value;

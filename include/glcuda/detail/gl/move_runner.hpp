@@ -20,7 +20,8 @@ struct ImageBox {
 class MoveRunner : Immovable {
 public:
     MoveRunner(const GL& api, PassTools& tools) : gl_{api}, tools_{tools}, scope_{api} {
-        scope_.keep_shader_bindings(storage_binding_);
+        scope_.use_program(0);
+        scope_.keep_indexed_buffer(gl::shader_storage_buffer, storage_binding_);
     }
 
     /// A null side is `pixels`.

@@ -21,7 +21,7 @@ public:
         if (!added) return entry->second.get();
         const std::string definitions = move_shader_definitions(api, format, from, to, targets);
         const char* parts[] = {definitions.c_str(), move_shader};
-        Program made{api.create_shader_program(gl::compute_shader, 2, parts), {&api}};
+        GLProgram made{api.create_shader_program(gl::compute_shader, 2, parts), {&api}};
         int linked = 0;
         if (made) api.get_program(made.get(), gl::link_status, &linked);
         if (linked != 0) entry->second = std::move(made);
@@ -63,15 +63,10 @@ public:
     }
 
 private:
-    struct DeleteProgram {
-        const GL* api;
-        void operator()(unsigned name) const noexcept { api->delete_program(name); }
-    };
-    using Program = Owned<unsigned, DeleteProgram>;
     using Key = std::array<unsigned, 6>;
 
     std::array<GLName, 2> samplers_;
-    std::map<Key, Program> programs_;
+    std::map<Key, GLProgram> programs_;
     std::map<Key, GLName> relays_;
 };
 

@@ -8,18 +8,19 @@ GLCUDA_BEGIN_DETAIL
 inline GLName make_buffer(const GL& api, std::size_t bytes, const void* data, unsigned usage) {
     GLName buffer = make_name(api.gen_buffers, api.delete_buffers);
     GLScope scope{api};
+    scope.silence_debug_output();
     scope.bind_buffer(gl::copy_write_buffer, buffer.get());
     api.buffer_data(gl::copy_write_buffer, as_size(bytes), data, usage);
     return buffer;
 }
 
-/// Copies the first byte of one buffer to another.
-inline void copy_byte(const GL& api, unsigned from, unsigned to) {
-    if (api.has_dsa) return api.copy_named_buffer(from, to, 0, 0, 1);
+/// Copies the first bytes of one buffer to another.
+inline void copy_bytes(const GL& api, unsigned from, unsigned to, std::size_t bytes) {
+    if (api.has_dsa) return api.copy_named_buffer(from, to, 0, 0, as_size(bytes));
     GLScope scope{api};
     scope.bind_buffer(gl::copy_read_buffer, from);
     scope.bind_buffer(gl::copy_write_buffer, to);
-    api.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0, 1);
+    api.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0, as_size(bytes));
 }
 
 /// An immutable texture that can be sampled as it is: in GL's memory, or in a memory object.

@@ -27,10 +27,14 @@ inline std::uint64_t gpu_address(const GL& api, unsigned buffer) noexcept {
 
 /// Where the application has mapped a buffer, or null.
 inline void* host_address(const GL& api, unsigned buffer) {
-    GLScope scope{api};
-    scope.bind_buffer(gl::copy_read_buffer, buffer);
     void* address = nullptr;
-    api.get_buffer_pointer(gl::copy_read_buffer, gl::buffer_map_pointer, &address);
+    if (api.has_dsa) {
+        api.get_named_buffer_pointer(buffer, gl::buffer_map_pointer, &address);
+    } else {
+        GLScope scope{api};
+        scope.bind_buffer(gl::copy_read_buffer, buffer);
+        api.get_buffer_pointer(gl::copy_read_buffer, gl::buffer_map_pointer, &address);
+    }
     return address;
 }
 

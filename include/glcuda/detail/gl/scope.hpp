@@ -72,24 +72,41 @@ public:
         gl_.bind_vertex_array(name);
     }
 
-    /// Lets the caller set the program, and one storage buffer binding.
-    void keep_shader_bindings(unsigned index) {
-        on_exit(
-            [program = gl_.name(gl::current_program)](const GL& api) { api.use_program(program); });
+    void use_program(unsigned program) {
+        on_exit([old = gl_.name(gl::current_program)](const GL& api) { api.use_program(old); });
+        gl_.use_program(program);
+    }
 
-        constexpr unsigned target = gl::shader_storage_buffer;
-        on_exit([old = gl_.name(gl::shader_storage_buffer_binding)](const GL& api) {
+    /// Lets the caller change one indexed binding of GL_UNIFORM_BUFFER or GL_SHADER_STORAGE_BUFFER.
+    /// Doing that changes the target's general binding too.
+    void keep_indexed_buffer(unsigned target, unsigned index) {
+        const unsigned binding = target == gl::uniform_buffer ? gl::uniform_buffer_binding
+                                                              : gl::shader_storage_buffer_binding;
+        on_exit([target, old = gl_.name(binding)](const GL& api) {
             api.bind_buffer(target, alive(api.is_buffer, old));
         });
 
-        const unsigned buffer = alive(gl_.is_buffer, at(gl::shader_storage_buffer_binding, index));
+        // For both targets, the enumerants of the start and the size follow that of the binding.
+        const unsigned buffer = alive(gl_.is_buffer, at(binding, index));
         std::int64_t start = 0, size = 0;
-        if (buffer != 0) gl_.get_integer64_at(gl::shader_storage_buffer_start, index, &start);
-        if (buffer != 0) gl_.get_integer64_at(gl::shader_storage_buffer_size, index, &size);
-        on_exit([=](const GL& api) {
+        if (buffer != 0) gl_.get_integer64_at(binding + 1, index, &start);
+        if (buffer != 0) gl_.get_integer64_at(binding + 2, index, &size);
+        on_exit([start, size, target, index, buffer](const GL& api) {
             if (size == 0) api.bind_buffer_base(target, index, buffer);
             else api.bind_buffer_range(target, index, buffer, start, size);
         });
+    }
+
+    /// Keeps what glcuda does out of the application's debug callback and log.
+    void silence_debug_output() {
+        if (gl_.has_labels) disable(gl::debug_output);
+    }
+
+    void pixel_store(unsigned name, int value) {
+        const int old = gl_.integer(name);
+        if (old == value) return;
+        on_exit([=](const GL& api) { api.pixel_store(name, old); });
+        gl_.pixel_store(name, value);
     }
 
     void keep_image_unit(unsigned unit) {
@@ -205,13 +222,6 @@ private:
         if (old == 0 && name == 0) return;
         on_exit([=](const GL&) { function(target, alive(is, old)); });
         function(target, name);
-    }
-
-    void pixel_store(unsigned name, int value) {
-        const int old = gl_.integer(name);
-        if (old == value) return;
-        on_exit([=](const GL& api) { api.pixel_store(name, old); });
-        gl_.pixel_store(name, value);
     }
 
     void pixel_transfer(unsigned name, float value) {

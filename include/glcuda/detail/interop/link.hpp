@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/gl/pixels.hpp>
+#include <glcuda/detail/gl/buffer_steering.hpp>
 #include <glcuda/detail/interop/image_arrays.hpp>
 #include <glcuda/detail/interop/placement.hpp>
 
@@ -15,6 +15,12 @@ struct LinkSpec {
     GLObject object;
     Storage storage;
     Access access = Access::read_write;
+    Workarounds workarounds = Workarounds::all;
+
+    /// For the workarounds that cost time, which a resource can do without.
+    [[nodiscard]] bool pays_to_work_around(Fault fault) const {
+        return workarounds == Workarounds::all && works_around(fault);
+    }
 };
 
 /// The memory on each side, as far as a link keeps it alive.
@@ -31,7 +37,7 @@ class Link : public GLBound {
 public:
     [[nodiscard]] virtual Transport transport() const noexcept = 0;
 
-    virtual void before_map(const Attempt&) {}
+    virtual void before_map(BufferSteering&, const Attempt&) {}
 
     /// What the driver must map, if anything; or else where to get something that orders this link.
     [[nodiscard]] virtual CUgraphicsResource handle() const noexcept { return nullptr; }
@@ -46,12 +52,10 @@ public:
     virtual void before_unmap(CUstream, const Attempt&) {}
 
     /// Tells GL that CUDA has used the memory, and may have written.
-    virtual void after_unmap() {}
+    virtual void after_unmap(BufferSteering&) {}
 
     /// Whether a persistent pointer to a buffer with these storage flags is still its memory.
-    [[nodiscard]] virtual bool keeps_host_pointer(unsigned /*flags*/) const noexcept {
-        return true;
-    }
+    [[nodiscard]] virtual bool keeps_host_pointer(unsigned /*flags*/) const { return true; }
 
     /// Whether it must be made anew, although the storage looks the same. `exported` says that a
     /// tensor still holds the link, as noted by `note_export`.

@@ -19,7 +19,9 @@ public:
     [[nodiscard]] Transport transport() const noexcept override { return Transport::mirrored; }
     [[nodiscard]] CUgraphicsResource handle() const noexcept override { return mirror_->handle(); }
 
-    void before_map(const Attempt& attempt) override { mirror_->before_map(attempt); }
+    void before_map(BufferSteering& steering, const Attempt& attempt) override {
+        mirror_->before_map(steering, attempt);
+    }
     bool recover(bool first, const Attempt& attempt) override {
         return mirror_->recover(first, attempt);
     }
@@ -45,7 +47,7 @@ public:
         written_ = true;
     }
 
-    void after_unmap() override { mirror_->after_unmap(); }
+    void after_unmap(BufferSteering& steering) override { mirror_->after_unmap(steering); }
 
     [[nodiscard]] bool can_release_here() const noexcept override {
         return mirror_->can_release_here();

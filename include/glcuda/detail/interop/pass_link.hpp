@@ -63,7 +63,7 @@ public:
         return workspace_.get();
     }
 
-    void before_map(const Attempt& attempt) override {
+    void before_map(BufferSteering&, const Attempt& attempt) override {
         if (!stand_in_) make_stand_in(attempt);
         const Storage& storage = spec_.storage;
         const LinkSpec& copy = stand_in_->spec();

@@ -27,9 +27,11 @@ public:
 
     // GL answers read-backs from a host copy until it thinks that the object was written, and it
     // cannot see CUDA write.
-    void after_unmap() override {
+    void after_unmap(BufferSteering&) override {
         const GL& gl = api();
         if (!import_ || !exists(gl, spec_.object)) return;
+        GLScope scope{gl};
+        scope.silence_debug_output();
         if (is_buffer()) touch_buffer(gl);
         else touch_texture(gl);
     }
@@ -53,7 +55,7 @@ private:
 
     // Of all the ways that work, copying one texel onto itself is the cheapest.
     void touch_texture(const GL& gl) const {
-        if (!works_around(Fault::texture_read_back) || !gl.has_copy_image) return;
+        if (!spec_.pays_to_work_around(Fault::texture_read_back) || !gl.has_copy_image) return;
         GLScope scope{gl};
         if (spec_.storage.format.integer()) scope.make_complete(spec_.object, true, true);
         for (unsigned level = 0; level < spec_.storage.levels; ++level)

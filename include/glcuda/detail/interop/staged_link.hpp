@@ -114,8 +114,10 @@ private:
     void read_into(unsigned char* target) const {
         const GL& gl = api();
         GLScope scope{gl};
-        scope.bind_buffer(gl::copy_read_buffer, spec_.object.name);
+        if (!gl.has_dsa) scope.bind_buffer(gl::copy_read_buffer, spec_.object.name);
         in_pieces([&](GL::Size at, GL::Size size) {
+            if (gl.has_dsa)
+                return gl.get_named_buffer_data(spec_.object.name, at, size, target + at);
             if (!gl.es) return gl.get_buffer_sub_data(gl::copy_read_buffer, at, size, target + at);
             // GLES reads only by mapping, which not every buffer allows.
             const GLName relay =
@@ -132,17 +134,19 @@ private:
     void write_gl(const Attempt&) override {
         const GL& gl = api();
         written_ = true;
-        GLScope scope{gl};
-        scope.bind_buffer(gl::copy_write_buffer, spec_.object.name);
+        const bool takes_uploads =
+            !gl.has_storage_flags || (spec_.storage.buffer_flags & gl::dynamic_storage_bit) != 0;
         in_pieces([&](GL::Size at, GL::Size size) {
-            if (!gl.has_storage_flags ||
-                (spec_.storage.buffer_flags & gl::dynamic_storage_bit) != 0)
+            if (takes_uploads && gl.has_dsa)
+                return gl.named_buffer_sub_data(spec_.object.name, at, size, host() + at);
+            GLScope scope{gl};
+            scope.bind_buffer(gl::copy_write_buffer, spec_.object.name);
+            if (takes_uploads)
                 return gl.buffer_sub_data(gl::copy_write_buffer, at, size, host() + at);
             // Immutable storage takes data only from another buffer.
             const GLName relay =
                 make_buffer(gl, static_cast<std::size_t>(size), host() + at, gl::stream_draw);
-            GLScope piece{gl};
-            piece.bind_buffer(gl::copy_read_buffer, relay.get());
+            scope.bind_buffer(gl::copy_read_buffer, relay.get());
             gl.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, at, size);
         });
     }

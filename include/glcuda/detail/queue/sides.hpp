@@ -79,7 +79,8 @@ public:
             if (!stream_) stream_ = make_stream(queue.cuda(), attempt);
             return stream_.get();
         });
-        for (const Part& part : slot.parts) part.resource->link()->after_unmap();
+        BufferSteering steering{group(slot).gl()};
+        for (const Part& part : slot.parts) part.resource->link()->after_unmap(steering);
         return {};
     }
 

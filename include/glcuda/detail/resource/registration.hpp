@@ -35,11 +35,13 @@ inline Link* make_registration_link(const LinkSpec& spec, const Element& element
 }
 
 inline ResourcePtr register_object(const GLObject& object, const Element& element, Access access,
-                                   Fallback fallback) {
+                                   Fallback fallback, Workarounds workarounds = Workarounds::all) {
     const Attempt attempt{"register", object};
     const DriverUse use;
-    ResourcePtr resource{new Resource{
-        {place(fallback, attempt), object, {}, access}, element, make_registration_link, attempt}};
+    ResourcePtr resource{new Resource{{place(fallback, attempt), object, {}, access, workarounds},
+                                      element,
+                                      make_registration_link,
+                                      attempt}};
     const ContextScope scope{*resource->cuda(), attempt};
     resource->connect(attempt);
     return resource;

@@ -144,7 +144,8 @@ public:
 
     /// Gives GL a texture of what `allocate` made. `access` is as for `share_buffer`.
     [[nodiscard]] ResourcePtr share(const Placement& placement, const ArraysPtr& arrays,
-                                    Access access, const Attempt& attempt) const {
+                                    Access access, const Attempt& attempt,
+                                    Workarounds workarounds = Workarounds::all) const {
         ShareGroup& group = *placement.group;
         const ContextScope scope{*placement.cuda, attempt};
         const GLErrorTrap trap{group.gl()};
@@ -156,7 +157,8 @@ public:
             shared_ ? make_texture_on(group, static_cast<SharedArrays&>(*arrays), imported, attempt)
                     : make_texture(group.gl(), target_, arrays->storage, attempt)};
         trap.check(attempt, "It refused a texture of that format and extent. Check both.");
-        const LinkSpec spec{placement, {backing.name.get(), target_}, arrays->storage, access};
+        const LinkSpec spec{
+            placement, {backing.name.get(), target_}, arrays->storage, access, workarounds};
         LinkPtr link;
         if (shared_) link = group.make<SharedLink>(spec, std::move(backing), imported);
         else if (placement.staged)

@@ -21,7 +21,9 @@ struct Turn {
     /// If it throws, nothing is mapped.
     void begin(const ContextScope& scope, const Attempt& attempt) {
         CUstream stream = streams.main();
-        for_each_link([](Link& link) { link.before_map({"map", link.spec().object}); });
+        with_steering([](Link& link, BufferSteering& steering) {
+            link.before_map(steering, {"map", link.spec().object});
+        });
         Handles handles{*this};
         for_each_link([&](Link& link) {
             if (handles.count > 0 || link.proxies() == nullptr) return;
@@ -61,7 +63,7 @@ struct Turn {
         });
         if (const CUresult result = unmap(stream); result != CUDA_SUCCESS)
             fail_call(driver().unmap.name, result, attempt);
-        for_each_link([](Link& link) { link.after_unmap(); });
+        with_steering([](Link& link, BufferSteering& steering) { link.after_unmap(steering); });
         if (failure) std::rethrow_exception(failure);
     }
 
@@ -84,6 +86,13 @@ private:
         for (std::size_t i = 0; i < resources.size(); ++i)
             if (const LinkPtr& link = resources[i]->link()) use(*link);
         for (const LinkPtr& link : links) use(*link);
+    }
+
+    template <class Use> void with_steering(Use use) const {
+        const ShareGroup& group =
+            resources.size() > 0 ? resources[0]->group() : *links[0]->spec().placement.group;
+        BufferSteering steering{group.gl()};
+        for_each_link([&](Link& link) { use(link, steering); });
     }
 
     /// The argument of the one driver call. Small batches do not allocate.
