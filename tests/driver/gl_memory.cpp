@@ -172,6 +172,7 @@ void delete_buffers(GLsizei count, const GLuint* names) {
         nvidia().buffer_addresses.erase(named(names[i]));
         nvidia().idle_buffers.erase(named(names[i]));
         nvidia().places.erase(named(names[i]));
+        ++nvidia().deletions[named(names[i])];
     }
 }
 

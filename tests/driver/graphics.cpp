@@ -23,6 +23,7 @@ struct Resource : Object {
     Mipmap zeros;                   ///< A cube map taken whole.
     std::map<std::pair<unsigned, unsigned>, Array> layers;
     std::uint64_t gl_address = 0;
+    int deletions = 0; ///< Of earlier buffers of its name.
     void* gl_context = nvidia().context();
     bool mapped = false, stuck = false, doomed = false;
     bool ruined = false; ///< By a map that failed.
@@ -61,7 +62,9 @@ struct Resource : Object {
     [[nodiscard]] bool attached() const {
         std::size_t size = 0;
         if (adrift || named(name.second) != name) return false;
-        if (image.target == 0) return buffer_size(name.second, size) && size == first().bytes();
+        if (image.target == 0)
+            return deletions == nvidia().deletions[name] && buffer_size(name.second, size) &&
+                   size == first().bytes();
         return mesa<GLboolean>(is_texture() ? "glIsTexture" : "glIsRenderbuffer", image.name) !=
                    0 &&
                same_shape(image.describe(base_level), first().desc);
@@ -176,6 +179,7 @@ CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource* handle, unsigned name, u
     Resource& resource = create<Resource>(handle);
     resource.name = named(name);
     resource.flags = flags;
+    resource.deletions = nvidia().deletions[resource.name];
     resource.adrift = is_mapped_in_host_memory(name);
     if (Place& place = nvidia().places[resource.name]; place != Place::system_heap)
         place = Place::device;

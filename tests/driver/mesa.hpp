@@ -64,6 +64,7 @@ struct NvidiaGL {
     std::set<Name> idle_buffers; ///< Since CUDA had them, as far as GL knows.
 
     std::map<Name, Place> places;
+    std::map<Name, int> deletions; ///< Of buffers of each name.
 
     /// It changes whenever the buffer is given new storage.
     std::uint64_t address_of(GLuint buffer, bool renew = false);

@@ -19,26 +19,32 @@ void check_written(const RegisteredBuffer<>& registered, unsigned word) {
 
 TEST_SUITE_BEGIN("gl");
 
-TEST_CASE("an object remade with its name and label is not the old one") {
-    for (const auto fallback : transports()) {
+TEST_CASE("an object remade under its name is not the old one, and is left as it was") {
+    for (const char* label : {"", "mesh"}) {
         Buffer buffer{16};
         Image image;
-        const auto label = [&] {
-            glObjectLabel(GL_BUFFER, buffer, -1, "mesh");
-            glObjectLabel(GL_TEXTURE, image, -1, "skin");
-        };
-        label();
-        const RegisteredBuffer<> first{buffer, fallback};
-        const RegisteredImage<> second{image, GL_TEXTURE_2D, fallback};
+        glObjectLabel(GL_BUFFER, buffer, -1, label);
+        glObjectLabel(GL_TEXTURE, image, -1, label);
+        const RegisteredBuffer<> first{buffer};
+        const RegisteredImage<> second{image, GL_TEXTURE_2D};
         glcuda::map(stream(), first, second).unmap();
         glDeleteBuffers(1, &buffer.name);
         glDeleteTextures(1, &image.name);
-        buffer.assign(Bytes(16));
+        buffer.assign(pattern(16, 1));
         image.allocate({});
-        label();
         CHECK_ERROR(object_deleted, (), first.map(stream()));
         CHECK_ERROR(object_deleted, (), second.map(stream()));
+        CHECK(read_buffer(buffer) == pattern(16, 1));
     }
+}
+
+TEST_CASE("a texture whose label was cleared still maps") {
+    const Image image;
+    const RegisteredImage<> registered{image, GL_TEXTURE_2D, transports()[0]};
+    glObjectLabel(GL_TEXTURE, image, -1, nullptr);
+    if (const auto mapping = registered.map(stream()))
+        write_array(mapping.view().array(), pattern(140, 1), stream());
+    CHECK(image.read() == pattern(140, 1));
 }
 
 TEST_CASE("a label may be cleared or changed at any time") {

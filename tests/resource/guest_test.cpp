@@ -117,4 +117,21 @@ TEST_CASE("memory comes back when its GL context has gone") {
     }
 }
 
+GPU_TEST_CASE("a buffer that is dropped and deleted in a shared context gives its memory back") {
+    const std::size_t size = std::size_t{256} << 20U, before = free_device_memory();
+    Buffer buffer{0};
+    glNamedBufferData(buffer, size, nullptr, GL_DYNAMIC_DRAW);
+    glObjectLabel(GL_BUFFER, buffer, -1, "mesh");
+    glcuda::RegisteredBuffer<> registered{buffer};
+    registered.map(stream()).unmap();
+    glBindBuffer(GL_ARRAY_BUFFER, 0);
+    glFinish();
+    REQUIRE(free_device_memory() + size / 2 < before);
+    const OtherGL other{OtherGL::shared};
+    registered = {};
+    glDeleteBuffers(1, &buffer.name);
+    glFinish();
+    CHECK(free_device_memory() + size / 4 > before);
+}
+
 TEST_SUITE_END();

@@ -25,7 +25,6 @@ struct Object {
 struct Slot {
     Registered resource;
     std::shared_ptr<Object> object;
-    bool took_a_twin = false;
 };
 
 struct Open {
@@ -101,41 +100,29 @@ private:
         glObjectLabel(GL_BUFFER, object.buffer, -1, labels[random_() % 3]);
     }
 
-    /// Under the same name, and with the same label if the application gave one.
+    /// Under the same name, and with no label.
     std::shared_ptr<Object> remake(Object& old) {
         glFinish();
-        char label[64] = "";
-        glGetObjectLabel(GL_BUFFER, old.buffer, sizeof label, nullptr, label);
         auto made = std::make_shared<Object>(old.usage);
         glDeleteBuffers(1, &made->buffer.name);
         glDeleteBuffers(1, &old.buffer.name);
         made->buffer.name = std::exchange(old.buffer.name, 0);
         old.deleted = true;
         made->buffer.assign(made->expected, made->usage);
-        if (label[0] != 'g') glObjectLabel(GL_BUFFER, made->buffer, -1, label);
+        for (Slot& slot : slots_) // Before the new object can get a label, which would hide it.
+            if (slot.object.get() == &old) settle(slot, made);
         return made;
     }
 
-    /// In a context that it has not been used in, or with no bytes to tell by, a resource may take
-    /// the object that now has its name, in place of an error. It may still find out later. False
-    /// if that cannot be found out now.
-    bool settle(Slot& slot) {
-        if (!slot.object) return true;
-        const bool in_doubt = slot.object->deleted && (switched_ || slot.object->expected.empty());
-        if (!in_doubt && !slot.took_a_twin) return true;
-        for (const auto& twin : objects_) {
-            if (twin->buffer != slot.resource.gl_handle()) continue;
-            if (twin->mapped) return false;
-            try {
-                slot.resource.map(stream()).unmap();
-                slot.object = twin;
-                slot.took_a_twin = true;
-            } catch (const glcuda::Error& error) {
-                REQUIRE(error.reason() == glcuda::Reason::object_deleted);
-                slot = {};
-            }
+    /// A resource either refuses the object that now has its name or, if it cannot tell, takes it.
+    static void settle(Slot& slot, const std::shared_ptr<Object>& twin) {
+        try {
+            slot.resource.map(stream()).unmap();
+            slot.object = twin;
+        } catch (const glcuda::Error& error) {
+            REQUIRE(error.reason() == glcuda::Reason::object_deleted);
         }
-        return true;
+        glObjectLabel(GL_BUFFER, twin->buffer, -1, nullptr);
     }
 
     void switch_context() {
@@ -143,7 +130,6 @@ private:
         glFinish();
         if (elsewhere_) elsewhere_.reset();
         else elsewhere_.emplace(OtherGL::shared);
-        switched_ = true;
     }
 
     void step_beside_a_capture() {
@@ -159,7 +145,7 @@ private:
     }
 
     void copy_with(Slot& slot) {
-        if (!settle(slot) || !slot.object || slot.object->deleted || slot.object->mapped) return;
+        if (!slot.object || slot.object->deleted || slot.object->mapped) return;
         Bytes& expected = slot.object->expected;
         expected = pattern(expected.size(), word());
         write_device(source_.address, expected, stream());
@@ -204,7 +190,7 @@ private:
         bool possible = true;
         for (auto count = 1 + random_() % 3; count > 0; --count) {
             Slot& slot = pick(slots_);
-            if (!settle(slot)) return;
+
             possible = possible && slot.object && !slot.object->deleted && !slot.object->mapped &&
                        std::count(objects.begin(), objects.end(), slot.object) == 0;
             batch.push_back(&slot.resource);
@@ -227,7 +213,7 @@ private:
 
     std::optional<OtherGL> elsewhere_;
     bool switches_, by_pointer_;
-    bool switched_ = false, capturing_ = false;
+    bool capturing_ = false;
     CUcontext cuda_ = current_cuda_context();
     DeviceMemory source_{64};
     std::mt19937 random_;

@@ -300,4 +300,16 @@ TEST_CASE("a buffer that does without the costly workarounds stays in GL's syste
     }
 }
 
+TEST_CASE("a labelled buffer is not registered again, in another context or under a new label") {
+    const Buffer buffer{16};
+    glObjectLabel(GL_BUFFER, buffer, -1, "mesh");
+    const RegisteredBuffer<> registered{buffer};
+    CHECK(calls_in("cuGraphicsGLRegisterBuffer", [&] {
+              const OtherGL renderer{OtherGL::shared};
+              registered.map(stream()).unmap();
+              glObjectLabel(GL_BUFFER, buffer, -1, "hull");
+              registered.map(stream()).unmap();
+          }) == 0);
+}
+
 TEST_SUITE_END();

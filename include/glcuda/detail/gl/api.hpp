@@ -113,10 +113,6 @@
       int, void*)                                                                                  \
     X(copy_image, CopyImageSubData, void, U, U, int, int, int, int, U, U, int, int, int, int, int, \
       int, int)                                                                                    \
-    X(is_vertex_array, IsVertexArray, Flag, U)                                                     \
-    X(gen_vertex_arrays, GenVertexArrays, void, int, U*)                                           \
-    X(delete_vertex_arrays, DeleteVertexArrays, void, int, const U*)                               \
-    X(bind_vertex_array, BindVertexArray, void, U)                                                 \
     X(is_framebuffer, IsFramebuffer, Flag, U)                                                      \
     X(get_attachment, GetFramebufferAttachmentParameteriv, void, U, U, U, int*)                    \
     X(read_buffer, ReadBuffer, void, U)                                                            \

@@ -18,8 +18,7 @@ constexpr unsigned vendor = 0x1F00, renderer = 0x1F01, version = 0x1F02, extensi
 // Kinds of object, and their binding points.
 constexpr unsigned buffer = 0x82E0, texture = 0x1702, renderbuffer = 0x8D41,
                    renderbuffer_binding = 0x8CA7;
-constexpr unsigned window = 0x8218, framebuffer = 0x8D40, vertex_array = 0x8074,
-                   vertex_array_binding = 0x85B5, element_array_buffer = 0x8893;
+constexpr unsigned window = 0x8218, framebuffer = 0x8D40;
 constexpr unsigned max_texture_units = 0x8B4D, max_image_units = 0x8F38,
                    max_storage_bindings = 0x90DD, storage_offset_alignment = 0x90DF;
 constexpr unsigned texture_2d = 0x0DE1, texture_3d = 0x806F, texture_rectangle = 0x84F5,
@@ -77,9 +76,7 @@ constexpr unsigned red = 0x1903, depth_component = 0x1902, float_type = 0x1406, 
 // Framebuffers.
 constexpr unsigned color_attachment0 = 0x8CE0, depth_attachment = 0x8D00, color_buffer_bit = 0x4000,
                    depth_buffer_bit = 0x0100, scissor_test = 0x0C11, framebuffer_srgb = 0x8DB9,
-                   rasterizer_discard = 0x8C89, stencil_attachment = 0x8D20,
-                   depth_stencil_attachment = 0x821A, framebuffer_complete = 0x8CD5,
-                   max_color_attachments = 0x8CDF;
+                   rasterizer_discard = 0x8C89, max_color_attachments = 0x8CDF;
 constexpr unsigned attachment_type = 0x8CD0, attachment_name = 0x8CD1, attachment_level = 0x8CD2,
                    attachment_face = 0x8CD3, attachment_layer = 0x8CD4, attachment_layered = 0x8DA7,
                    attachment_encoding = 0x8210, attachment_component_type = 0x8211,

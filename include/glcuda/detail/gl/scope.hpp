@@ -65,13 +65,6 @@ public:
              name);
     }
 
-    void bind_vertex_array(unsigned name) {
-        on_exit([old = gl_.name(gl::vertex_array_binding)](const GL& api) {
-            api.bind_vertex_array(old);
-        });
-        gl_.bind_vertex_array(name);
-    }
-
     void use_program(unsigned program) {
         on_exit([old = gl_.name(gl::current_program)](const GL& api) { api.use_program(old); });
         gl_.use_program(program);

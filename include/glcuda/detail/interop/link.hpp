@@ -41,6 +41,7 @@ public:
 
     /// What the driver must map, if anything; or else where to get something that orders this link.
     [[nodiscard]] virtual CUgraphicsResource handle() const noexcept { return nullptr; }
+    [[nodiscard]] virtual bool is_registration_of_object() const noexcept { return false; }
     [[nodiscard]] virtual ProxyBuffers* proxies() const noexcept { return nullptr; }
 
     /// After the driver has failed a map for want of memory. True if this link was in the way, and

@@ -12,6 +12,10 @@ public:
         return registration_.get();
     }
 
+    [[nodiscard]] bool is_registration_of_object() const noexcept override {
+        return handle() != nullptr;
+    }
+
     void release_cuda_side() noexcept override {
         if (!can_unregister_here(*cuda())) return;
         registration_.reset();

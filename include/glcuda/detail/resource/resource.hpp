@@ -2,7 +2,7 @@
 
 #include <glcuda/detail/base/shared_objects.hpp>
 #include <glcuda/detail/gl/identity.hpp>
-#include <glcuda/detail/interop/link.hpp>
+#include <glcuda/detail/interop/reused_name.hpp>
 #include <glcuda/detail/resource/element.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -28,7 +28,7 @@ public:
             fail(Reason::no_such_object, attempt, "the current GL context has no such object. ",
                  "Create it, bind it and give it storage first, in this context or a shared one.");
         spec_.storage = query_storage(api, object(), attempt);
-        identify(true);
+        identify();
     }
 
     /// For whichever image is attached at a point of a framebuffer.
@@ -41,7 +41,7 @@ public:
     Resource(LinkPtr link, const Element& element)
         : spec_{link->spec()}, element_{element}, link_{std::move(link)}, transport_{
                                                                               link_->transport()} {
-        identify(false);
+        identify();
     }
 
     [[nodiscard]] ShareGroup& group() const noexcept { return *spec_.placement.group; }
@@ -133,8 +133,8 @@ private:
         if (busy_.exchange(true)) fail_as_mapped(attempt);
     }
 
-    void identify(bool witnessed) {
-        identity_ = {group(), object(), witnessed};
+    void identify() {
+        identity_ = {group().gl(), object()};
         const std::uint64_t owner = object().target == gl::window
                                         ? key_of(group().gl().system.current_context())
                                         : key_of(&group());
@@ -146,17 +146,16 @@ private:
     /// Drops the link if the storage is no longer the one that it joins.
     void refresh(const Attempt& attempt) {
         const GL& api = *(last_api_ = &group().gl());
-        bool renew = false;
         // Each kind of GL call costs a map its cache misses, so the usual case makes only this one.
         if (!group().callable() || !identity_.recognised(api, object())) {
             group().require_current(attempt);
-            const Sameness found = identity_.confirm(group(), object());
-            if (found == Sameness::different)
-                fail(Reason::object_deleted, attempt,
-                     "GL has deleted it. Keep the GL object for as long ",
-                     "as the resource, and make a new resource for a new object, even of the same "
-                     "name.");
-            renew = found == Sameness::unknown && transport_ == Transport::registered;
+            Identity::Finding found = identity_.check(api, object());
+            if (found == Identity::Finding::label_lost) found = explain_lost_label(api, attempt);
+            if (found == Identity::Finding::deleted)
+                fail(
+                    Reason::object_deleted, attempt,
+                    "GL has deleted it. Keep the GL object for as long as the resource, and make a "
+                    "new resource for a new object, even of the same name.");
         }
         if (make_link_ == nullptr && object().target != gl::buffer)
             return; // Its storage is immutable.
@@ -167,11 +166,27 @@ private:
                  now.bytes, " bytes. A SharedBuffer cannot be resized; make another.");
         if (object().target == gl::buffer) require_no_stray_pointer(api, now, attempt);
         if (make_link_ == nullptr) return;
-        if (renew || changed || now.buffer_flags != storage().buffer_flags ||
+        if (changed || now.buffer_flags != storage().buffer_flags ||
             (link_ && link_->is_outdated(api, link_.use_count() > 1, attempt))) {
             link_.reset();
             spec_.storage = now;
         }
+    }
+
+    /// Where it cannot be told whether the object is a new one, the resource follows the name.
+    Identity::Finding explain_lost_label(const GL& api, const Attempt& attempt) {
+        if (make_link_ != nullptr && link_) {
+            const Storage now = query_storage(api, object(), attempt);
+            if (object().target == gl::buffer) require_no_stray_pointer(api, now, attempt);
+            const bool comparable = now.same_as(storage()) && link_.use_count() == 1 &&
+                                    now.buffer_flags == storage().buffer_flags;
+            const Sameness found =
+                comparable ? compare_with_name(api, *link_, attempt) : Sameness::unknown;
+            if (found == Sameness::different) return identity_.mark_deleted();
+            if (found == Sameness::unknown) link_.reset();
+        }
+        identity_ = {api, object()};
+        return Identity::Finding::same;
     }
 
     /// A new link would not help: the pointer has parted from the buffer already.
@@ -195,12 +210,11 @@ private:
         const GL& api = group().gl();
         const auto [image, now] = attachment_.query(api);
         const bool same = image.name == object().name && image.target == object().target &&
-                          (identity_.recognised(api, image) ||
-                           identity_.confirm(group(), image) == Sameness::same);
+                          identity_.check(api, image) == Identity::Finding::same;
         if (!same || !now.same_as(storage())) link_.reset();
         spec_.object = image;
         spec_.storage = now;
-        if (!same) identify(true);
+        if (!same) identify();
     }
 
     LinkSpec spec_;
