@@ -49,9 +49,13 @@ glcuda_add_test(without_gl env __EGL_VENDOR_LIBRARY_FILENAMES=/dev/null $<TARGET
 
 add_executable(scenarios system/scenarios.cpp)
 target_link_libraries(scenarios PRIVATE glcuda::egl glad glcuda_warnings)
-foreach(scenario static_after_main local_static_after_main after_gl_context fork exit_with_threads)
+foreach(scenario static_after_main local_static_after_main after_gl_context save_at_exit)
     glcuda_add_test(${scenario} $<TARGET_FILE:scenarios> ${scenario})
 endforeach()
+glcuda_add_test(fork ${CMAKE_CURRENT_SOURCE_DIR}/system/early-exit $<TARGET_FILE:scenarios> fork child)
+glcuda_add_test(exit_with_threads ${CMAKE_CURRENT_SOURCE_DIR}/system/early-exit $<TARGET_FILE:scenarios>
+                exit_with_threads main)
+glcuda_add_test(switches env GLCUDA_DISABLE_WORKAROUNDS=whole_cube,sytem,system_heap $<TARGET_FILE:scenarios> switches)
 glcuda_add_test(no_device env CUDA_VISIBLE_DEVICES= $<TARGET_FILE:scenarios> no_device)
 glcuda_add_test(driver_too_old --double env GLCUDA_DOUBLE_VERSION=11040 $<TARGET_FILE:scenarios> driver_too_old)
 

@@ -1,6 +1,7 @@
 // Situations that need a process of their own. It does not link the driver, as a user's would not.
 #include <glad/gl.h>
 
+#include <glcuda/copy.hpp>
 #include <glcuda/diagnose.hpp>
 #include <glcuda/egl.hpp>
 #include <glcuda/frame_queue.hpp>
@@ -8,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <iostream>
 #include <optional>
 
@@ -24,6 +26,7 @@ const struct Verdict {
     }
 } verdict;
 
+std::ofstream log_file; // Only its destructor writes out what it holds.
 std::optional<glcuda::HeadlessContext> static_context;
 glcuda::RegisteredBuffer<> static_buffer;
 
@@ -49,6 +52,7 @@ bool parent_survives_a_fork(GLuint buffer) {
         }
         registered = {};
         shared = {};
+        log_file << "child\n";
         std::exit(status);
     }
     int status = -1;
@@ -70,11 +74,30 @@ void leave_threads_running() {
     while (frames < 100) std::this_thread::yield();
 }
 
+/// The handler is registered after the drivers have started, and before glcuda first uses GL.
+void save_at_exit(GLuint buffer) {
+    static GLuint name = buffer;
+    std::atexit([] {
+        const unsigned word = 7;
+        unsigned saved = 0;
+        glNamedBufferSubData(name, 0, 4, &word);
+        const glcuda::SharedBuffer<unsigned> copy{16};
+        glcuda::copy(nullptr, static_buffer, glcuda::DeviceArray::linear(copy.data(), 16));
+        glcuda::map(nullptr, static_buffer, copy).unmap();
+        glGetNamedBufferSubData(copy.gl_handle(), 0, 4, &saved);
+        static_buffer.unregister();
+        reports += saved == word ? 1 : 0;
+    });
+    static_buffer = glcuda::RegisteredBuffer<>{buffer};
+    expected_reports = 1; // The handler counts itself.
+}
+
 bool run(const std::string& scenario) {
     const GLuint buffer = start_gl();
     if (scenario == "static_after_main") {
         static_buffer = glcuda::RegisteredBuffer<>{buffer};
-        expected_reports = 1;
+    } else if (scenario == "save_at_exit") {
+        save_at_exit(buffer);
     } else if (scenario == "local_static_after_main") {
         static const glcuda::RegisteredBuffer<> local{buffer};
         static const auto mapping = local.map(nullptr);
@@ -87,6 +110,16 @@ bool run(const std::string& scenario) {
         return parent_survives_a_fork(buffer);
     } else if (scenario == "exit_with_threads") {
         leave_threads_running();
+        log_file << "main\n";
+    } else if (scenario == "switches") {
+        const glcuda::Diagnosis found = glcuda::diagnose();
+        std::string off;
+        for (const auto& workaround : found.workarounds)
+            off += workaround.enabled ? "" : workaround.name + " ";
+        expected_reports = 100;
+        return off == "system_heap whole_cube " &&
+               found.advice.at(0).find("sytem") != std::string::npos &&
+               to_string(found).find("whole_cube is off") != std::string::npos;
     } else { // The name of the Reason that registering must give.
         const glcuda::Diagnosis found = glcuda::diagnose();
         std::cout << found;
@@ -108,7 +141,8 @@ int main(int argc, char** argv) try {
         std::fprintf(stderr, "heard: %s\n", error.what());
         reports += error.reason() == glcuda::Reason::never_released ? 1 : 100;
     });
-    return argc == 2 && run(argv[1]) ? 0 : 1;
+    if (argc == 3) log_file.open(argv[2]);
+    return argc >= 2 && run(argv[1]) ? 0 : 1;
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 1;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/base/library.hpp>
+#include <glcuda/detail/base/workarounds.hpp>
 
 #include <atomic>
 #include <cerrno>
@@ -109,21 +110,48 @@ inline void begin_exit() noexcept {
         wait_briefly(2000, [&] { return state.threads_in_drivers == 0; });
 }
 
-/// Call once a driver has started. Exit hooks run last to first, so ours precede the driver's.
+#ifdef __GLIBC__
+// The C++ ABI's own names. The first runs the static destructors and exit handlers of one module.
+void run_module_destructors(void* module) __asm__("__cxa_finalize");
+extern void* this_module __asm__("__dso_handle") __attribute__((visibility("hidden")));
+
+/// Why NVIDIA's exit handlers must not run, or null.
+inline const char* reason_to_end_early() {
+    if (process().forked) return works_around(Fault::forked_exit) ? "forked_exit" : nullptr;
+    const auto would_crash = process().must_end_early.load();
+    return works_around(Fault::exit_with_threads) && would_crash != nullptr && would_crash()
+               ? "exit_with_threads"
+               : nullptr;
+}
+
+/// No exit handler can be skipped by itself, so this skips all that are left. The program's own
+/// static objects are destroyed first, which closes their files and may join the thread at fault.
+inline void end_early_if_needed(int status, void*) {
+    if (reason_to_end_early() == nullptr) return;
+    run_module_destructors(&this_module);
+    const char* workaround = reason_to_end_early();
+    if (workaround == nullptr) return;
+    std::fprintf(
+        stderr,
+        "glcuda: ending the process before the exit handlers of its other libraries, "
+        "because %s. GLCUDA_DISABLE_WORKAROUNDS=%s turns this off.\n",
+        process().forked
+            ? "NVIDIA's would destroy the parent's GL objects. End a forked child with _exit"
+            : "NVIDIA's would crash while another thread has a GL context current. "
+              "Release that context before main returns",
+        workaround);
+    std::fflush(nullptr);
+    std::_Exit(status);
+}
+#endif
+
+/// Call once a driver has started. Exit handlers run last to first, so ours precede the driver's.
 inline void watch_for_fork_and_exit(void (*at_exit)()) noexcept {
 #ifndef _WIN32
     pthread_atfork(nullptr, nullptr, [] { process().forked = true; });
 #endif
 #ifdef __GLIBC__
-    // In a child, NVIDIA's exit hooks would tear down what the parent is still using.
-    on_exit(
-        [](int status, void*) {
-            const auto must_end = process().must_end_early.load();
-            if (!process().forked && (must_end == nullptr || !must_end())) return;
-            std::fflush(nullptr);
-            _exit(status);
-        },
-        nullptr);
+    on_exit(end_early_if_needed, nullptr);
 #endif
     std::atexit(at_exit);
 }

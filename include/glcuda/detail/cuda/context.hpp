@@ -38,6 +38,10 @@ inline CUdevice device_at(int ordinal, const Attempt& attempt) {
 class RelaxedCapture : Immovable {
 public:
     RelaxedCapture() { exchange(); }
+    explicit RelaxedCapture(const Attempt& attempt) {
+        require_not_forked(attempt);
+        exchange();
+    }
     ~RelaxedCapture() { exchange(); }
 
 private:
@@ -157,11 +161,26 @@ private:
     Owned<CUcontext, Release> retained_;
 };
 
+/// After main, the drivers shut down in their own exit handlers, and GL then crashes on any call.
+/// CUDA can tell when that has happened to either, so it is asked before GL is called.
+inline void require_live_drivers(const Attempt& attempt) {
+    if (!process().exiting()) return;
+    unsigned count = 0;
+    CUdevice device = 0;
+    const CUresult result = driver().gl_devices(&count, &device, 1, 1);
+    if (result == CUDA_ERROR_DEINITIALIZED || result == CUDA_ERROR_UNKNOWN)
+        throw make_error(
+            Reason::cuda_context_gone, attempt,
+            "the process is ending, and the driver has shut down. Do this before main "
+            "returns, or in an exit handler that is registered after GL and CUDA start.",
+            result);
+}
+
 /// Makes a context current, and its calls harmless to captures, for a scope.
 class ContextScope : Immovable {
 public:
-    ContextScope(const CudaContext& context, const Attempt& attempt)
-        : relaxed_{(require_not_forked(attempt), RelaxedCapture{})} {
+    ContextScope(const CudaContext& context, const Attempt& attempt) : relaxed_{attempt} {
+        require_live_drivers(attempt);
         // The usual case takes one call: no other context has that id, nor has this one after a
         // reset.
         if (unsigned long long id = 0;

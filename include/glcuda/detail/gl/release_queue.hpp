@@ -58,8 +58,8 @@ public:
             if (object->subject.kind != nullptr)
                 report_failure_of([&] {
                     fail(Reason::never_released, {"release", object->subject},
-                         "the process is ending, and the resource was destroyed after main or ",
-                         "with no suitable GL context current. Destroy it before its context, or ",
+                         "the process is ending, and the resource was destroyed with no suitable "
+                         "GL context current. Destroy it before its context, or ",
                          "call glcuda::collect() there.");
                 });
             push(aside_, object); // Where leak checkers still find it.

@@ -55,7 +55,7 @@ public:
         assign(theirs, first_.api.system.get_proc_address("glIsShader"));
         if (theirs != first_.api.is_shader) return false;
 #endif
-        return !process().exiting() && !process().forked && first_.api.system.may_call();
+        return !process().forked && first_.api.system.may_call();
     }
 
     [[nodiscard]] bool is_current() const noexcept {
@@ -84,14 +84,13 @@ public:
     void defer(GLBound* object) noexcept {
         releases_.defer(object);
         process_part<All>().any_deferred = true;
-        if (process().exiting()) releases_.report_unreleased();
     }
 
     /// Releases what the current context can, of this group and of the others. Costs next to
     /// nothing unless something is waiting, or `thorough` is set.
     std::size_t collect(bool thorough = false) noexcept {
         if (!releases_.has_work(thorough) && !process_part<All>().any_deferred) return 0;
-        if (!is_current()) return 0;
+        if (process().exiting() || !is_current()) return 0;
         release_cuda_sides(this);
         return releases_.release();
     }
@@ -99,6 +98,7 @@ public:
     /// The same for whichever context is current.
     static std::size_t collect_current() noexcept {
         const DriverUse use;
+        if (process().exiting()) return 0;
         if (ShareGroup* group = find()) return group->collect(true);
         if (any_context_is_current()) release_cuda_sides(nullptr);
         return 0;
@@ -123,6 +123,8 @@ private:
         void operator()(GLBound* object) const noexcept {
             if (process().forked) return;
             const DriverUse use;
+            // GL may have shut down, and the operating system is about to free everything anyway.
+            if (process().exiting()) return group->releases_.set_aside(object);
             const bool current = group->is_current();
             if (current && object->can_release_here()) {
                 delete object;
@@ -143,8 +145,7 @@ private:
     }
 
     static bool any_context_is_current() noexcept {
-        return !process().exiting() && !process().forked &&
-               WindowSystem::current().current_context != nullptr;
+        return !process().forked && WindowSystem::current().current_context != nullptr;
     }
 
     static void release_cuda_sides(const ShareGroup* current) noexcept {

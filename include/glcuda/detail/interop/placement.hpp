@@ -78,6 +78,7 @@ inline Placement place(Fallback fallback, const Attempt& attempt, ContextPtr mem
     require_not_forked(attempt);
     const RelaxedCapture
         relaxed; // Loads the driver first, so that the group's exit hook runs before its.
+    require_live_drivers(attempt);
     Placement placement{&ShareGroup::current(attempt), std::move(memory), false, fallback};
     placement.group->collect(true);
     ExitHazard::note_current_context();

@@ -111,7 +111,8 @@ private:
                 try {
                     return ContextScope{*turn.streams.context(), attempt};
                 } catch (...) {
-                    over = !process().forked && turn.streams.context()->gone();
+                    over = !process().forked &&
+                           (process().exiting() || turn.streams.context()->gone());
                     if (over) turn.end_views();
                     throw;
                 }
@@ -124,7 +125,13 @@ private:
 
         void operator()(bool) noexcept {
             bool over = false;
-            report_failure_of([&] { finish(turn.streams.main(), over); });
+            report_failure_of([&] {
+                try {
+                    finish(turn.streams.main(), over);
+                } catch (const Error& error) { // A static mapping may outlive the drivers.
+                    if (!process().exiting() || error.reason() != Reason::cuda_context_gone) throw;
+                }
+            });
             // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): report_failure_of handles it.
             if (!over) report_failure_of([&] { group->defer(new Unfinished{std::move(turn)}); });
             turn.clear();

@@ -110,6 +110,8 @@ public:
     /// Drops the link now, which takes a suitable context and no mapping.
     void disconnect(const Attempt& attempt) {
         const DriverUse use;
+        if (process().exiting() && cuda()->gone()) return link_.reset();
+        require_live_drivers(attempt);
         group().require_current(attempt);
         group().collect();
         take(attempt);
