@@ -58,6 +58,24 @@ public:
         return subspan(offset, offset < size_ ? size_ - offset : 0);
     }
 
+    /// The same bytes as elements of `U`, which must be `const` if `T` is. If the size or the
+    /// address does not suit `U`, it throws on the host and traps in a kernel.
+    template <class U, std::enable_if_t<std::is_const_v<U> || !std::is_const_v<T>, int> = 0>
+    [[nodiscard]] GLCUDA_HOST_DEVICE MappedSpan<U> as() const {
+        static_assert(std::is_trivially_copyable_v<U>, "the element type must be plain data");
+        if (size_bytes() % sizeof(U) != 0 || device_ptr() % alignof(U) != 0) {
+#ifdef __CUDA_ARCH__
+            __trap();
+#else
+            detail::fail(Reason::wrong_type, {"change a span's type"}, "its ", size_bytes(),
+                         " bytes at ", detail::Hex{device_ptr()}, " are not a whole number of ",
+                         sizeof(U), "-byte elements aligned to ", alignof(U),
+                         ". Take a subspan that is.");
+#endif
+        }
+        return {reinterpret_cast<U*>(data_), size_bytes() / sizeof(U)};
+    }
+
 #ifdef __CUDACC__
     /// In device code only.
     __device__ T& operator[](std::size_t index) const noexcept {

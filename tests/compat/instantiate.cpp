@@ -32,6 +32,10 @@ int main() try {
     std::printf("%llu %llu %zu\n", texels.surface(), texels.texture(), floats.subspan(1).size());
     for (const auto view : glcuda::map(nullptr, buffers)) std::printf("%zu\n", view.size());
 
+    const auto mixed = glcuda::map(nullptr, buffers, image);
+    std::printf("%zu\n", std::get<0>(mixed.views())[0].as<const char>().size());
+    const glcuda::ScopedMapping deduced{nullptr, image, shared};
+
     glcuda::copy(nullptr, glcuda::DeviceArray::planar(shared.data(), {2, 2}, 1).flipped(), image);
     const int width = 2, height = std::rand(); // Not a constant, which would never narrow.
     const glcuda::SharedImage<> target{{width, height}, 0x8058};

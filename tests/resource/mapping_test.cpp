@@ -195,4 +195,63 @@ TEST_CASE("HeadlessContext takes a CUDA device, and refuses one that is not ther
     on_another_thread([] { CHECK_ERROR(gl_failure, ("release()"), gl_context().make_current()); });
 }
 
+TEST_CASE("ranges and single resources are mapped together, each with its own views") {
+    for (const auto fallback : transports()) {
+        const std::array buffers{Buffer{16}, Buffer{32}, Buffer{8}, Buffer{4}};
+        const Image image;
+        std::vector<glcuda::RegisteredBuffer<unsigned>> meshes, none;
+        for (std::size_t i = 0; i < 2; ++i) meshes.emplace_back(buffers[i], fallback);
+        const glcuda::RegisteredImage<> texels{image, GL_TEXTURE_2D, fallback};
+        const glcuda::RegisteredBuffer<> counts{buffers[2], fallback}, last{buffers[3], fallback};
+        auto mapping = glcuda::map(stream(), meshes, texels, none, counts, std::array{&last});
+        const auto [mesh_views, image_view, no_views, count_view, last_views] = mapping.views();
+        REQUIRE(mesh_views.size() == 2);
+        CHECK(no_views.empty());
+        for (const auto view : mesh_views) fill(view, static_cast<unsigned>(view.size()), stream());
+        write_array(image_view.array(), pattern(140, 1), stream());
+        fill(count_view, 2, stream());
+        fill(last_views[0], 1, stream());
+        mapping.unmap();
+        for (const Buffer& buffer : buffers) {
+            const Bytes bytes = read_buffer(buffer);
+            CHECK(bytes == filled(bytes.size(), static_cast<unsigned>(bytes.size() / 4)));
+        }
+        CHECK(image.read() == pattern(140, 1));
+        CHECK_ERROR(not_mapped, (), mapping.views());
+        CHECK_ERROR(already_mapped, (), glcuda::map(stream(), meshes, counts, meshes[1]));
+    }
+}
+
+TEST_CASE("a span is seen as another type if its size and address suit that") {
+    const Buffer buffer{48};
+    const glcuda::RegisteredBuffer<> registered{buffer, transports()[0]};
+    if (const auto mapping = registered.map(stream())) {
+        const auto bytes = mapping.view();
+        CHECK(bytes.as<const float4>().size() == 3);
+        fill(bytes.subspan(16).as<unsigned>().subspan(1, 1), 9, stream());
+        CHECK_ERROR(wrong_type, ("44 bytes", "16-byte"), bytes.subspan(0, 44).as<float4>());
+        CHECK_ERROR(wrong_type, ("aligned to 16"), bytes.subspan(4, 32).as<float4>());
+    }
+    CHECK(read_buffer(buffer)[20] == 9);
+}
+
+TEST_CASE("a mapping by raw calls can be nested inside one of glcuda's") {
+    const Buffer ported{16}, not_ported{16};
+    const glcuda::RegisteredBuffer<> registered{ported};
+    CUgraphicsResource raw = nullptr;
+    ok(cuGraphicsGLRegisterBuffer(&raw, not_ported, 0));
+    if (const auto mapping = registered.map(stream())) {
+        CUdeviceptr address = 0;
+        std::size_t size = 0;
+        ok(cuGraphicsMapResources(1, &raw, stream()));
+        ok(cuGraphicsResourceGetMappedPointer(&address, &size, raw));
+        fill(mapping.view(), 1, stream());
+        fill_words(address, 4, 2, stream());
+        ok(cuGraphicsUnmapResources(1, &raw, stream()));
+    }
+    CHECK(read_buffer(ported) == filled(16, 1));
+    CHECK(read_buffer(not_ported) == filled(16, 2));
+    ok(cuGraphicsUnregisterResource(raw));
+}
+
 TEST_SUITE_END();

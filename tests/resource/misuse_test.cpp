@@ -23,6 +23,8 @@ EXPRESSION(has_begin, std::declval<T>().begin());
 EXPRESSION(has_surface, std::declval<T>().surface());
 EXPRESSION(is_writable, *std::declval<T>().data() = 1);
 
+EXPRESSION(casts_to_writable, std::declval<T>().template as<float>());
+
 template <class T>
 constexpr bool move_only =
     !std::is_copy_constructible_v<T> && !std::is_copy_assignable_v<T> &&
@@ -41,6 +43,7 @@ static_assert(has_begin<Many&> && !has_begin<Many>);
 
 static_assert(is_writable<RegisteredBuffer<int>::view_type>);
 static_assert(!is_writable<RegisteredBuffer<const int>::view_type>);
+static_assert(casts_to_writable<MappedSpan<int>> && !casts_to_writable<MappedSpan<const int>>);
 static_assert(has_surface<MappedImage<uchar4>> && has_surface<MappedImage<void>>);
 static_assert(!has_surface<MappedImage<const uchar4>> && !has_surface<MappedImage<const void>>);
 static_assert(std::is_convertible_v<MappedSpan<int>, MappedSpan<const int>>);
