@@ -66,6 +66,20 @@ private:
     detail::CopyRequest state_;
 };
 
+/// Loads the kernels of `copy` into the current CUDA context, or else the primary one of GL's GPU.
+///
+/// Otherwise the first copy that needs a kernel loads it. Loading waits for every running kernel,
+/// in any stream, and takes about a second the first time on a machine. So call this at start-up.
+inline void load_kernels() {
+    const detail::Attempt attempt{"load the kernels"};
+    const detail::ContextPtr context = detail::ambient_context(attempt);
+    const detail::ContextScope scope{*context, attempt};
+    using detail::Kernels;
+    for (const Kernels::Name* name :
+         {&Kernels::gather, &Kernels::merge, &Kernels::copy, &Kernels::blending_copy})
+        Kernels::load(*context, *name, attempt);
+}
+
 /// Makes all of the copies in one hand-over: first those from GL's side, then those to it. With
 /// only views and frames it makes none, needs no GL context, and can be captured in a graph.
 ///

@@ -33,6 +33,7 @@ from ._core import (
     Workarounds,
     can_adopt,
     diagnose,
+    load_kernels,
 )
 from ._read import read
 
@@ -72,6 +73,7 @@ __all__ = [
     "copy_many",
     "diagnose",
     "graphics_map_flags",
+    "load_kernels",
     "map",
     "read",
 ]

@@ -284,6 +284,7 @@ void bind_copy(nb::module_& module) {
     nb::class_<core::StreamSet::Mark>(module, "Marker")
         .def("reached", &core::StreamSet::Mark::reached);
     module.def("copy", copy);
+    module.def("load_kernels", glcuda::load_kernels, nb::call_guard<Unlocked>());
     module.def("is_image", [](nb::handle object) { return GLSide{object}.is_image(); });
     module.def("describe", describe, "source"_a, "level"_a.none());
     module.def("allocate_beside", allocate_beside, "beside"_a, "dtype"_a, "shape"_a,

@@ -312,4 +312,21 @@ TEST_CASE("a labelled buffer is not registered again, in another context or unde
           }) == 0);
 }
 
+TEST_CASE("after load_kernels, no copy loads a module") {
+    const OwnContext fresh;
+    const Image image;
+    const DeviceMemory memory{140};
+    CHECK(calls_in("cuModuleLoadData", glcuda::load_kernels) > 0);
+    glcuda::CopyOptions blending;
+    blending.resize = glcuda::Filter::linear;
+    CHECK(
+        calls_in("cuModuleLoadData", [&] {
+            const glcuda::GLImage target{image, GL_TEXTURE_2D};
+            glcuda::copy(nullptr, glcuda::DeviceArray::interleaved(memory.as<uchar4>(), {7, 5}, 4),
+                         target);
+            glcuda::copy(nullptr, glcuda::DeviceArray::interleaved(memory.as<uchar4>(), {2, 2}, 4),
+                         target, blending);
+        }) == 0);
+}
+
 TEST_SUITE_END();
