@@ -1,5 +1,5 @@
 // Prints glcuda's diagnosis of this machine. Succeeds only if zero-copy works on a real GPU.
-#include "common/run.hpp"
+#include "../examples/common/run.hpp"
 
 #include <glcuda/diagnose.hpp>
 #include <glcuda/egl.hpp>
