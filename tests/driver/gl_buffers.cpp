@@ -79,7 +79,10 @@ void copy_named_buffer(GLuint from, GLuint to, GLintptr start, GLintptr offset, 
 void* map_named_buffer(GLuint buffer, GLenum access) {
     const std::lock_guard lock{state().mutex};
     Place& place = nvidia().places[named(buffer)];
-    if (place == Place::device && nvidia().registered_buffers.count(named(buffer)) == 0)
+    GLint usage = 0;
+    mesa("glGetNamedBufferParameteriv", buffer, GL_BUFFER_USAGE, &usage);
+    if (place == Place::device && (usage == GL_DYNAMIC_DRAW || usage == GL_STREAM_DRAW) &&
+        nvidia().registered_buffers.count(named(buffer)) == 0)
         place = Place::written_by_host;
     return mesa<void*>("glMapNamedBuffer", buffer, access);
 }
