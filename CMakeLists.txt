@@ -46,6 +46,7 @@ endif()
 
 if(GLCUDA_DEVELOP AND PROJECT_IS_TOP_LEVEL)
     include(cmake/develop.cmake)
+    add_subdirectory(doctor)
     add_subdirectory(tests)
     add_subdirectory(examples)
 endif()

@@ -11,8 +11,6 @@ function(glcuda_add_example source)
     target_link_libraries(${name} PRIVATE glcuda::egl glad glcuda_warnings ${ARGN})
 endfunction()
 
-add_executable(doctor ../doctor/main.cpp)
-target_link_libraries(doctor PRIVATE glcuda::egl glcuda_warnings)
 glcuda_add_example(no_kernels.cpp stb test_double)
 glcuda_add_example(window.cpp glfw test_double)
 glcuda_add_test(example_no_kernels $<TARGET_FILE:no_kernels>)
@@ -24,9 +22,6 @@ glcuda_add_test(example_window_gl33 env MESA_GL_VERSION_OVERRIDE=3.3
 # Closing the display unloads Mesa, whose own leaks then have no name to suppress them by.
 set_tests_properties(example_window example_window_gl33 PROPERTIES RESOURCE_LOCK display
                      ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
-glcuda_add_test(doctor_fails_without_gpu --double $<TARGET_FILE:doctor>)
-set_tests_properties(doctor_fails_without_gpu PROPERTIES WILL_FAIL TRUE)
-
 if(NOT GLCUDA_SANITIZE)
     foreach(name attractor renderer_to_kernel simulation_to_viewer)
         glcuda_add_example(${name}.cu stb)

@@ -59,6 +59,9 @@ glcuda_add_test(switches env GLCUDA_DISABLE_WORKAROUNDS=whole_cube,sytem,system_
 glcuda_add_test(no_device env CUDA_VISIBLE_DEVICES= $<TARGET_FILE:scenarios> no_device)
 glcuda_add_test(driver_too_old --double env GLCUDA_DOUBLE_VERSION=11040 $<TARGET_FILE:scenarios> driver_too_old)
 
+glcuda_add_test(doctor_fails_without_gpu --double $<TARGET_FILE:doctor>)
+set_tests_properties(doctor_fails_without_gpu PROPERTIES WILL_FAIL TRUE)
+
 # A libcuda.so.1 with nothing in it stands for a machine without the driver.
 file(CONFIGURE OUTPUT empty.c CONTENT "int nothing;\n")
 add_library(no_driver SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)

@@ -21,6 +21,12 @@ GLCUDA_BEGIN_DETAIL
 
 static_assert(sizeof(void*) == 8, "glcuda, like CUDA, needs a 64-bit target");
 
+#ifdef _WIN32
+inline constexpr const char* cuda_library_name = "nvcuda.dll";
+#else
+inline constexpr const char* cuda_library_name = "libcuda.so.1";
+#endif
+
 using Function = void (*)();
 
 /// Stores a function's address in a pointer of its true type.

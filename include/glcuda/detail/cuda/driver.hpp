@@ -121,11 +121,7 @@ inline std::string result_text(const Driver& cu, CUresult result) {
 }
 
 inline Driver load_driver() {
-#ifdef _WIN32
-    const char* file = "nvcuda.dll";
-#else
-    const char* file = "libcuda.so.1";
-#endif
+    const char* file = cuda_library_name;
     const Attempt attempt{"start CUDA"};
     const Library library = Library::load(file);
     CUresult (*get_version)(int*) = nullptr;

@@ -1,0 +1,9 @@
+# The self-test, which the doctor program and the Python module both hold.
+add_library(glcuda_self_test STATIC checks.cpp gl_context.cpp parts.cpp raw.cpp self_test.cpp
+            reproductions/buffers.cpp reproductions/images.cpp reproductions/imports.cpp
+            reproductions/process.cpp)
+target_link_libraries(glcuda_self_test PUBLIC glcuda::glcuda $<TARGET_NAME_IF_EXISTS:glcuda_warnings>
+                      $<$<PLATFORM_ID:Windows>:opengl32 gdi32 user32>)
+
+add_executable(doctor main.cpp)
+target_link_libraries(doctor PRIVATE glcuda_self_test)
