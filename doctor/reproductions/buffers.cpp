@@ -99,15 +99,6 @@ bool is_refused_as_out_of_memory(U buffer) {
     return false;
 }
 
-bool buffer_on_host() {
-    const U buffer = make_buffer(16);
-    glBindBuffer(GL_ARRAY_BUFFER, buffer);
-    write_by_pointer(buffer, 1);
-    Words words(4);
-    glGetBufferSubData(GL_ARRAY_BUFFER, 0, 16, words.data());
-    return is_refused_as_out_of_memory(buffer);
-}
-
 /// Orphans a busy buffer for reading back, a few times, until `is_faulty` says yes.
 bool orphan_until(bool (*is_faulty)(U buffer, CUgraphicsResource resource)) {
     const U buffer = make_buffer(16, 0, GL_STREAM_READ);
@@ -121,6 +112,11 @@ bool orphan_until(bool (*is_faulty)(U buffer, CUgraphicsResource resource)) {
         read_back(buffer);
     }
     return false;
+}
+
+bool buffer_on_host() {
+    return orphan_until(
+        [](U buffer, CUgraphicsResource) { return is_refused_as_out_of_memory(buffer); });
 }
 
 bool replaced_on_host() {
@@ -187,8 +183,6 @@ bool mapped_unregister() {
         glMapNamedBufferRange(buffer, 0, 64, access);
         expect_crash();
         CU(cuGraphicsUnregisterResource, resource);
-        glUnmapNamedBuffer(buffer);
-        glDeleteBuffers(1, &buffer);
     }
     return false;
 }

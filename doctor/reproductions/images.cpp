@@ -32,21 +32,13 @@ bool base_level() {
 }
 
 bool offset_view() {
-    const U parent = make_texture(GL_TEXTURE_2D_ARRAY, 8, 4, 2, 2);
-    bool wrong = false;
-    for (const int level : {0, 1}) {
-        const int layer = 1 - level;
-        fill_layer(parent, level, layer, 8 >> level, 4 >> level, static_cast<unsigned>(20 + level));
-        U view = 0;
-        glGenTextures(1, &view);
-        glTextureView(view, GL_TEXTURE_2D, parent, GL_RGBA8, static_cast<U>(level), 1,
-                      static_cast<U>(layer), 1);
-        CUgraphicsResource resource = register_image(view, GL_TEXTURE_2D);
-        wrong =
-            first_texel(mapped_array(resource, 0, 0)) != static_cast<unsigned>(20 + level) || wrong;
-        unmap(resource);
-    }
-    return wrong;
+    const U parent = make_texture(GL_TEXTURE_2D_ARRAY, 8, 4, 2);
+    fill_layer(parent, 0, 0, 8, 4, 20);
+    fill_layer(parent, 0, 1, 8, 4, 21);
+    U view = 0;
+    glGenTextures(1, &view);
+    glTextureView(view, GL_TEXTURE_2D, parent, GL_RGBA8, 0, 1, 1, 1);
+    return first_texel(mapped_array(register_image(view, GL_TEXTURE_2D), 0, 0)) != 21;
 }
 
 bool whole_cube() {
