@@ -72,11 +72,15 @@ public:
     }
 
     void after_map(CUstream, const Attempt& attempt) override {
-        const CUdeviceptr previous = backing_.address;
+
         std::size_t bytes = 0;
         driver().mapped_pointer.checked(attempt, &backing_.address, &bytes, handle());
-        // A new address means that the application orphans this buffer.
-        if (previous != 0 && previous != backing_.address) keeps_storage_ = true;
+        // New memory means that the application orphans this buffer. The address may be the same.
+        unsigned long long id = memory_id_;
+        if (!keeps_storage_ && needs_uploads_held())
+            driver().pointer_attribute(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, backing_.address);
+        if (memory_id_ != 0 && id != memory_id_) keeps_storage_ = true;
+        memory_id_ = id;
     }
 
     void after_unmap(BufferSteering& steering) override {
@@ -180,6 +184,7 @@ private:
     bool may_become_slow_ = false; ///< Until `keep_in_video_memory` has been applied to it.
     bool keeps_storage_ = false;   ///< Whether glBufferData should be made to keep the storage.
     GLName unpack_target_;
+    unsigned long long memory_id_ = 0; ///< CUDA's, of the last mapping.
     void* host_address_ = nullptr;
     std::atomic<std::uint64_t> exported_address_{0}; ///< GL's address, when a tensor was last made.
 };

@@ -103,6 +103,11 @@ private:
         return true;
     }
 
+    /// Past 4 GiB, uploads miss a buffer that has never been bound.
+    [[nodiscard]] bool works_by_name(const GL& gl) const noexcept {
+        return gl.has_dsa && bytes() <= UINT32_MAX;
+    }
+
     /// GL loses the high bits of a transfer's size, with no error.
     template <class Use> void in_pieces(Use use) const {
         const std::size_t most =
@@ -114,9 +119,9 @@ private:
     void read_into(unsigned char* target) const {
         const GL& gl = api();
         GLScope scope{gl};
-        if (!gl.has_dsa) scope.bind_buffer(gl::copy_read_buffer, spec_.object.name);
+        if (!works_by_name(gl)) scope.bind_buffer(gl::copy_read_buffer, spec_.object.name);
         in_pieces([&](GL::Size at, GL::Size size) {
-            if (gl.has_dsa)
+            if (works_by_name(gl))
                 return gl.get_named_buffer_data(spec_.object.name, at, size, target + at);
             if (!gl.es) return gl.get_buffer_sub_data(gl::copy_read_buffer, at, size, target + at);
             // GLES reads only by mapping, which not every buffer allows.
@@ -137,7 +142,7 @@ private:
         const bool takes_uploads =
             !gl.has_storage_flags || (spec_.storage.buffer_flags & gl::dynamic_storage_bit) != 0;
         in_pieces([&](GL::Size at, GL::Size size) {
-            if (takes_uploads && gl.has_dsa)
+            if (takes_uploads && works_by_name(gl))
                 return gl.named_buffer_sub_data(spec_.object.name, at, size, host() + at);
             GLScope scope{gl};
             scope.bind_buffer(gl::copy_write_buffer, spec_.object.name);
