@@ -10,6 +10,16 @@
 
 #include <functional>
 
+/// A failed comparison shows the first elements of each side.
+template <class T> struct doctest::StringMaker<std::vector<T>> {
+    static String convert(const std::vector<T>& values) {
+        String shown = toString(values.size()) + ":";
+        for (std::size_t i = 0; i < values.size() && i < 24; ++i)
+            shown += String{" "} + toString(values[i]);
+        return shown;
+    }
+};
+
 namespace test {
 
 glcuda::HeadlessContext& gl_context();
