@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(glcuda VERSION 0.2.0 LANGUAGES CXX
+project(glcuda VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Zero-copy sharing of buffers and images between CUDA and OpenGL")
 
 option(GLCUDA_DEVELOP "Build glcuda's own tests, examples and benchmarks" OFF)

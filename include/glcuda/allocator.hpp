@@ -27,8 +27,8 @@ inline void free_shareable(void* pointer) noexcept {
     if (pointer == nullptr || detail::process().forked) return;
     detail::report_failure_of([address = reinterpret_cast<CUdeviceptr>(pointer)] {
         std::shared_ptr<detail::Block> block; // Dropped after the lock.
-        auto& pool = detail::process_part<detail::Pool>();
-        const detail::Lock lock{pool.mutex};
+        auto& pool = detail::memory_pool();
+        const std::lock_guard lock{pool.mutex};
         const auto found = pool.blocks.find(address);
         if (found != pool.blocks.end()) block = std::move(found->second.held);
         if (!block)

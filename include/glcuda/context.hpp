@@ -46,6 +46,6 @@ private:
 
 /// Releases what was destroyed while no suitable GL context was current, as far as the current
 /// one can. Making or mapping a resource does the same. Returns how many objects it released.
-inline std::size_t collect() noexcept { return detail::ShareGroup::collect_current(); }
+inline std::size_t collect() noexcept { return detail::release_in_current_context(); }
 
 GLCUDA_END_NAMESPACE

@@ -65,7 +65,7 @@ private:
 
         void operator()(void* context) const noexcept {
             const detail::DriverUse use;
-            if (detail::process().exiting()) return; // EGL may have shut down.
+            if (detail::process().exiting) return; // EGL may have shut down.
             detail::report_failure_of([&] {
                 const detail::EGL& egl = detail::egl();
                 if (egl.current_context() == context) {

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <glcuda/detail/base/message.hpp>
-#include <glcuda/detail/base/process.hpp>
 
+#include <atomic>
+#include <cstdlib>
 #include <stdexcept>
 #include <string>
 
@@ -72,62 +73,53 @@ private:
     CUresult result_;
 };
 
-/// Hears of the failures that destructors cannot throw. Called on any thread, and during exit.
+/// Hears of the failures that cannot be thrown: those in destructors, and all of them in a program
+/// that is built without exceptions. It is called on any thread, and during exit.
 using ErrorHandler = void (*)(const Error&);
 
 namespace detail {
 
-inline Error make_error(Reason reason, const Attempt& attempt, const std::string& cause,
-                        CUresult result = CUDA_SUCCESS) {
-    const std::string subject =
-        attempt.subject.kind != nullptr ? " " + text_of(attempt.subject) : "";
-    return {reason, text("glcuda: cannot ", attempt.verb, subject, ": ", cause), result};
+GLCUDA_PROCESS_WIDE inline std::atomic<ErrorHandler>& error_handler() noexcept {
+    static std::atomic<ErrorHandler> handler{nullptr};
+    return handler;
 }
 
-[[noreturn]] inline void fail(Reason reason, const Attempt& attempt,
-                              std::initializer_list<Fragment> cause) {
-    throw make_error(reason, attempt, join(cause));
+GLCUDA_COLD inline Error make_error(Reason reason, const Attempt& attempt,
+                                    std::initializer_list<Fragment> cause,
+                                    CUresult result = CUDA_SUCCESS) {
+    std::string message = join({"glcuda: cannot ", attempt.verb});
+    if (attempt.subject.kind != nullptr) message += join({" ", attempt.subject});
+    return {reason, message.append(": ").append(join(cause)), result};
 }
 
-template <class... Parts>
-[[noreturn]] void fail(Reason reason, const Attempt& attempt, Parts... cause) {
-    fail(reason, attempt, {cause...});
+// `refuse` is how the public headers fail; the back end has `fail`. Its two forms are in different
+// namespaces, so that files with and without exceptions can be linked together.
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#define GLCUDA_HAS_EXCEPTIONS 1
+inline namespace with_exceptions {
+[[noreturn]] GLCUDA_COLD inline void refuse(Reason reason, const Attempt& attempt,
+                                            std::initializer_list<Fragment> cause) {
+    throw make_error(reason, attempt, cause);
 }
-
-inline void require_not_forked(const Attempt& attempt) {
-    if (process().forked)
-        fail(Reason::forked, attempt, "this process is a fork of one that had started CUDA or GL, ",
-             "and neither survives a fork. Start the child by spawn or exec.");
+} // namespace with_exceptions
+#else
+#define GLCUDA_HAS_EXCEPTIONS 0
+inline namespace without_exceptions {
+[[noreturn]] GLCUDA_COLD inline void refuse(Reason reason, const Attempt& attempt,
+                                            std::initializer_list<Fragment> cause) {
+    const Error error = make_error(reason, attempt, cause);
+    if (const ErrorHandler handler = error_handler()) handler(error);
+    else std::fprintf(stderr, "%s\n", error.what());
+    std::abort();
 }
-
-inline void report(const Error& error) noexcept {
-    try {
-        if (const ErrorHandler handler = process().error_handler) {
-            handler(error);
-            return;
-        }
-    } catch (...) { // A handler that throws has not dealt with it.
-    }
-    if (error.reason() != Reason::never_released || !process().quiet_at_exit)
-        std::fprintf(stderr, "%s\n", error.what());
-}
-
-/// Runs clean-up code, sending whatever it throws to the handler.
-template <class Action> void report_failure_of(Action&& action) noexcept {
-    try {
-        action();
-    } catch (const Error& error) {
-        report(error);
-    } catch (const std::exception& error) {
-        std::fprintf(stderr, "glcuda: %s\n", error.what());
-    }
-}
+} // namespace without_exceptions
+#endif
 
 } // namespace detail
 
 /// Replaces the handler and returns the previous one. Null, the default, prints to stderr.
 inline ErrorHandler set_error_handler(ErrorHandler handler) noexcept {
-    return detail::process().error_handler.exchange(handler);
+    return detail::error_handler().exchange(handler);
 }
 
 GLCUDA_END_NAMESPACE

@@ -46,8 +46,9 @@ public:
 #ifdef __CUDA_ARCH__
             __trap();
 #else
-            detail::fail(Reason::out_of_range, {"take a subspan"}, count, " elements from ", offset,
-                         " run past the span's ", size_, ". Ask for fewer.");
+            detail::refuse(Reason::out_of_range, {"take a subspan"},
+                           {count, " elements from ", offset, " run past the span's ", size_,
+                            ". Ask for fewer."});
 #endif
         }
         return {data_ + offset, count};
@@ -67,10 +68,10 @@ public:
 #ifdef __CUDA_ARCH__
             __trap();
 #else
-            detail::fail(Reason::wrong_type, {"change a span's type"}, "its ", size_bytes(),
-                         " bytes at ", detail::Hex{device_ptr()}, " are not a whole number of ",
-                         sizeof(U), "-byte elements aligned to ", alignof(U),
-                         ". Take a subspan that is.");
+            detail::refuse(Reason::wrong_type, {"change a span's type"},
+                           {"its ", size_bytes(), " bytes at ", detail::Hex{device_ptr()},
+                            " are not a whole number of ", sizeof(U), "-byte elements aligned to ",
+                            alignof(U), ". Take a subspan that is."});
 #endif
         }
         return {reinterpret_cast<U*>(data_), size_bytes() / sizeof(U)};

@@ -2,8 +2,8 @@
 // symbol.
 #pragma once
 
-#define GLCUDA_VERSION 200 ///< 10000 * major + 100 * minor + patch.
-#define GLCUDA_ABI_NAMESPACE v0_2_0
+#define GLCUDA_VERSION 300 ///< 10000 * major + 100 * minor + patch.
+#define GLCUDA_ABI_NAMESPACE v0_3_0
 
 // clang-format off
 #define GLCUDA_BEGIN_NAMESPACE namespace glcuda { inline namespace GLCUDA_ABI_NAMESPACE {
@@ -25,6 +25,13 @@
 #define GLCUDA_PROCESS_WIDE
 #else
 #define GLCUDA_PROCESS_WIDE __attribute__((visibility("default")))
+#endif
+
+// For the functions that build errors. They are kept small, and out of their callers.
+#ifdef __GNUC__
+#define GLCUDA_COLD __attribute__((cold, noinline))
+#else
+#define GLCUDA_COLD
 #endif
 
 #ifndef __CUDACC_RTC__ // The kernel's own compiler has no headers.

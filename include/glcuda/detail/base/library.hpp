@@ -83,17 +83,24 @@ private:
     void* handle_ = nullptr;
 };
 
-#ifndef _WIN32
-/// Process-wide state points into the code of every module that uses glcuda, through its exit
-/// hooks and its deferred releases. So each such module stays in memory after dlclose.
-__attribute__((visibility("hidden"))) inline const bool module_is_pinned = [] {
-    Dl_info module{};
-    const bool pinned =
-        dladdr(&module_is_pinned, &module) != 0 &&
-        dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) != nullptr;
-    if (!pinned) dlerror(); // The program itself, which needs no pin and no stale error.
-    return pinned;
-}();
+/// Exit handlers and deferred releases point into the code of a module that has used a driver, so
+/// such a module must stay in memory after dlclose. Each module has its own copy of this function.
+#ifdef _WIN32
+inline void keep_module_loaded() noexcept {}
+#else
+__attribute__((visibility("hidden"))) inline void keep_module_loaded() noexcept {
+    static const bool pinned = [] {
+        Dl_info module{};
+        if (dladdr(&pinned, &module) != 0 &&
+            dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) != nullptr)
+            return true;
+        dlerror(); // This is the program itself, which needs no pin and no stale error.
+        return false;
+    }();
+}
+
+/// POSIX's `close`. <unistd.h> would take common words such as `link` and `pause` from the user.
+int close_descriptor(int descriptor) __asm__("close");
 #endif
 
 GLCUDA_END_DETAIL

@@ -1,8 +1,10 @@
+// The parts of an error message. They become text only when something has failed.
 #pragma once
 
 #include <glcuda/detail/base/config.hpp>
 
 #include <cstdio>
+#include <initializer_list>
 #include <string>
 #include <type_traits>
 
@@ -14,7 +16,7 @@ struct Subject {
     unsigned name = 0;
 };
 
-/// What was being done, and to what. It is turned into text only on failure.
+/// What was being done, and to what. An error begins with "cannot", the verb and the subject.
 struct Attempt {
     const char* verb = "";
     Subject subject{};
@@ -26,33 +28,39 @@ struct Hex {
 
 inline std::string text_of(const char* part) { return part != nullptr ? part : "unknown"; }
 
-inline std::string text_of(Hex part) {
+/// `format` is printf's, for one `long long`. std::to_string would keep a plug-in from unloading,
+/// because GCC gives its table of digits a symbol that is unique in the process.
+GLCUDA_COLD inline std::string number_text(const char* format, unsigned long long value) {
     char digits[24];
-    std::snprintf(digits, sizeof digits, "0x%04llX", part.value);
+    std::snprintf(digits, sizeof digits, format, value);
     return digits;
 }
 
+inline std::string text_of(Hex part) { return number_text("0x%04llX", part.value); }
+
 inline std::string text_of(const Subject& subject) {
-    return subject.kind + (" " + std::to_string(subject.name));
+    return subject.kind + number_text(" %llu", subject.name);
 }
 
-/// Refers to a string, a number or whatever else has a `text_of`. Only `join` makes text of it, so
-/// that the many places which can fail take little code and little time to compile.
+/// Refers to a string, an integer or anything else that has a `text_of`. Only `join` makes text of
+/// it, so that the many places which can fail take little code and little time to compile.
 class Fragment {
 public:
-    Fragment(const char* string) noexcept
-        : value_{string}, print_{[](const void* value) {
-              return text_of(static_cast<const char*>(value));
-          }} {}
-
+    Fragment(const char* string) noexcept : value_{string}, print_{print_string} {}
     template <class T> Fragment(const T& value) noexcept : value_{&value}, print_{print<T>} {}
 
-    friend std::string join(std::initializer_list<Fragment> parts);
+    [[nodiscard]] std::string text() const { return print_(value_); }
 
 private:
-    template <class T> static std::string print(const void* address) {
+    static std::string print_string(const void* string) {
+        return text_of(static_cast<const char*>(string));
+    }
+
+    template <class T> GLCUDA_COLD static std::string print(const void* address) {
         const T& value = *static_cast<const T*>(address);
-        if constexpr (std::is_integral_v<T>) return std::to_string(value);
+        if constexpr (std::is_integral_v<T>)
+            return number_text(std::is_signed_v<T> ? "%lld" : "%llu",
+                               static_cast<unsigned long long>(value));
         else if constexpr (std::is_same_v<T, std::string>) return value;
         else return text_of(value);
     }
@@ -61,13 +69,13 @@ private:
     std::string (*print_)(const void*);
 };
 
-inline std::string join(std::initializer_list<Fragment> parts) {
+GLCUDA_COLD inline std::string join(std::initializer_list<Fragment> parts) {
     std::string joined;
-    for (const Fragment& part : parts) joined += part.print_(part.value_);
+    for (const Fragment& part : parts) joined += part.text();
     return joined;
 }
 
-/// By value, so that literals of every length share an instantiation.
+/// Takes its parts by value, so that literals of every length share an instantiation.
 template <class... Parts> std::string text(Parts... parts) { return join({parts...}); }
 
 GLCUDA_END_DETAIL

@@ -1,31 +1,52 @@
 #pragma once
 
-#include <glcuda/detail/base/mutex.hpp>
-#include <glcuda/detail/base/table.hpp>
+#include <glcuda/detail/base/config.hpp>
 
+#include <array>
+#include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 
 GLCUDA_BEGIN_DETAIL
 
-/// Finds the one object for a key. It is made on demand and lives while someone holds it.
+inline std::uint64_t key_of(const void* pointer) noexcept {
+    return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+/// Finds the one object that belongs to a key. It is made on demand, and lives while someone holds
+/// it. Any thread may ask.
 class SharedObjects {
 public:
-    static constexpr Process::Part part = Process::shared_objects;
-
-    enum Topic : std::uint64_t { claim, proxy_buffers, gl_import, cuda_import, workspace };
+    /// The first number of a key is a Topic, which decides the object's type.
+    using Key = std::array<std::uint64_t, 4>;
+    enum Topic : std::uint64_t {
+        object_lock,
+        proxy_buffers,
+        gl_import,
+        cuda_import,
+        pass_tools,
+        workspace
+    };
 
     template <class T, class Make> static std::shared_ptr<T> get(const Key& key, Make make) {
-        auto& all = process_part<SharedObjects>();
-        std::shared_ptr<void> found = all.find_or_add(key, nullptr);
-        if (!found) found = all.find_or_add(key, make()); // Unlocked, as making may get another.
+        std::shared_ptr<void> found = all().find_or_add(key, nullptr);
+        // The mutex is free meanwhile, because making one object may ask for another.
+        if (!found) found = all().find_or_add(key, make());
         return std::static_pointer_cast<T>(found);
     }
 
 private:
+    GLCUDA_PROCESS_WIDE static SharedObjects& all() {
+        static auto* const objects = new SharedObjects;
+        return *objects;
+    }
+
     std::shared_ptr<void> find_or_add(const Key& key, const std::shared_ptr<void>& made) {
-        const Lock lock{mutex_};
+        const std::lock_guard lock{mutex_};
         if (objects_.size() > sweep_at_) {
-            objects_.keep_if([](const std::weak_ptr<void>& entry) { return !entry.expired(); });
+            for (auto entry = objects_.begin(); entry != objects_.end();)
+                entry = entry->second.expired() ? objects_.erase(entry) : std::next(entry);
             sweep_at_ = 2 * objects_.size() + 64;
         }
         std::weak_ptr<void>& entry = objects_[key];
@@ -34,8 +55,8 @@ private:
         return made;
     }
 
-    Mutex mutex_;
-    Table<std::weak_ptr<void>> objects_;
+    std::mutex mutex_;
+    std::map<Key, std::weak_ptr<void>> objects_;
     std::size_t sweep_at_ = 64;
 };
 

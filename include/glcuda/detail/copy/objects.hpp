@@ -70,7 +70,7 @@ private:
             return std::uint64_t{resource->object().kind()} << 48U | resource->object().name;
         };
         require_same_cuda_context(*resource->cuda(), cuda, {verb, resource->object()});
-        if (group == nullptr) (group = &resource->group())->collect();
+        if (group == nullptr) release_deferred(*(group = &resource->group()));
         claims_.add(resource, verb, by_key_[{key()}].claimed);
 
         const LinkPtr& link = resource->link();
@@ -97,8 +97,8 @@ private:
 
     Claims claims_;
     std::deque<CopiedObject> objects_;
-    Table<const CopiedObject*> by_resource_;
-    Table<Known> by_key_;
+    std::map<std::uint64_t, const CopiedObject*> by_resource_;
+    std::map<std::uint64_t, Known> by_key_;
     std::vector<LinkPtr> links_;
 };
 

@@ -121,7 +121,7 @@ public:
     }
 
     /// Runs `action` in this context, unless the context is gone and took its objects with it.
-    template <class Action> void clean_up(Action action) const noexcept {
+    void clean_up(Action action) const noexcept {
         if (process().forked) return;
         report_failure_of([&] {
             const RelaxedCapture relaxed;
@@ -164,16 +164,15 @@ private:
 /// After main, the drivers shut down in their own exit handlers, and GL then crashes on any call.
 /// CUDA can tell when that has happened to either, so it is asked before GL is called.
 inline void require_live_drivers(const Attempt& attempt) {
-    if (!process().exiting()) return;
+    if (!process().exiting) return;
     unsigned count = 0;
     CUdevice device = 0;
     const CUresult result = driver().gl_devices(&count, &device, 1, 1);
     if (result == CUDA_ERROR_DEINITIALIZED || result == CUDA_ERROR_UNKNOWN)
-        throw make_error(
-            Reason::cuda_context_gone, attempt,
-            "the process is ending, and the driver has shut down. Do this before main "
-            "returns, or in an exit handler that is registered after GL and CUDA start.",
-            result);
+        fail(Reason::cuda_context_gone, attempt,
+             {"the process is ending, and the driver has shut down. Do this before main "
+              "returns, or in an exit handler that is registered after GL and CUDA start."},
+             result);
 }
 
 /// Makes a context current, and its calls harmless to captures, for a scope.

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <glcuda/detail/base/workarounds.hpp>
-#include <glcuda/error.hpp>
+#include <glcuda/detail/base/exit.hpp>
+#include <glcuda/detail/base/failure.hpp>
+#include <glcuda/detail/base/library.hpp>
 
 // Each entry: our name, the function in cuda.h that gives its type, and the suffix of the export.
 // Naming the export fixes the ABI, whatever cuda.h renames for a version or for per-thread streams.
@@ -152,15 +153,15 @@ inline Driver load_driver() {
 #undef GLCUDA_LOAD
 
     if (const CUresult result = cu.init(0); result != CUDA_SUCCESS)
-        throw make_error(result == CUDA_ERROR_NO_DEVICE ? Reason::no_device : Reason::no_driver,
-                         attempt,
-                         text("cuInit returned ", result_text(cu, result),
-                              ". Check that nvidia-smi lists a GPU and that CUDA_VISIBLE_DEVICES ",
-                              "does not hide it."),
-                         result);
+        fail(result == CUDA_ERROR_NO_DEVICE ? Reason::no_device : Reason::no_driver, attempt,
+             {"cuInit returned ", result_text(cu, result),
+              ". Check that nvidia-smi lists a GPU and that CUDA_VISIBLE_DEVICES ",
+              "does not hide it."},
+             result);
     if (const std::string complaint = WorkaroundSwitches::get().complaint(); !complaint.empty())
         report(Error{Reason::invalid_argument, complaint});
-    watch_for_fork_and_exit(begin_exit);
+    keep_module_loaded();
+    watch_for_fork_and_exit();
     return cu;
 }
 
@@ -193,8 +194,8 @@ inline void fail_call(const char* call, CUresult result, const Attempt& attempt)
     } else if (is_kernel_fault(result)) {
         remedy = "An earlier kernel may have faulted; compute-sanitizer finds it.";
     }
-    throw make_error(reason, attempt,
-                     text(call, " returned ", result_text(driver(), result), ". ", remedy), result);
+    fail(reason, attempt, {call, " returned ", result_text(driver(), result), ". ", remedy},
+         result);
 }
 
 GLCUDA_END_DETAIL

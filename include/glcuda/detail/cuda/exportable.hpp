@@ -18,7 +18,7 @@ public:
     void* value = nullptr;
 #else
     ~ExportedHandle() {
-        if (value >= 0) close(value);
+        if (value >= 0) close_descriptor(value);
     }
     void mark_imported() noexcept { value = -1; }
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <glcuda/detail/base/mutex.hpp>
-#include <glcuda/detail/base/table.hpp>
 #include <glcuda/detail/cuda/streams.hpp>
+
+#include <map>
+#include <mutex>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -22,8 +23,8 @@ public:
                   static_cast<unsigned>(sampler->minMipmapLevelClamp),
                   static_cast<unsigned>(sampler->maxMipmapLevelClamp)})
                 options = options << 6U | field;
-        const Lock lock{mutex_};
-        auto& object = objects_[{key_of(array), options}];
+        const std::lock_guard lock{mutex_};
+        auto& object = objects_[{array, options}];
         if (object) return object.get();
 
         CUDA_RESOURCE_DESC desc{};
@@ -40,7 +41,7 @@ public:
 
     /// A driver may hand out new arrays at every map. This bounds what that leaves behind.
     void trim(std::size_t most, const Attempt& attempt) {
-        const Lock lock{mutex_};
+        const std::lock_guard lock{mutex_};
         if (objects_.size() < most) return;
         wait_for_context(attempt);
         objects_.clear();
@@ -49,8 +50,8 @@ public:
     void clear() noexcept { objects_.clear(); }
 
 private:
-    Mutex mutex_;
-    Table<CudaHandle<unsigned long long>> objects_;
+    std::mutex mutex_;
+    std::map<std::pair<void*, unsigned long long>, CudaHandle<unsigned long long>> objects_;
 };
 
 GLCUDA_END_DETAIL

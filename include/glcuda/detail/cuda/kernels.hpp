@@ -1,11 +1,11 @@
 #pragma once
 
-#include <glcuda/detail/base/mutex.hpp>
 #include <glcuda/detail/cuda/kernel/jobs.hpp>
 #include <glcuda/detail/cuda/kernel/ptx.hpp>
 #include <glcuda/detail/cuda/streams.hpp>
 
 #include <map>
+#include <mutex>
 #include <vector>
 
 GLCUDA_BEGIN_DETAIL
@@ -14,8 +14,6 @@ GLCUDA_BEGIN_DETAIL
 /// with the context, so that a graph may hold a launch and no image need keep them warm.
 class Kernels {
 public:
-    static constexpr Process::Part part = Process::kernels;
-
     struct Name {
         const char* const* ptx;
         const char* function;
@@ -25,8 +23,8 @@ public:
 
     /// The context must be current.
     static CUfunction load(const CudaContext& context, const Name& name, const Attempt& attempt) {
-        auto& all = process_part<Kernels>();
-        const Lock lock{all.mutex_};
+        Kernels& all = instance();
+        const std::lock_guard lock{all.mutex_};
         CUfunction& function = all.functions_[{context.id(), &name}];
         if (function != nullptr) return function;
         std::string ptx;
@@ -35,10 +33,10 @@ public:
         const CUresult result = driver().module_load(&module, ptx.c_str());
         if (result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND ||
             result == CUDA_ERROR_JIT_COMPILATION_DISABLED)
-            throw make_error(Reason::no_driver, attempt,
-                             "the driver cannot compile glcuda's kernel. Install "
-                             "libnvidia-ptxjitcompiler, and unset CUDA_DISABLE_PTX_JIT.",
-                             result);
+            fail(Reason::no_driver, attempt,
+                 {"the driver cannot compile glcuda's kernel. Install "
+                  "libnvidia-ptxjitcompiler, and unset CUDA_DISABLE_PTX_JIT."},
+                 result);
         if (result != CUDA_SUCCESS) fail_call(driver().module_load.name, result, attempt);
         driver().module_function.checked(attempt, &function, module, name.function);
         return function;
@@ -50,8 +48,8 @@ public:
                            CUstream stream, const Attempt& attempt, Use use) {
         const Driver& cu = driver();
         const std::size_t bytes = count * sizeof *jobs;
-        auto& all = process_part<Kernels>();
-        const Lock lock{all.mutex_};
+        Kernels& all = instance();
+        const std::lock_guard lock{all.mutex_};
         const JobTable& table = idle_table(all.tables_[context.id()], bytes, attempt);
         std::memcpy(table.host, jobs, bytes);
         cu.copy_to_device.checked(attempt, table.device, table.host, bytes, stream);
@@ -60,6 +58,11 @@ public:
     }
 
 private:
+    GLCUDA_PROCESS_WIDE static Kernels& instance() {
+        static auto* const kernels = new Kernels;
+        return *kernels;
+    }
+
     struct JobTable {
         std::size_t bytes = 0;
         void* host = nullptr;
@@ -85,7 +88,7 @@ private:
         return table;
     }
 
-    Mutex mutex_;
+    std::mutex mutex_;
     std::map<std::pair<unsigned long long, const Name*>, CUfunction> functions_;
     std::map<unsigned long long, std::vector<JobTable>> tables_;
 };

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <glcuda/detail/base/mutex.hpp>
 #include <glcuda/detail/cuda/chunk.hpp>
 #include <glcuda/detail/cuda/streams.hpp>
 
 #include <map>
+#include <mutex>
 #include <vector>
 
 GLCUDA_BEGIN_DETAIL
@@ -23,7 +23,6 @@ struct Slab {
 /// All shareable memory. Small blocks share slabs, by powers of two, so that they cost neither a
 /// 2 MiB allocation nor an import each. A slab is freed with its last block.
 struct Pool {
-    static constexpr Process::Part part = Process::memory_pool;
 
     struct Record {
         std::size_t size = 0;
@@ -31,11 +30,16 @@ struct Pool {
         std::shared_ptr<Block> held; ///< Until `free_shareable`.
     };
 
-    Mutex mutex;
+    std::mutex mutex;
     std::map<std::pair<unsigned long long, std::size_t>, std::vector<std::weak_ptr<Slab>>>
         slabs; ///< By context and size of place.
     std::map<CUdeviceptr, Record> blocks;
 };
+
+GLCUDA_PROCESS_WIDE inline Pool& memory_pool() {
+    static auto* const pool = new Pool;
+    return *pool;
+}
 
 /// Shareable memory, returned to the pool when its last owner lets go.
 struct Block : Immovable {
@@ -52,8 +56,8 @@ struct Block : Immovable {
         if (address == 0 || process().forked) return;
         // As cudaFree does, so that no kernel still uses the place when it is reused or unmapped.
         context->clean_up([] { wait_for_context({"clean up"}); });
-        Pool& pool = process_part<Pool>();
-        const Lock lock{pool.mutex};
+        Pool& pool = memory_pool();
+        const std::lock_guard lock{pool.mutex};
         pool.blocks.erase(address);
         if (!seen_by_gl) slab->vacant.push_back(address); // Never allocates: it held this before.
     }
@@ -70,7 +74,7 @@ inline std::shared_ptr<Slab> slab_with_room(const ContextPtr& context, std::size
     }
     std::size_t place = smallest;
     while (place < bytes) place *= 2;
-    auto& known = process_part<Pool>().slabs[{context->id(), place}];
+    auto& known = memory_pool().slabs[{context->id(), place}];
     for (std::size_t i = known.size(); i-- > 0;) {
         auto slab = known[i].lock();
         if (!slab) known.erase(known.begin() + static_cast<std::ptrdiff_t>(i));
@@ -99,8 +103,8 @@ inline std::shared_ptr<Block> allocate_block(const ContextPtr& context, std::siz
     auto block = std::make_shared<Block>();
     block->context = context;
     block->size = bytes;
-    Pool& pool = process_part<Pool>();
-    const Lock lock{pool.mutex};
+    Pool& pool = memory_pool();
+    const std::lock_guard lock{pool.mutex};
     block->slab = slab_with_room(context, bytes, attempt);
     pool.blocks[block->slab->vacant.back()] = {bytes, block, nullptr};
     block->address = block->slab->vacant.back();
@@ -112,16 +116,16 @@ inline std::shared_ptr<Block> allocate_block(const ContextPtr& context, std::siz
 inline void* allocate_held(const ContextPtr& context, std::size_t bytes) {
     const auto block = allocate_block(context, bytes, {"allocate shareable memory"});
     if (!block) return nullptr;
-    Pool& pool = process_part<Pool>();
-    const Lock lock{pool.mutex};
+    Pool& pool = memory_pool();
+    const std::lock_guard lock{pool.mutex};
     pool.blocks[block->address].held = block;
     return reinterpret_cast<void*>(block->address);
 }
 
 /// The block that holds an address, or null.
 inline std::shared_ptr<Block> find_block(CUdeviceptr address) {
-    Pool& pool = process_part<Pool>();
-    const Lock lock{pool.mutex};
+    Pool& pool = memory_pool();
+    const std::lock_guard lock{pool.mutex};
     auto found = pool.blocks.upper_bound(address);
     if (found == pool.blocks.begin()) return nullptr;
     --found;

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <glcuda/detail/base/failure.hpp>
 #include <glcuda/detail/base/owned.hpp>
 #include <glcuda/detail/gl/constants.hpp>
 #include <glcuda/detail/gl/window_system.hpp>
-#include <glcuda/error.hpp>
 
 #include <cstddef>
 #include <cstdint>

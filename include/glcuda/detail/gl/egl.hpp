@@ -1,6 +1,7 @@
 #pragma once
 
-#include <glcuda/error.hpp>
+#include <glcuda/detail/base/failure.hpp>
+#include <glcuda/detail/base/library.hpp>
 
 #include <cstdint>
 #include <cstring>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/gl/share_group.hpp>
+#include <glcuda/detail/gl/release.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -24,7 +24,7 @@ public:
         label_ = label_of(api, object);
         if (label_[0] != '\0') return;
         // The address makes it differ from the labels of another copy of glcuda.
-        std::snprintf(label_.data(), label_.size(), "glcuda #%llu @%p", ++process().serial,
+        std::snprintf(label_.data(), label_.size(), "glcuda #%llu @%p", ++process().labels_given,
                       static_cast<void*>(&process()));
         api.object_label(object.kind(), object.name, -1, label_.data());
     }

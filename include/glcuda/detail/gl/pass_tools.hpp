@@ -2,7 +2,7 @@
 
 #include <glcuda/detail/gl/move_shader.hpp>
 #include <glcuda/detail/gl/pixels.hpp>
-#include <glcuda/detail/gl/share_group.hpp>
+#include <glcuda/detail/gl/release.hpp>
 
 #include <map>
 

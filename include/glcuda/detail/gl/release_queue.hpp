@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/error.hpp>
+#include <glcuda/detail/base/failure.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -8,64 +8,66 @@ GLCUDA_BEGIN_DETAIL
 struct GLBound : Immovable {
     virtual ~GLBound() = default;
 
-    /// Frees what can be freed while an unrelated context is current. GL gives no notice of a share
-    /// group's end, so the destructor's chance may never come.
+    /// Frees what can be freed while an unrelated context is current. The share group may be gone
+    /// for good, and then the destructor never runs.
     virtual void release_cuda_side() noexcept {}
 
-    /// False for what belongs to another context of the group, or has to wait for the application.
-    [[nodiscard]] virtual bool can_release_here() const noexcept { return true; }
+    /// False while the application still does something that rules the release out.
+    [[nodiscard]] virtual bool can_release_now() const noexcept { return true; }
 
     Subject subject;         ///< Set for what the user knows as a resource.
-    GLBound* next = nullptr; ///< Lists without allocation, as destructors add to them.
+    GLBound* next = nullptr; ///< Destructors put objects in lists, and so must not allocate.
 };
 
-/// The objects of one share group that were dropped where they could not be destroyed.
+/// The objects of one share group that were dropped where they could not be destroyed. Any thread
+/// may add to it.
 class ReleaseQueue : Immovable {
 public:
+    /// For an object that was dropped with no context of the group current.
     void defer(GLBound* object) noexcept { push(waiting_, object); }
 
-    /// For one whose `can_release_here` has said no.
-    void set_aside(GLBound* object) noexcept { push(aside_, object); }
+    /// For an object whose `can_release_now` has said no.
+    void block(GLBound* object) noexcept { push(blocked_, object); }
 
-    [[nodiscard]] bool has_work(bool thorough) const noexcept {
-        return waiting_ != nullptr || half_released_ != nullptr || (thorough && aside_ != nullptr);
+    [[nodiscard]] bool has_deferred() const noexcept {
+        return waiting_ != nullptr || half_released_ != nullptr;
     }
 
-    /// With a context of the group current. Returns how many resources that was.
+    /// Needs a context of the group. Returns how many of the user's resources it released.
     std::size_t release() noexcept {
         std::size_t count = 0;
-        const auto release_one = [&](GLBound* object) {
-            if (!object->can_release_here()) return push(aside_, object);
-            count += object->subject.kind != nullptr ? 1 : 0;
-            delete object;
-        };
-        drain(aside_, release_one);
-        drain(half_released_, release_one);
-        drain(waiting_, release_one);
+        for (List* list : {&blocked_, &half_released_, &waiting_})
+            for (GLBound* rest = list->exchange(nullptr); GLBound* object = pop(rest);) {
+                if (!object->can_release_now()) {
+                    block(object);
+                    continue;
+                }
+                count += object->subject.kind != nullptr ? 1 : 0;
+                delete object;
+            }
         return count;
     }
 
-    /// With an unrelated context current.
+    /// Needs a context of another group.
     void release_cuda_sides() noexcept {
-        drain(waiting_, [this](GLBound* object) {
+        for (GLBound* rest = waiting_.exchange(nullptr); GLBound* object = pop(rest);) {
             object->release_cuda_side();
             push(half_released_, object);
-        });
+        }
     }
 
     void report_unreleased() noexcept {
-        const auto report_one = [this](GLBound* object) {
-            if (object->subject.kind != nullptr)
-                report_failure_of([&] {
-                    fail(Reason::never_released, {"release", object->subject},
-                         "the process is ending, and the resource was destroyed with no suitable "
-                         "GL context current. Destroy it before its context, or ",
-                         "call glcuda::collect() there.");
+        for (List* list : {&half_released_, &waiting_})
+            for (GLBound* rest = list->exchange(nullptr); GLBound* object = pop(rest);) {
+                block(object); // Leak checkers still find it there.
+                if (object->subject.kind == nullptr) continue;
+                report_failure_of([object] {
+                    fail(
+                        Reason::never_released, {"release", object->subject},
+                        "the process is ending, and the resource was destroyed with no suitable GL "
+                        "context current. Destroy it before its context, or call collect() there.");
                 });
-            push(aside_, object); // Where leak checkers still find it.
-        };
-        drain(half_released_, report_one);
-        drain(waiting_, report_one);
+            }
     }
 
 private:
@@ -76,16 +78,15 @@ private:
         while (!list.compare_exchange_weak(object->next, object)) {}
     }
 
-    template <class Use> static void drain(List& list, Use use) noexcept {
-        for (GLBound *object = list.exchange(nullptr), *next = nullptr; object != nullptr;
-             object = next) {
-            next = object->next;
-            use(object);
-        }
+    static GLBound* pop(GLBound*& rest) noexcept {
+        GLBound* first = rest;
+        if (first != nullptr) rest = first->next;
+        return first;
     }
 
-    List waiting_{nullptr}, half_released_{nullptr};
-    List aside_{nullptr}; ///< Their chance may never come, so they are seldom retried.
+    List waiting_{nullptr};
+    List half_released_{nullptr}; ///< Only their GL side is left.
+    List blocked_{nullptr};       ///< Retried by collect() and at registration, not by every map.
 };
 
 GLCUDA_END_DETAIL

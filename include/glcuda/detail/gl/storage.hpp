@@ -1,8 +1,8 @@
 #pragma once
 
+#include <glcuda/detail/base/failure.hpp>
 #include <glcuda/detail/base/workarounds.hpp>
 #include <glcuda/detail/gl/formats.hpp>
-#include <glcuda/error.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

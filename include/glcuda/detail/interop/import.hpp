@@ -4,7 +4,7 @@
 #include <glcuda/detail/cuda/exportable.hpp>
 #include <glcuda/detail/gl/exit_hazard.hpp>
 #include <glcuda/detail/gl/pixels.hpp>
-#include <glcuda/detail/gl/share_group.hpp>
+#include <glcuda/detail/gl/release.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -22,8 +22,9 @@ public:
         : physical_{std::move(memory.physical)} {
         const GL& api = group.gl();
         const GLErrorTrap trap{api};
-        name_ = group.make<MemoryObject>(
-            make_name(api.create_memory_objects, api.delete_memory_objects));
+        name_ =
+            own(group,
+                new MemoryObject{make_name(api.create_memory_objects, api.delete_memory_objects)});
         // Otherwise GL maps the memory in small pages, and at some addresses sees none of it.
         const int dedicated = works_around(Fault::dedicated_import) ? 1 : 0;
         api.memory_object_parameter(name(), gl::dedicated_memory_object, &dedicated);

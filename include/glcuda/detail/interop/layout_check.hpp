@@ -53,9 +53,9 @@ inline bool can_share_images(const Placement& placement, unsigned target, const 
         !can_export(placement.cuda->device(), attempt))
         return false;
 
-    static Mutex mutex;
+    static std::mutex mutex;
     static auto* const known = new std::map<std::pair<const ShareGroup*, unsigned>, bool>;
-    const Lock lock{mutex};
+    const std::lock_guard lock{mutex};
     const auto found = known->find({placement.group, target});
     if (found != known->end()) return found->second;
     bool agree = false;

@@ -49,8 +49,8 @@ public:
 
     void after_unmap(BufferSteering& steering) override { mirror_->after_unmap(steering); }
 
-    [[nodiscard]] bool can_release_here() const noexcept override {
-        return mirror_->can_release_here();
+    [[nodiscard]] bool can_release_now() const noexcept override {
+        return mirror_->can_release_now();
     }
 
     void release_cuda_side() noexcept override {

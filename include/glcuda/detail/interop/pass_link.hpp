@@ -11,7 +11,7 @@ GLCUDA_BEGIN_DETAIL
 class Workspace : Immovable {
 public:
     explicit Workspace(Placement placement)
-        : placement_{std::move(placement)}, tools_{placement_.group->make<PassTools>()} {}
+        : placement_{std::move(placement)}, tools_{own(*placement_.group, new PassTools)} {}
 
     [[nodiscard]] PassTools& tools() const noexcept { return *tools_; }
 
@@ -29,7 +29,7 @@ public:
                             {name, gl::buffer},
                             query_buffer(api, name, attempt),
                             to_gl ? Access::write_discard : Access::read_only};
-        link = placement_.group->own(link_gl_memory(spec, std::move(backing), attempt));
+        link = own(*placement_.group, link_gl_memory(spec, std::move(backing), attempt));
         link->subject = {};
         return link;
     }

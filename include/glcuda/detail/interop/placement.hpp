@@ -2,7 +2,7 @@
 
 #include <glcuda/detail/cuda/streams.hpp>
 #include <glcuda/detail/gl/exit_hazard.hpp>
-#include <glcuda/detail/gl/share_group.hpp>
+#include <glcuda/detail/gl/release.hpp>
 #include <glcuda/options.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -39,16 +39,16 @@ struct GLDevice {
                  ". Call cudaSetDevice(", device,
                  ") first, or create the GL context on the other GPU.", last_resort);
         if (result == CUDA_ERROR_NO_DEVICE)
-            throw make_error(Reason::wrong_gpu, attempt,
-                             text(found, ", and CUDA cannot see GL's GPU. Add it to ",
-                                  "CUDA_VISIBLE_DEVICES.", last_resort),
-                             result);
+            fail(Reason::wrong_gpu, attempt,
+                 {found, ", and CUDA cannot see GL's GPU. Add it to ", "CUDA_VISIBLE_DEVICES.",
+                  last_resort},
+                 result);
         if (result != CUDA_ERROR_OPERATING_SYSTEM && api.nvidia)
             fail_call(driver().gl_devices.name, result, attempt);
-        throw make_error(Reason::gl_not_nvidia, attempt,
-                         text(found, ", and only NVIDIA's GL shares memory with CUDA. ",
-                              advice(renderer), last_resort),
-                         result);
+        fail(Reason::gl_not_nvidia, attempt,
+             {found, ", and only NVIDIA's GL shares memory with CUDA. ", advice(renderer),
+              last_resort},
+             result);
     }
 
     static const char* advice(const std::string& renderer) noexcept {
@@ -80,7 +80,7 @@ inline Placement place(Fallback fallback, const Attempt& attempt, ContextPtr mem
         relaxed; // Loads the driver first, so that the group's exit hook runs before its.
     require_live_drivers(attempt);
     Placement placement{&ShareGroup::current(attempt), std::move(memory), false, fallback};
-    placement.group->collect(true);
+    release_all(*placement.group);
     ExitHazard::note_current_context();
     const GLDevice gl_device = GLDevice::query();
     if (!placement.cuda) placement.cuda = CudaContext::current(attempt);

@@ -21,7 +21,7 @@ public:
     }
 
     CUmipmappedArray mipmap(const Attempt& attempt) override {
-        const Lock lock{mutex_};
+        const std::lock_guard lock{mutex_};
         note_use(used_whole_, used_layer_, attempt);
         return levels_.get();
     }
@@ -32,7 +32,7 @@ public:
         if (turn() == 0)
             fail(Reason::not_mapped, attempt,
                  "with the fallback, a single layer is a copy. Take it from a mapping's view.");
-        const Lock lock{mutex_};
+        const std::lock_guard lock{mutex_};
         note_use(used_layer_, used_whole_, attempt);
         Layer& copy = layers_[{level, index}];
         if (!copy.array) {
@@ -58,12 +58,12 @@ public:
 
     void finish_work(CUstream stream, const Attempt& attempt) override {
         used_whole_ = used_layer_ = false;
-        layers_.for_each([&](const Key& key, Layer& copy) {
-            const auto level = static_cast<unsigned>(key.a), index = static_cast<unsigned>(key.b);
+        for (auto& [place, copy] : layers_) {
+            const auto [level, index] = place;
             if (std::exchange(copy.in_use, false) && writable_)
                 copy_3d(CopyEnd::in(copy.array.get()), slice(level, index, attempt),
                         layer_size(level), stream, attempt);
-        });
+        }
     }
 
 private:
@@ -89,8 +89,8 @@ private:
     }
 
     CudaHandle<CUmipmappedArray> levels_;
-    Mutex mutex_;
-    Table<Layer> layers_; ///< By level and index.
+    std::mutex mutex_;
+    std::map<std::pair<unsigned, unsigned>, Layer> layers_; ///< By level and index.
     CUstream stream_ = nullptr;
     bool writable_, used_whole_ = false, used_layer_ = false;
 };

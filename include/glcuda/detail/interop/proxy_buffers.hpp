@@ -15,7 +15,7 @@ public:
         ProxyBuffers* lender = nullptr;
 
         void operator()(CUgraphicsResource handle) const noexcept {
-            const Lock lock{lender->mutex_};
+            const std::lock_guard lock{lender->mutex_};
             for (Proxy& proxy : lender->proxies_)
                 if (proxy.registration.get() == handle) proxy.lent = false;
         }
@@ -25,7 +25,7 @@ public:
     explicit ProxyBuffers(Placement placement) : placement_{std::move(placement)} {}
 
     Loan borrow(const Attempt& attempt) {
-        const Lock lock{mutex_};
+        const std::lock_guard lock{mutex_};
         for (Proxy& proxy : proxies_)
             if (!std::exchange(proxy.lent, true)) return {proxy.registration.get(), {this}};
         Proxy proxy{make_buffer(placement_.group->gl(), 4, nullptr, gl::dynamic_copy), {}, true};
@@ -47,7 +47,7 @@ private:
     };
 
     Placement placement_;
-    Mutex mutex_;
+    std::mutex mutex_;
     std::vector<Proxy> proxies_;
 };
 

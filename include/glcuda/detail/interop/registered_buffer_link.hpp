@@ -1,6 +1,5 @@
 #pragma once
 
-#include <glcuda/detail/base/thread.hpp>
 #include <glcuda/detail/interop/registered_link.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -61,9 +60,9 @@ public:
     bool recover(bool map_stopped_here, const Attempt& attempt) override {
         if (is_persistent() || !is_in_host_memory()) return false;
         if (map_stopped_here)
-            on_new_thread([this, ruined = registration_.release()] {
+            std::thread{[this, ruined = registration_.release()] {
                 cuda()->clean_up([&] { driver().unregister(ruined); });
-            });
+            }}.join();
         // A new registration moves the buffer to video memory, which also makes an old one valid
         // again, unless a failed map has ruined it.
         auto made = register_buffer(attempt);
@@ -113,7 +112,7 @@ public:
     }
 
     // The release waits until GL no longer has the buffer mapped in host memory.
-    [[nodiscard]] bool can_release_here() const noexcept override {
+    [[nodiscard]] bool can_release_now() const noexcept override {
         bool can = true;
         report_failure_of([&] {
             const GL& gl = api();

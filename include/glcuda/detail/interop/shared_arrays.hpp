@@ -29,7 +29,7 @@ public:
 
     CUarray layer(unsigned index, unsigned level, const Attempt& attempt) override {
         if (!is_layered(object.target)) return level_of(levels_.get(), level, attempt);
-        const Lock lock{mutex_};
+        const std::lock_guard lock{mutex_};
         CudaHandle<CUmipmappedArray>& one = layers_[index];
         if (!one)
             one = place(index * layer_stride(storage, levels_in_memory(storage)), true, attempt);
@@ -77,7 +77,7 @@ private:
 
     std::shared_ptr<External> memory_;
     CudaHandle<CUmipmappedArray> levels_;
-    Mutex mutex_;
+    std::mutex mutex_;
     std::map<unsigned, CudaHandle<CUmipmappedArray>> layers_;
 };
 

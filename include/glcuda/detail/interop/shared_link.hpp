@@ -14,7 +14,7 @@ public:
         if (import_)
             proxies_ = SharedObjects::get<ProxyBuffers>(
                 {SharedObjects::proxy_buffers, key_of(&group), cuda()->id()},
-                [&] { return group.make<ProxyBuffers>(spec.placement); });
+                [&] { return own(group, new ProxyBuffers{spec.placement}); });
     }
 
     // GL would keep its own memory for queued commands, but this memory's owner may reuse it.

@@ -70,7 +70,7 @@ public:
         for (Part& part : slot.parts)
             part.show_to_gl(queue.cuda(), queue.fallback(),
                             writes ? Access::read_only : Access::write_discard, attempt);
-        group(slot).collect();
+        release_deferred(group(slot));
         if (!std::exchange(opened_, true)) ExitHazard::note_current_context();
         if (writes) slot.written_by_gl = true;
         if (slot.written_by_gl) return {};

@@ -70,7 +70,7 @@ public:
 
     void record(ShareGroup& group) {
         event_pending_ = false;
-        fence_ = group.make<Fence>(group);
+        fence_ = own(group, new Fence{group});
     }
 
     /// A thread without a GL context cannot test GL's work.

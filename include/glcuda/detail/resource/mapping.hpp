@@ -24,7 +24,7 @@ public:
         }
         const ContextScope scope{*first.cuda(), attempt};
         require_not_capturing(stream, attempt);
-        first.group().collect();
+        release_deferred(first.group());
         End& end = open_.deleter();
         end.group = &first.group();
         end.turn.streams = {first.cuda(), stream};
@@ -111,8 +111,8 @@ private:
                 try {
                     return ContextScope{*turn.streams.context(), attempt};
                 } catch (...) {
-                    over = !process().forked &&
-                           (process().exiting() || turn.streams.context()->gone());
+                    over =
+                        !process().forked && (process().exiting || turn.streams.context()->gone());
                     if (over) turn.end_views();
                     throw;
                 }
@@ -129,11 +129,12 @@ private:
                 try {
                     finish(turn.streams.main(), over);
                 } catch (const Error& error) { // A static mapping may outlive the drivers.
-                    if (!process().exiting() || error.reason() != Reason::cuda_context_gone) throw;
+                    if (!process().exiting || error.reason() != Reason::cuda_context_gone) throw;
                 }
             });
             // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): report_failure_of handles it.
-            if (!over) report_failure_of([&] { group->defer(new Unfinished{std::move(turn)}); });
+            if (!over)
+                report_failure_of([&] { defer_release(*group, new Unfinished{std::move(turn)}); });
             turn.clear();
         }
     };

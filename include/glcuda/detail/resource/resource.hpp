@@ -58,7 +58,7 @@ public:
     [[nodiscard]] const LinkPtr& link() const noexcept { return link_; }
 
     void require_gl_context(const Attempt& attempt) const {
-        if (!group().callable() || !identity_.recognised(*last_api_, object()))
+        if (!group().can_call_gl() || !identity_.recognised(*last_api_, object()))
             group().require_current(attempt);
     }
 
@@ -102,7 +102,7 @@ public:
     void connect(const Attempt& attempt) {
         if (link_) return;
         if (Link* made = make_link_(spec_, element_, attempt)) {
-            link_ = group().own(made);
+            link_ = own(group(), made);
             transport_ = made->transport();
         }
     }
@@ -110,10 +110,10 @@ public:
     /// Drops the link now, which takes a suitable context and no mapping.
     void disconnect(const Attempt& attempt) {
         const DriverUse use;
-        if (process().exiting() && cuda()->gone()) return link_.reset();
+        if (process().exiting && cuda()->gone()) return link_.reset();
         require_live_drivers(attempt);
         group().require_current(attempt);
-        group().collect();
+        release_deferred(group());
         take(attempt);
         link_.reset();
         unclaim();
@@ -141,7 +141,7 @@ private:
                                         ? key_of(group().gl().system.current_context())
                                         : key_of(&group());
         object_claimed_ = SharedObjects::get<std::atomic<bool>>(
-            {SharedObjects::claim, owner, object().kind(), object().name},
+            {SharedObjects::object_lock, owner, object().kind(), object().name},
             [] { return std::shared_ptr<void>{new std::atomic<bool>{false}}; });
     }
 
@@ -149,7 +149,7 @@ private:
     void refresh(const Attempt& attempt) {
         const GL& api = *(last_api_ = &group().gl());
         // Each kind of GL call costs a map its cache misses, so the usual case makes only this one.
-        if (!group().callable() || !identity_.recognised(api, object())) {
+        if (!group().can_call_gl() || !identity_.recognised(api, object())) {
             group().require_current(attempt);
             Identity::Finding found = identity_.check(api, object());
             if (found == Identity::Finding::label_lost) found = explain_lost_label(api, attempt);

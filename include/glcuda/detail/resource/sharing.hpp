@@ -62,10 +62,10 @@ inline ResourcePtr share_buffer(const Placement& placement, const SharedMemory& 
     const LinkSpec spec{placement, {name, gl::buffer}, query_buffer(api, name, attempt), access};
     if (imported || memory.bytes == 0)
         return std::make_shared<Resource>(
-            group.make<SharedLink>(spec, std::move(backing), imported), element);
+            own(group, new SharedLink{spec, std::move(backing), imported}), element);
     auto resource = std::make_shared<Resource>(
-        placement.staged ? LinkPtr{group.make<StagedBuffer>(spec, std::move(backing), attempt)}
-                         : group.make<MirroredLink>(spec, std::move(backing), attempt),
+        placement.staged ? LinkPtr{own(group, new StagedBuffer{spec, std::move(backing), attempt})}
+                         : own(group, new MirroredLink{spec, std::move(backing), attempt}),
         element);
     if (access == Access::read_write) { // GL starts with what the memory holds.
         wait_for_context(attempt);
@@ -160,10 +160,10 @@ public:
         const LinkSpec spec{
             placement, {backing.name.get(), target_}, arrays->storage, access, workarounds};
         LinkPtr link;
-        if (shared_) link = group.make<SharedLink>(spec, std::move(backing), imported);
+        if (shared_) link = own(group, new SharedLink{spec, std::move(backing), imported});
         else if (placement.staged)
-            link = group.make<StagedImage>(spec, std::move(backing), attempt);
-        else link = group.make<MirroredLink>(spec, std::move(backing), attempt);
+            link = own(group, new StagedImage{spec, std::move(backing), attempt});
+        else link = own(group, new MirroredLink{spec, std::move(backing), attempt});
         return std::make_shared<Resource>(std::move(link), Element{});
     }
 
