@@ -1,7 +1,7 @@
 #pragma once
 
-#include <glcuda/detail/resource/handle.hpp>
 #include <glcuda/detail/resource/registration.hpp>
+#include <glcuda/detail/skin/handle.hpp>
 #include <glcuda/mapped_image.hpp>
 
 GLCUDA_BEGIN_NAMESPACE

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/copy/request.hpp>
+#include <glcuda/detail/plain/copy_request.hpp>
 #include <glcuda/mapped_image.hpp>
 #include <glcuda/span.hpp>
 

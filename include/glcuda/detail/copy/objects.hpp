@@ -1,7 +1,7 @@
 #pragma once
 
-#include <glcuda/detail/copy/request.hpp>
 #include <glcuda/detail/interop/pass_link.hpp>
+#include <glcuda/detail/plain/copy_request.hpp>
 #include <glcuda/detail/resource/claims.hpp>
 
 #include <deque>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <glcuda/copy_options.hpp>
-#include <glcuda/detail/resource/handle.hpp>
+#include <glcuda/detail/skin/handle.hpp>
 #include <glcuda/device_array.hpp>
 
 #include <optional>
