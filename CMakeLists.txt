@@ -5,6 +5,8 @@ project(glcuda VERSION 0.3.0 LANGUAGES CXX
 option(GLCUDA_DEVELOP "Build glcuda's own tests, examples and benchmarks" OFF)
 option(GLCUDA_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 
+option(GLCUDA_NVTX "Build glcuda::compiled with NVTX ranges, which Nsight shows" OFF)
+
 include(GNUInstallDirs)
 
 add_library(glcuda INTERFACE)
@@ -23,6 +25,11 @@ add_library(glcuda::egl ALIAS glcuda_egl)
 set_target_properties(glcuda_egl PROPERTIES EXPORT_NAME egl)
 target_link_libraries(glcuda_egl INTERFACE glcuda)
 
+add_library(glcuda_compiled INTERFACE)
+add_library(glcuda::compiled ALIAS glcuda_compiled)
+set_target_properties(glcuda_compiled PROPERTIES EXPORT_NAME compiled)
+target_link_libraries(glcuda_compiled INTERFACE glcuda)
+
 # The installed package finds these again, wherever it is used.
 include(cmake/glcuda-dependencies.cmake)
 if(glcuda_problem)
@@ -38,14 +45,21 @@ if(GLCUDA_INSTALL)
                                      ARCH_INDEPENDENT)
     install(DIRECTORY include/glcuda TYPE INCLUDE)
     install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
-    install(TARGETS glcuda glcuda_egl EXPORT glcuda-targets)
+    install(TARGETS glcuda glcuda_egl glcuda_compiled EXPORT glcuda-targets)
     install(EXPORT glcuda-targets NAMESPACE glcuda:: DESTINATION ${package_dir})
     install(FILES cmake/glcuda-config.cmake cmake/glcuda-dependencies.cmake
+                  cmake/glcuda-compiled.cmake cmake/glcuda-implementation.cpp
                   ${PROJECT_BINARY_DIR}/glcuda-config-version.cmake DESTINATION ${package_dir})
 endif()
 
 if(GLCUDA_DEVELOP AND PROJECT_IS_TOP_LEVEL)
     include(cmake/develop.cmake)
+    endif()
+
+include(cmake/glcuda-compiled.cmake)
+glcuda_link_implementation(glcuda_compiled)
+
+if(GLCUDA_DEVELOP AND PROJECT_IS_TOP_LEVEL)
     add_subdirectory(doctor)
     add_subdirectory(tests)
     add_subdirectory(examples)

@@ -8,7 +8,7 @@ find_package(glfw3 REQUIRED)
 function(glcuda_add_example source)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE glcuda::egl glad glcuda_warnings ${ARGN})
+    target_link_libraries(${name} PRIVATE glcuda::compiled glcuda::egl glad glcuda_warnings ${ARGN})
 endfunction()
 
 glcuda_add_example(no_kernels.cpp stb test_double)

@@ -8,6 +8,7 @@
 #include <glcuda/egl.hpp>
 #include <glcuda/mapping.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 namespace {

@@ -6,6 +6,7 @@
 #include <glcuda/egl.hpp>
 #include <glcuda/frame_queue.hpp>
 
+#include <algorithm>
 #include <future>
 #include <thread>
 

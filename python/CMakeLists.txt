@@ -12,7 +12,11 @@ find_path(GLCUDA_CUDA_INCLUDE_DIR cuda.h PATHS ${package_dirs} PATH_SUFFIXES nvi
 find_path(GLCUDA_DLPACK_INCLUDE_DIR dlpack.h PATHS ${package_dirs} NO_DEFAULT_PATH REQUIRED
           PATH_SUFFIXES tvm_ffi/include/dlpack cupy/_core/include/cupy/_dlpack cuda/core/cu13/_include
           DOC "The folder that holds dlpack.h, of DLPack 1.0 or later")
+
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_subdirectory(.. glcuda)
+add_subdirectory(../doctor doctor EXCLUDE_FROM_ALL)
 
 # A wheel for the stable ABI leaves what depends on Python's version to the package nanobind-backend.
 set(stable_abi "")
@@ -22,5 +26,5 @@ endif()
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${stable_abi} src/arguments.cpp src/copy.cpp
                     src/mappings.cpp src/module.cpp src/queue.cpp src/resources.cpp src/view.cpp)
 target_include_directories(_core SYSTEM PRIVATE ${GLCUDA_DLPACK_INCLUDE_DIR})
-target_link_libraries(_core PRIVATE glcuda::glcuda)
+target_link_libraries(_core PRIVATE glcuda::compiled glcuda_self_test)
 install(TARGETS _core LIBRARY DESTINATION glcuda)

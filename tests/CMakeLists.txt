@@ -1,29 +1,54 @@
+target_link_libraries(glcuda_implementation PRIVATE glcuda_warnings)
+set_target_properties(glcuda_implementation PROPERTIES EXPORT_COMPILE_COMMANDS ON)
+if(NOT GLCUDA_SANITIZE)
+    target_compile_options(glcuda_implementation PRIVATE -O2) # The benchmarks link it too.
+endif()
+
 add_subdirectory(driver)
 find_package(doctest REQUIRED)
 
 add_library(test_helpers STATIC support/device.cpp support/gl_objects.cpp support/reference.cpp)
 target_link_libraries(test_helpers PUBLIC glcuda::egl glad test_double glcuda_warnings)
 
-add_executable(glcuda_tests support/main.cpp queue/frame_queue_test.cpp resource/threads_test.cpp)
-target_link_libraries(glcuda_tests PRIVATE test_helpers doctest::doctest)
-set(suites queue threads)
-if(NOT GLCUDA_SANITIZE STREQUAL "thread")
-    file(GLOB sources CONFIGURE_DEPENDS gl/*.cpp interop/*.cpp resource/*.cpp copy/*.cpp dlpack/*.cpp
-         system/*_test.cpp)
-    target_sources(glcuda_tests PRIVATE ${sources})
-    list(PREPEND suites copy_regions copy_formats copy conformance data dlpack gl guards guest mapping
-         model shared shared_data shared_image)
+# Every *_test.cpp and *_test.cu is built, and every suite in them becomes a test.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp */*_test.cu)
+list(FILTER sources EXCLUDE REGEX "^(values|cuda)/") # tests_without_gl has these.
+if(GLCUDA_SANITIZE STREQUAL "thread")
+    list(FILTER sources INCLUDE REGEX "queue|threads")
+else()
+    list(APPEND sources resource/per_thread_stream.cpp)
 endif()
-# Most of a test file's cost is the library, so several are compiled as one, each in a namespace.
+if(GLCUDA_SANITIZE)
+    list(FILTER sources EXCLUDE REGEX "\\.cu$")
+endif()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+set(suites "")
+foreach(source IN LISTS sources)
+    file(READ ${source} text)
+    string(REGEX MATCHALL "(TEST_SUITE|TEST_SUITE_BEGIN|test_suite)\\(\"[a-z_0-9]+" found "${text}")
+    list(TRANSFORM found REPLACE ".*\"" "")
+    list(APPEND suites ${found})
+endforeach()
+list(REMOVE_DUPLICATES suites)
+
+add_executable(glcuda_tests support/main.cpp ${sources})
+target_link_libraries(glcuda_tests PRIVATE glcuda::compiled test_helpers doctest::doctest)
+list(JOIN suites "," known_suites)
+glcuda_add_test(every_test_is_in_a_suite $<TARGET_FILE:glcuda_tests> --count --test-suite-exclude=${known_suites})
+set_tests_properties(every_test_is_in_a_suite PROPERTIES SKIP_RETURN_CODE 255 PASS_REGULAR_EXPRESSION "filters: 0\n")
+list(REMOVE_ITEM suites double) # It runs on the test double even where there is a GPU.
+
+# Most of a test file's cost is its headers, so several are compiled as one, each in a namespace.
 set_target_properties(glcuda_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10 UNITY_BUILD_UNIQUE_ID TEST_FILE
                       UNITY_BUILD_CODE_BEFORE_INCLUDE "#include \"${CMAKE_CURRENT_SOURCE_DIR}/support/all_headers.hpp\"\nnamespace TEST_FILE {"
                       UNITY_BUILD_CODE_AFTER_INCLUDE "}")
 set_source_files_properties(support/main.cpp dlpack/dlpack_test.cpp resource/mapping_test.cpp resource/per_thread_stream.cpp
                             system/kernel_test.cu system/soak_test.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT GLCUDA_SANITIZE)
-    target_sources(glcuda_tests PRIVATE system/kernel_test.cu system/soak_test.cu)
     target_compile_options(glcuda_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
-    list(APPEND suites kernels soak)
+    add_executable(header_only_tests support/main.cpp resource/mapping_test.cpp resource/per_thread_stream.cpp)
+    target_link_libraries(header_only_tests PRIVATE test_helpers doctest::doctest)
+    glcuda_add_test(header_only $<TARGET_FILE:header_only_tests>)
     add_subdirectory(benchmarks)
     add_subdirectory(compat)
     add_subdirectory(docs)
@@ -39,10 +64,12 @@ endforeach()
 if(NOT GLCUDA_SANITIZE) # They watch the whole device's free memory.
     set_tests_properties(shared soak PROPERTIES RUN_SERIAL TRUE)
 endif()
-glcuda_add_test(double --double $<TARGET_FILE:glcuda_tests> --test-suite=double)
+if(NOT GLCUDA_SANITIZE STREQUAL "thread")
+    glcuda_add_test(double --double $<TARGET_FILE:glcuda_tests> --test-suite=double)
+endif()
 
 add_executable(tests_without_gl values/values_test.cpp cuda/cuda_test.cpp)
-target_link_libraries(tests_without_gl PRIVATE test_helpers doctest::doctest)
+target_link_libraries(tests_without_gl PRIVATE glcuda::compiled test_helpers doctest::doctest)
 math(EXPR version "${PROJECT_VERSION_MAJOR} * 10000 + ${PROJECT_VERSION_MINOR} * 100 + ${PROJECT_VERSION_PATCH}")
 target_compile_definitions(tests_without_gl PRIVATE PROJECT_VERSION=${version})
 glcuda_add_test(without_gl env __EGL_VENDOR_LIBRARY_FILENAMES=/dev/null $<TARGET_FILE:tests_without_gl>)

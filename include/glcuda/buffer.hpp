@@ -1,6 +1,5 @@
 #pragma once
 
-#include <glcuda/detail/resource/registration.hpp>
 #include <glcuda/detail/skin/handle.hpp>
 
 #include <cstddef>
@@ -21,16 +20,25 @@ public:
     explicit RegisteredBuffer(unsigned buffer, Access access = detail::default_access<T>,
                               Fallback fallback = Fallback::never,
                               Workarounds workarounds = Workarounds::all)
-        : Registration{detail::register_object(
-              {buffer, detail::gl::buffer}, detail::element_of<T>(),
-              detail::checked_access<T>(access, {buffer, detail::gl::buffer}), fallback,
-              workarounds)} {}
+        : Registration{detail::register_buffer(
+              buffer, {detail::element_of<T>(), access, fallback, workarounds}, nullptr)} {}
 
     RegisteredBuffer(unsigned buffer, Fallback fallback)
         : RegisteredBuffer{buffer, detail::default_access<T>, fallback} {}
 
     RegisteredBuffer(unsigned buffer, Workarounds workarounds)
         : RegisteredBuffer{buffer, detail::default_access<T>, Fallback::never, workarounds} {}
+
+    /// As the first constructor, but returns the error in place of throwing it.
+    static Expected<RegisteredBuffer> try_register(unsigned buffer,
+                                                   Access access = detail::default_access<T>,
+                                                   Fallback fallback = Fallback::never,
+                                                   Workarounds workarounds = Workarounds::all) {
+        return detail::try_to_make<RegisteredBuffer>([&](detail::ErrorSlot error) {
+            return detail::register_buffer(
+                buffer, {detail::element_of<T>(), access, fallback, workarounds}, error);
+        });
+    }
 
     /// `glcuda::map(stream, *this)`. To map several resources, map them in one call.
     [[nodiscard]] ScopedMapping<RegisteredBuffer> map(Stream stream) const {

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <glcuda/copy_options.hpp>
-#include <glcuda/detail/copy/batch.hpp>
+
 #include <glcuda/device_array.hpp>
 #include <glcuda/gl_image.hpp>
 #include <glcuda/mapping.hpp>
 #include <glcuda/region.hpp>
+
+#ifndef GLCUDA_SEPARATE_COMPILATION
+#include <glcuda/detail/entry/copy.hpp>
+#endif
 
 #include <vector>
 
@@ -26,41 +30,61 @@ using IfImageList = decltype(std::begin(std::declval<const Range&>()),
 class Copy {
 public:
     Copy(const DeviceArray& from, ImageRegion to, const CopyOptions& options = {})
-        : state_{from, take(to), {}, false, false, true, options} {}
+        : Copy{Kind::image, from, options} {
+        state_.target = take(to);
+        state_.to_gl = true;
+    }
     Copy(ImageRegion from, const DeviceArray& to, const CopyOptions& options = {})
-        : state_{to, take(from), {}, false, false, false, options} {}
+        : Copy{Kind::image, to, options} {
+        state_.target = take(from);
+    }
 
     /// A buffer holds the array's elements as they are, side by side, in the order NDHWC.
-    Copy(const DeviceArray& from, BufferRegion to)
-        : state_{from, take(to), {}, false, true, true, {}} {}
-    Copy(BufferRegion from, const DeviceArray& to)
-        : state_{to, take(from), {}, false, true, false, {}} {}
+    Copy(const DeviceArray& from, BufferRegion to) : Copy{Kind::buffer, from, {}} {
+        state_.target = take(to);
+        state_.to_gl = true;
+    }
+    Copy(BufferRegion from, const DeviceArray& to) : Copy{Kind::buffer, to, {}} {
+        state_.target = take(from);
+    }
 
     /// A range with an image or a region for each image of a batched array.
     template <class Images, detail::IfImageList<Images> = 0>
     Copy(const DeviceArray& from, const Images& to, const CopyOptions& options = {})
-        : state_{from, {}, gather(to), true, false, true, options} {}
+        : Copy{Kind::image_list, from, options} {
+        gather(to);
+        state_.to_gl = true;
+    }
     template <class Images, detail::IfImageList<Images> = 0>
     Copy(const Images& from, const DeviceArray& to, const CopyOptions& options = {})
-        : state_{to, {}, gather(from), true, false, false, options} {}
+        : Copy{Kind::image_list, to, options} {
+        gather(from);
+    }
 
 private:
     friend detail::Internals;
+    using Kind = detail::CopyRequest::Kind;
+
+    Copy(Kind kind, const DeviceArray& array, const CopyOptions& options) {
+        state_.kind = kind;
+        state_.array = array;
+        state_.options = options;
+    }
 
     template <class Region> static detail::CopyTarget take(Region& region) noexcept {
         return std::move(detail::Internals::of(region));
     }
 
-    template <class Images> static std::vector<detail::CopyTarget> gather(const Images& images) {
-        std::vector<detail::CopyTarget> targets;
+    template <class Item> static ImageRegion region_of(const Item& item) {
+        if constexpr (std::is_convertible_v<const Item&, ImageRegion>) return item;
+        else return detail::resource_in(item);
+    }
+
+    template <class Images> void gather(const Images& images) {
         for (const auto& item : images) {
-            ImageRegion region = [&]() -> ImageRegion {
-                if constexpr (std::is_convertible_v<decltype(item), ImageRegion>) return item;
-                else return detail::resource_in(item);
-            }();
-            targets.push_back(take(region));
+            ImageRegion region = region_of(item);
+            state_.list.push_back(take(region));
         }
-        return targets;
     }
 
     detail::CopyRequest state_;
@@ -70,26 +94,19 @@ private:
 ///
 /// Otherwise the first copy that needs a kernel loads it. Loading waits for every running kernel,
 /// in any stream, and takes about a second the first time on a machine. So call this at start-up.
-inline void load_kernels() {
-    const detail::Attempt attempt{"load the kernels"};
-    const detail::ContextPtr context = detail::ambient_context(attempt);
-    const detail::ContextScope scope{*context, attempt};
-    using detail::Kernels;
-    for (const Kernels::Name* name :
-         {&Kernels::gather, &Kernels::merge, &Kernels::copy, &Kernels::blending_copy})
-        Kernels::load(*context, *name, attempt);
-}
+inline void load_kernels() { detail::load_copy_kernels(); }
 
 /// Makes all of the copies in one hand-over: first those from GL's side, then those to it. With
 /// only views and frames it makes none, needs no GL context, and can be captured in a graph.
 ///
 /// They follow GL's earlier commands and the work in `stream`, and precede what comes later in
-/// either, without blocking the host. Everything is checked before anything is written.
+/// either. The host waits only in the cases that the guide lists under "When a call waits".
+/// Everything is checked before anything is written.
 inline void copy(Stream stream, const std::vector<Copy>& copies) {
-    if (copies.empty()) return;
-    detail::CopyBatch batch{detail::Internals::of(copies.front()), stream.get(), copies.size()};
-    for (const Copy& one : copies) batch.add(detail::Internals::of(one));
-    batch.run();
+    std::vector<const detail::CopyRequest*> requests;
+    requests.reserve(copies.size());
+    for (const Copy& one : copies) requests.push_back(&detail::Internals::of(one));
+    detail::run_copies(stream.get(), requests.data(), requests.size(), nullptr);
 }
 
 /// One copy, with the arguments of a `Copy`.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <glcuda/element_type.hpp>
+#include <glcuda/error.hpp>
 #include <glcuda/format.hpp>
+#include <glcuda/options.hpp>
 
 #include <cstddef>
 #include <initializer_list>

@@ -21,14 +21,15 @@ template <class Managed = ::DLManagedTensorVersioned, class Buffer>
 [[nodiscard]] Managed* to_dlpack(const Buffer& buffer, const TensorLayout& layout = {}) {
     using T = typename Buffer::view_type::element_type;
     const detail::ResourcePtr& resource = detail::Internals::of(buffer);
-    static_cast<void>(buffer.transport()); // Throws if it is empty.
-    const detail::Attempt attempt{"export", resource->object()};
+    const CUdevice device = detail::device_of(detail::context_of(resource));
+    const detail::Attempt attempt{"export", {"buffer", buffer.gl_handle()}};
     if (!std::is_same_v<Buffer, SharedBuffer<T>> && !buffer.is_mapped())
-        detail::fail(Reason::not_mapped, attempt, "it is not mapped. Export it during a mapping.");
-    const auto view = detail::View::of(resource);
-    detail::Exported source{view.address, resource->cuda()->device(), std::is_const_v<T>,
+        detail::refuse(Reason::not_mapped, attempt,
+                       {"it is not mapped. Export it during a mapping."});
+    const auto view = detail::lasting_view_of(resource);
+    detail::Exported source{view.address, device, std::is_const_v<T>,
                             complete(layout, detail::element_of<T>(), view.bytes, attempt),
-                            resource->keep_memory()};
+                            detail::keep_memory_of(resource)};
     return std::move(source).to_tensor<Managed>();
 }
 
@@ -45,9 +46,9 @@ template <class Tensor, class = decltype(Tensor::ndim)>
                        detail::find_element_type(array.type, code, tensor.dtype.bits / 8U);
     if (axes == "*" && bits % 8 == 0) return detail::flatten(tensor, array, known, attempt);
     if (!known)
-        detail::fail(Reason::wrong_type, attempt, "its elements are ",
-                     detail::type_text(code, bits),
-                     ". Convert it to a real or integer type of 8 bits or more.");
+        detail::refuse(Reason::wrong_type, attempt,
+                       {"its elements are ", detail::type_text(code, bits),
+                        ". Convert it to a real or integer type of 8 bits or more."});
 
     if (axes.empty()) axes = tensor.ndim == 4 ? "DHWC" : tensor.ndim == 3 ? "HWC" : "HW";
     bool valid = static_cast<int>(axes.size()) == tensor.ndim;
@@ -61,11 +62,12 @@ template <class Tensor, class = decltype(Tensor::ndim)>
                              (tensor.strides != nullptr ? tensor.strides[i] : dense) * (bits / 8));
     }
     if (!valid || array.channels > 4)
-        detail::fail(
-            Reason::invalid_argument, attempt, "its shape is ",
-            detail::shape_text(std::vector<std::int64_t>(tensor.shape, tensor.shape + tensor.ndim)),
-            " and its axes are taken as ", std::string{axes},
-            ". Name each axis once, with N, D, H, W or C (at most 4), as in CHW.");
+        detail::refuse(Reason::invalid_argument, attempt,
+                       {"its shape is ",
+                        detail::shape_text(
+                            std::vector<std::int64_t>(tensor.shape, tensor.shape + tensor.ndim)),
+                        " and its axes are taken as ", std::string{axes},
+                        ". Name each axis once, with N, D, H, W or C (at most 4), as in CHW."});
     return array;
 }
 
@@ -84,14 +86,14 @@ template <class T = std::byte, class Managed>
 [[nodiscard]] SharedBuffer<T> adopt_dlpack(Managed* managed, Fallback fallback = Fallback::never) {
     const detail::Attempt attempt{"adopt a tensor"};
     if (detail::is_read_only(*managed, attempt) && !std::is_const_v<T>)
-        detail::fail(Reason::wrong_access, attempt,
-                     "it is read-only. Adopt it with a const element type.");
+        detail::refuse(Reason::wrong_access, attempt,
+                       {"it is read-only. Adopt it with a const element type."});
     const auto& tensor = managed->dl_tensor;
     const std::size_t bytes = detail::tensor_bytes(tensor, attempt);
     if (bytes % sizeof(T) != 0)
-        detail::fail(Reason::wrong_type, attempt, "its ", bytes,
-                     " bytes are not a whole number of ", sizeof(T),
-                     "-byte elements. Check the type.");
+        detail::refuse(Reason::wrong_type, attempt,
+                       {"its ", bytes, " bytes are not a whole number of ", sizeof(T),
+                        "-byte elements. Check the type."});
 
     struct Delete {
         void operator()(Managed* owned) const {
@@ -108,11 +110,8 @@ template <class T = std::byte, class Managed>
 /// Whether `adopt_dlpack` would take a `DLTensor` with no copy.
 template <class Tensor, class = decltype(Tensor::ndim)>
 [[nodiscard]] bool can_adopt(const Tensor& tensor) {
-    try {
-        return can_adopt(detail::tensor_data(tensor, {}), detail::tensor_bytes(tensor, {}));
-    } catch (const Error&) {
-        return false;
-    }
+    return detail::is_in_cuda(tensor) && detail::is_contiguous(tensor) &&
+           can_adopt(detail::tensor_data(tensor, {}), detail::tensor_bytes(tensor, {}));
 }
 
 GLCUDA_END_NAMESPACE

@@ -1,8 +1,12 @@
 #pragma once
 
-#include <glcuda/detail/queue/ends.hpp>
+#include <glcuda/queue_options.hpp>
 #include <glcuda/shared_buffer.hpp>
 #include <glcuda/shared_image.hpp>
+
+#ifndef GLCUDA_SEPARATE_COMPILATION
+#include <glcuda/detail/entry/queue.hpp>
+#endif
 
 #include <tuple>
 
@@ -38,7 +42,7 @@ template <class T> struct PartTraits<SharedBuffer<T>> {
     using description = std::size_t;
     template <class Item> using view = MappedSpan<Item>;
 
-    static PartShape shape(std::size_t count) { return Queue::buffer_shape(count, sizeof(T)); }
+    static PartShape shape(std::size_t count) { return buffer_part(count, sizeof(T)); }
     static std::size_t size(const PartShape& shape) noexcept { return shape.bytes / sizeof(T); }
 };
 
@@ -52,7 +56,7 @@ template <class Texel> struct PartTraits<SharedImage<Texel>> {
     static Extent size(const PartShape& shape) noexcept { return shape.extent; }
 
     static PartShape shape(const description& part) {
-        return Queue::image_shape(part.extent, part.gl_format);
+        return image_part(part.extent, part.gl_format);
     }
 };
 
@@ -68,8 +72,8 @@ template <class Resource> struct FrameTraits {
     template <class Size> static std::vector<PartShape> shapes(const Size& size) {
         return {PartTraits<Resource>::shape(size)};
     }
-    template <class Get> static size_type size(Get shape_at) {
-        return PartTraits<Resource>::size(shape_at(0));
+    template <class Get> static size_type size(Get shape_of_part) {
+        return PartTraits<Resource>::size(shape_of_part(0));
     }
     static std::vector<Element> elements() {
         return {element_of<typename PartTraits<Resource>::element_type>()};
@@ -86,8 +90,8 @@ template <class... Resources> struct FrameTraits<std::tuple<Resources...>> {
             [](const auto&... size) { return std::vector{PartTraits<Resources>::shape(size)...}; },
             sizes);
     }
-    template <class Get> static size_type size(Get shape_at) {
-        return sizes(shape_at, std::index_sequence_for<Resources...>{});
+    template <class Get> static size_type size(Get shape_of_part) {
+        return sizes(shape_of_part, std::index_sequence_for<Resources...>{});
     }
     static std::vector<Element> elements() {
         return {element_of<typename PartTraits<Resources>::element_type>()...};
@@ -95,8 +99,8 @@ template <class... Resources> struct FrameTraits<std::tuple<Resources...>> {
 
 private:
     template <class Get, std::size_t... Index>
-    static size_type sizes(Get shape_at, std::index_sequence<Index...>) {
-        return {PartTraits<Resources>::size(shape_at(Index))...};
+    static size_type sizes(Get shape_of_part, std::index_sequence<Index...>) {
+        return {PartTraits<Resources>::size(shape_of_part(Index))...};
     }
 };
 
@@ -114,16 +118,19 @@ template <class Resource, QueueRole Role> class Frame {
 
 public:
     Frame() = default;
+    Frame(Frame&&) noexcept = default;
+    Frame& operator=(Frame&&) noexcept = default;
 
     /// False if there was no frame to be had, and once it is published or released.
-    explicit operator bool() const noexcept { return static_cast<bool>(state_); }
+    explicit operator bool() const noexcept { return detail::is_held(state_); }
 
     /// For CUDA: a MappedSpan or a MappedImage, which is `const` for the consumer.
     template <std::size_t Index = 0> [[nodiscard]] auto view() const& {
         static_assert(detail::is_cuda(Role), "the GL side uses gl_handle()");
         using Item = typename Part<Index>::element_type;
         using Seen = std::conditional_t<detail::is_producer(Role), Item, const Item>;
-        return state_[Index].view().template as<typename Part<Index>::template view<Seen>>();
+        return detail::typed<typename Part<Index>::template view<Seen>>(
+            detail::view_at(state_, Index));
     }
     template <std::size_t Index = 0> void view() const&& = delete;
 
@@ -135,15 +142,13 @@ public:
     template <std::size_t Index = 0> [[nodiscard]] unsigned gl_handle() const& {
         static_assert(!detail::is_cuda(Role), "the CUDA side uses view()");
         static_assert(Index < Indices::size(), "the frame has no such part");
-        return state_[Index].resource->object().name;
+        return detail::gl_name_at(state_, Index);
     }
     template <std::size_t Index = 0> void gl_handle() const&& = delete;
 
     /// The number of elements, or the Extent, or a tuple of them.
     [[nodiscard]] auto size() const {
-        return Traits::size([this](std::size_t i) {
-            return detail::PartShape{state_[i].filled, state_[i].shape.extent};
-        });
+        return Traits::size([this](std::size_t i) { return detail::shape_at(state_, i); });
     }
 
     /// For the producer: says that it fills only the first `count` elements of a buffer. That is
@@ -152,34 +157,34 @@ public:
         static_assert(detail::is_producer(Role) &&
                           std::is_same_v<typename Part<Index>::size_type, std::size_t>,
                       "only a producer's buffer can be truncated");
-        state_.truncate(Index, count, sizeof(typename Part<Index>::element_type));
+        detail::truncate_part(state_, Index, count, sizeof(typename Part<Index>::element_type));
     }
 
     /// For the consumer: how many frames were published before this one.
     [[nodiscard]] unsigned long long number() const {
         static_assert(!detail::is_producer(Role), "a frame is numbered when it is published");
-        return state_.number();
+        return detail::number_of(state_);
     }
 
     /// Sends the frame, to arrive once the work queued so far is done. Does not block. With no GL
     /// context, or in a stream that is being captured, it throws and the frame is still held.
     void publish() {
         static_assert(detail::is_producer(Role), "the consumer uses release()");
-        state_.finish(true);
+        detail::publish_frame(state_);
     }
 
     /// Gives the frame back early, unpublished. Unlike the destructor, it throws on failure.
-    void release() { state_.finish(false); }
+    void release() { detail::release_frame(state_); }
 
 private:
     friend detail::Internals;
-    explicit Frame(detail::HeldFrame held) noexcept : state_{std::move(held)} {}
+    explicit Frame(detail::FramePtr held) noexcept : state_{std::move(held)} {}
 
     template <std::size_t... Index> [[nodiscard]] auto views(std::index_sequence<Index...>) const& {
         return std::make_tuple(view<Index>()...);
     }
 
-    detail::HeldFrame state_;
+    detail::FramePtr state_;
 };
 
 GLCUDA_END_NAMESPACE

@@ -15,35 +15,37 @@ template <class Resource, QueueRole Role> class QueueEnd {
 public:
     using frame_type = Frame<Resource, Role>;
 
+    QueueEnd(QueueEnd&&) noexcept = default;
+    QueueEnd& operator=(QueueEnd&&) noexcept = default;
+
     /// Waits for a frame. Gives an empty one only when the queue is closed.
-    [[nodiscard]] frame_type acquire() { return until((Clock::time_point::max)()); }
+    [[nodiscard]] frame_type acquire() { return within(1e10); }
 
     /// Never waits. For a `newest_only` producer it succeeds unless the queue is closed.
-    [[nodiscard]] frame_type try_acquire() { return until({}); }
+    [[nodiscard]] frame_type try_acquire() { return within(0); }
 
     template <class Rep, class Period>
     [[nodiscard]] frame_type acquire_for(std::chrono::duration<Rep, Period> timeout) {
-        const std::chrono::duration<double> seconds = timeout;
-        if (seconds.count() > 1e9) return acquire();
-        if (!(seconds.count() > 0)) return try_acquire();
-        return until(Clock::now() + std::chrono::duration_cast<Clock::duration>(seconds));
+        return within(std::chrono::duration<double>{timeout}.count());
     }
 
     /// Whether this end will get no more frames.
-    [[nodiscard]] bool closed() const { return state_.closed(); }
+    [[nodiscard]] bool closed() const { return detail::is_finished(state_); }
 
 private:
-    using Clock = detail::Endpoint::Clock;
     friend detail::Internals;
 
-    QueueEnd(const detail::Queue& queue, CUstream stream)
-        : state_{queue, detail::is_producer(Role), stream} {}
+    QueueEnd(const detail::QueuePtr& queue, CUstream stream)
+        : state_{detail::attach_to_queue(queue,
+                                         detail::is_producer(Role) ? detail::QueueSide::producer
+                                                                   : detail::QueueSide::consumer,
+                                         stream)} {}
 
-    frame_type until(Clock::time_point deadline) {
-        return detail::Internals::make<frame_type>(state_.acquire(deadline));
+    frame_type within(double seconds) {
+        return detail::Internals::make<frame_type>(detail::acquire_frame(state_, seconds));
     }
 
-    detail::Endpoint state_;
+    detail::AttachmentPtr state_;
 };
 
 /// A ring of frames from one producer to one consumer, each CUDA or GL, on any threads. It does all
@@ -63,7 +65,7 @@ public:
     /// Of buffers with a number of elements, or of frames with that or an ImagePart for each part.
     explicit FrameQueue(const typename Traits::description& one_frame,
                         const QueueOptions& options = {})
-        : state_{Traits::shapes(one_frame), Traits::elements(), options} {}
+        : state_{detail::make_queue(Traits::shapes(one_frame), Traits::elements(), options)} {}
 
     /// Of 2D textures, with an internal format such as `GL_RGBA8`.
     template <class Size = size_type, std::enable_if_t<std::is_same_v<Size, Extent>, int> = 0>
@@ -92,9 +94,12 @@ public:
 
     /// Of the frames that the producer acquires from now on.
     [[nodiscard]] size_type size() const {
-        return Traits::size([shapes = state_.shapes()](std::size_t i) { return (*shapes)[i]; });
+        return Traits::size(
+            [shapes = detail::parts_of(*state_)](std::size_t i) { return shapes[i]; });
     }
-    void resize(const size_type& new_size) const { state_.resize(Traits::shapes(new_size)); }
+    void resize(const size_type& new_size) const {
+        detail::resize_queue(*state_, Traits::shapes(new_size));
+    }
 
     template <std::size_t N, class Size = size_type,
               std::enable_if_t<std::is_same_v<Size, Extent>, int> = 0>
@@ -103,14 +108,14 @@ public:
     }
 
     /// Wakes both ends. The producer gets no more frames; the consumer gets those published.
-    void close() const noexcept { state_.close(); }
+    void close() const noexcept { detail::close_queue(*state_); }
 
 private:
     template <QueueRole Role> [[nodiscard]] QueueEnd<Resource, Role> end(CUstream stream) const {
         return detail::Internals::make<QueueEnd<Resource, Role>>(state_, stream);
     }
 
-    detail::Queue state_;
+    detail::QueuePtr state_;
 };
 
 GLCUDA_END_NAMESPACE

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <glcuda/detail/resource/any_image.hpp>
 #include <glcuda/image.hpp>
 #include <glcuda/mapping.hpp>
 #include <glcuda/region.hpp>
 
-#include <map>
+#ifndef GLCUDA_SEPARATE_COMPILATION
+#include <glcuda/detail/entry/gl_image.hpp>
+#endif
 
 GLCUDA_BEGIN_NAMESPACE
 
@@ -23,7 +24,7 @@ public:
 
     /// `target` is one that RegisteredImage takes, or `GL_TEXTURE_2D_MULTISAMPLE` or its array.
     GLImage(unsigned image, unsigned target, Fallback fallback = Fallback::never)
-        : ImageRegistration{detail::use_image(detail::image_object(image, target), fallback)} {}
+        : ImageRegistration{detail::use_image(image, target, fallback)} {}
 
     /// `glcuda::map(stream, *this)`. To map several resources, map them in one call.
     [[nodiscard]] ScopedMapping<GLImage> map(Stream stream) const { return {stream, *this}; }
@@ -40,8 +41,7 @@ private:
 class GLFramebuffer {
 public:
     explicit GLFramebuffer(unsigned framebuffer, Fallback fallback = Fallback::never)
-        : placement_{detail::place(fallback, {"use", {"framebuffer", framebuffer}})},
-          name_{framebuffer}, context_{placement_.group->gl().system.current_context()} {}
+        : state_{detail::use_framebuffer(framebuffer, fallback)}, name_{framebuffer} {}
 
     GLFramebuffer(GLFramebuffer&&) = default;
     GLFramebuffer& operator=(GLFramebuffer&&) = default;
@@ -49,27 +49,17 @@ public:
     /// `GL_COLOR_ATTACHMENT0 + index`, or the buffer that a window is drawn in. Throws if nothing
     /// is attached.
     [[nodiscard]] GLImage color(unsigned index = 0) const {
-        return image_at(detail::gl::color_attachment0 + (index < 32 ? index : 31));
+        return detail::Internals::make<GLImage>(detail::color_of(state_, index));
     }
-    [[nodiscard]] GLImage depth() const { return image_at(detail::gl::depth_attachment); }
+    [[nodiscard]] GLImage depth() const {
+        return detail::Internals::make<GLImage>(detail::depth_of(state_));
+    }
 
     [[nodiscard]] unsigned gl_handle() const noexcept { return name_; }
 
 private:
-    [[nodiscard]] GLImage image_at(unsigned point) const {
-        const detail::DriverUse use;
-        detail::ResourcePtr& image = images_[point];
-        if (!image)
-            image = std::make_shared<detail::Resource>(
-                placement_, detail::AttachmentPoint{context_, name_, point},
-                detail::make_any_image_link);
-        return detail::Internals::make<GLImage>(image);
-    }
-
-    detail::Placement placement_;
+    std::shared_ptr<detail::Framebuffer> state_;
     unsigned name_;
-    void* context_;
-    mutable std::map<unsigned, detail::ResourcePtr> images_;
 };
 
 GLCUDA_END_NAMESPACE

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <glcuda/detail/resource/registration.hpp>
 #include <glcuda/detail/skin/handle.hpp>
 #include <glcuda/mapped_image.hpp>
 
@@ -21,16 +20,29 @@ public:
     /// `GL_TEXTURE_2D_ARRAY` or `GL_RENDERBUFFER`. Needs a GL context that has the image.
     RegisteredImage(unsigned image, unsigned target, Access access = detail::default_access<Texel>,
                     Fallback fallback = Fallback::never)
-        : ImageRegistration{detail::register_object(
-              detail::image_object(image, target), detail::element_of<Texel>(),
-              detail::checked_access<Texel>(access, {image, target}), fallback)} {}
+        : ImageRegistration{detail::register_image(image, target, how(access, fallback), nullptr)} {
+    }
 
     RegisteredImage(unsigned image, unsigned target, Fallback fallback)
         : RegisteredImage{image, target, detail::default_access<Texel>, fallback} {}
 
+    /// As the first constructor, but returns the error in place of throwing it.
+    static Expected<RegisteredImage> try_register(unsigned image, unsigned target,
+                                                  Access access = detail::default_access<Texel>,
+                                                  Fallback fallback = Fallback::never) {
+        return detail::try_to_make<RegisteredImage>([&](detail::ErrorSlot error) {
+            return detail::register_image(image, target, how(access, fallback), error);
+        });
+    }
+
     /// `glcuda::map(stream, *this)`. To map several resources, map them in one call.
     [[nodiscard]] ScopedMapping<RegisteredImage> map(Stream stream) const {
         return {stream, *this};
+    }
+
+private:
+    static detail::Registering how(Access access, Fallback fallback) noexcept {
+        return {detail::element_of<Texel>(), access, fallback, Workarounds::all};
     }
 };
 

@@ -2,8 +2,12 @@
 
 #include <glcuda/buffer.hpp>
 #include <glcuda/context.hpp>
-#include <glcuda/detail/resource/mapping.hpp>
+#include <glcuda/detail/skin/mapping_parts.hpp>
 #include <glcuda/image.hpp>
+
+#ifndef GLCUDA_SEPARATE_COMPILATION
+#include <glcuda/detail/entry/mapping.hpp>
+#endif
 
 #include <array>
 #include <tuple>
@@ -12,90 +16,25 @@
 GLCUDA_BEGIN_NAMESPACE
 namespace detail {
 
-/// An element of a range: a resource, or any kind of pointer to one.
-template <class Item> const auto& resource_in(const Item& item) {
-    if constexpr (is_resource<Item>) {
-        return item;
-    } else {
-        if (!item)
-            fail(Reason::invalid_argument, {"map a range"},
-                 "it holds a null pointer. Leave it out.");
-        return *item;
-    }
-}
-
-template <class Range>
-using ResourceIn = std::decay_t<decltype(resource_in(*std::begin(std::declval<const Range&>())))>;
-
-/// The resources of a range, which stands for `Resource[]` among a mapping's parts.
-template <class Resource> struct ResourceList {
-    template <class Range> ResourceList(const Range& range) {
-        for (const auto& item : range) {
-            const Resource& resource = resource_in(item);
-            resources.push_back(Internals::of(resource));
-        }
-    }
-
-    std::vector<ResourcePtr> resources;
-};
-
-/// What a mapping's constructor takes for one of its parts.
-template <class Part>
-using ArgumentFor =
-    std::conditional_t<std::is_array_v<Part>, ResourceList<std::remove_extent_t<Part>>, Part>;
-
-/// The part of a mapping that an argument of `map` stands for.
-template <class Argument, class = void> struct PartOf {};
-template <class Resource> struct PartOf<Resource, std::enable_if_t<is_resource<Resource>>> {
-    using type = Resource;
-};
-template <class Range> struct PartOf<Range, std::void_t<ResourceIn<Range>>> {
-    using type = ResourceIn<Range>[];
-};
-
-inline std::size_t count_of(const Handle&) noexcept { return 1; }
-template <class Resource> std::size_t count_of(const ResourceList<Resource>& list) noexcept {
-    return list.resources.size();
-}
-
-inline void append(std::vector<ResourcePtr>& all, const Handle& one) {
-    all.push_back(Internals::of(one));
-}
-template <class Resource>
-void append(std::vector<ResourcePtr>& all, const ResourceList<Resource>& list) {
-    all.insert(all.end(), list.resources.begin(), list.resources.end());
-}
-
-/// All the resources in one list, which is allocated only if there is a range among them.
-template <class... Arguments> auto flatten_resources(const Arguments&... arguments) {
-    if constexpr ((is_resource<Arguments> && ...)) {
-        return std::array<ResourcePtr, sizeof...(Arguments)>{Internals::of(arguments)...};
-    } else {
-        std::vector<ResourcePtr> all;
-        (append(all, arguments), ...);
-        return all;
-    }
-}
-
 class MappingBase {
 public:
     /// Ends CUDA's turn, in the mapping's stream. Throws on failure, and if it has ended already.
-    void unmap() { state_.end(); }
+    void unmap() { unmap_resources(state_, nullptr); }
 
     /// Ends it after the work in `stream` as well as the work in the mapping's own.
-    void unmap(Stream stream) { state_.end(stream.get()); }
+    void unmap(Stream stream) { unmap_resources(state_, stream.get()); }
 
     /// False once it has ended or been moved from.
-    explicit operator bool() const noexcept { return static_cast<bool>(state_); }
+    explicit operator bool() const noexcept { return is_open(state_); }
 
 protected:
     MappingBase() = default;
     template <class List>
-    MappingBase(Stream stream, List resources)
-        : state_{stream.get(), resources.data(), resources.size()} {}
+    MappingBase(Stream stream, List resources, ErrorSlot error)
+        : state_{map_resources(stream.get(), resources.data(), resources.size(), error)} {}
 
-    template <class Resource> [[nodiscard]] auto view_at(std::size_t index) const {
-        return state_.view(index).template as<typename Resource::view_type>();
+    template <class Item> [[nodiscard]] auto view_at(std::size_t index) const {
+        return typed<typename Item::view_type>(detail::view_at(state_, index));
     }
 
     /// The view of a resource, or the views of a range of `count` resources.
@@ -103,7 +42,7 @@ protected:
     [[nodiscard]] auto part_at(std::size_t first, [[maybe_unused]] std::size_t count) const {
         if constexpr (std::is_array_v<Part>) {
             using Item = std::remove_extent_t<Part>;
-            static_cast<void>(state_.size()); // Throws if the mapping has ended.
+            resources_in(state_); // Throws if the mapping has ended.
             std::vector<typename Item::view_type> views;
             views.reserve(count);
             for (std::size_t i = 0; i < count; ++i) views.push_back(view_at<Item>(first + i));
@@ -113,13 +52,14 @@ protected:
         }
     }
 
-    Mapping state_;
+    MappingPtr state_;
 };
 
 } // namespace detail
 
 /// CUDA's turn on some resources. It begins after GL's earlier commands and, when destroyed, ends
-/// before GL's later ones, both in stream order and without blocking the host. Move-only.
+/// before GL's later ones, both in stream order. The host waits only in the cases that the
+/// guide lists under "When a call waits". Move-only.
 template <class... Resources>
 class GLCUDA_NODISCARD_TYPE ScopedMapping : public detail::MappingBase {
 public:
@@ -127,11 +67,7 @@ public:
     ScopedMapping() = default;
 
     ScopedMapping(Stream stream, const detail::ArgumentFor<Resources>&... resources)
-        : MappingBase{stream, detail::flatten_resources(resources...)}, starts_{0,
-                                                                                detail::count_of(
-                                                                                    resources)...} {
-        for (std::size_t i = 1; i < starts_.size(); ++i) starts_[i] += starts_[i - 1];
-    }
+        : ScopedMapping{detail::ErrorSlot{}, stream, resources...} {}
 
     /// The view of the only resource.
     [[nodiscard]] auto view() const& {
@@ -148,6 +84,15 @@ public:
     void views() const&& = delete;
 
 private:
+    friend detail::Internals;
+
+    ScopedMapping(detail::ErrorSlot error, Stream stream,
+                  const detail::ArgumentFor<Resources>&... resources)
+        : MappingBase{stream, detail::flatten_resources(resources...), error},
+          starts_{0, detail::count_of(resources)...} {
+        for (std::size_t i = 1; i < starts_.size(); ++i) starts_[i] += starts_[i - 1];
+    }
+
     template <std::size_t... Index> [[nodiscard]] auto views(std::index_sequence<Index...>) const& {
         return std::make_tuple(this->template part_at<Resources>(
             starts_[Index], starts_[Index + 1] - starts_[Index])...);
@@ -192,18 +137,13 @@ public:
 
     template <class Range>
     ScopedMapping(Stream stream, const Range& resources)
-        : MappingBase{stream, detail::ResourceList<Resource>{resources}.resources} {}
+        : ScopedMapping{detail::ErrorSlot{}, stream, resources} {}
 
-    [[nodiscard]] std::size_t size() const { return state_.size(); }
+    [[nodiscard]] std::size_t size() const { return detail::resources_in(state_); }
     [[nodiscard]] bool empty() const { return size() == 0; }
 
     /// The view of one resource. Throws past the end.
-    view_type operator[](std::size_t index) const& {
-        if (index >= size())
-            detail::fail(Reason::out_of_range, {"take a view"}, "index ", index,
-                         " is past the mapping's ", size(), " resources. Use one below size().");
-        return view_at<Resource>(index);
-    }
+    view_type operator[](std::size_t index) const& { return view_at<Resource>(index); }
 
     [[nodiscard]] iterator begin() const& { return {this, 0}; }
     [[nodiscard]] iterator end() const& { return {this, size()}; }
@@ -215,10 +155,17 @@ public:
     void begin() const&& = delete;
     void end() const&& = delete;
     void views() const&& = delete;
+
+private:
+    friend detail::Internals;
+
+    ScopedMapping(detail::ErrorSlot error, Stream stream,
+                  const detail::ResourceList<Resource>& list)
+        : MappingBase{stream, list.resources, error} {}
 };
 
-/// Maps all of the resources or, throwing, none, in one driver call. A hand-over costs the same
-/// for one resource as for many, so map everything that a frame needs at once.
+/// Maps all of the resources or, throwing, none, in one hand-over. That costs the same for one
+/// resource as for many, so map everything that a frame needs at once.
 template <class... Resources,
           std::enable_if_t<(sizeof...(Resources) > 0) && (detail::is_resource<Resources> && ...),
                            int> = 0>
@@ -239,6 +186,19 @@ template <class... Arguments,
 [[nodiscard]] ScopedMapping<typename detail::PartOf<Arguments>::type...>
 map(Stream stream, const Arguments&... arguments) {
     return {stream, arguments...};
+}
+
+/// As `map`, but returns the error in place of throwing it.
+template <class... Arguments,
+          class Scoped = ScopedMapping<typename detail::PartOf<Arguments>::type...>>
+Expected<Scoped> try_map(Stream stream, const Arguments&... arguments) {
+    if ((detail::holds_null_pointer(arguments) || ...))
+        return Expected<Scoped>{detail::make_error(Reason::invalid_argument, {"use a range"},
+                                                   {"it holds a null pointer. Leave it out."})};
+    std::optional<Error> error;
+    auto mapping = detail::Internals::make<Scoped>(&error, stream, arguments...);
+    if (error) return Expected<Scoped>{*error};
+    return Expected<Scoped>{std::move(mapping)};
 }
 
 GLCUDA_END_NAMESPACE

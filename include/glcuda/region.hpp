@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/plain/copy_request.hpp>
+#include <glcuda/detail/skin/handle.hpp>
 #include <glcuda/mapped_image.hpp>
 #include <glcuda/span.hpp>
 
@@ -30,19 +31,25 @@ template <class T>
 using IfBuffer =
     std::enable_if_t<decltype(is_span(std::declval<typename ViewOf<T>::type*>()))::value, int>;
 
-template <class Texel> CopyTarget target_of_view(const MappedImage<Texel>& view) {
-    return {nullptr, {0, 0, Internals::of(view), true}, {}, true, std::is_const_v<Texel>};
+template <class Texel> void describe_view(const MappedImage<Texel>& view, CopyTarget& target) {
+    target.view.image = Internals::of(view);
+    target.view.is_image = target.is_view = true;
+    target.element.is_const = std::is_const_v<Texel>;
 }
 
-template <class T> CopyTarget target_of_view(const MappedSpan<T>& span) {
-    return {
-        nullptr, {span.device_ptr(), span.size_bytes()}, element_of<T>(), true, std::is_const_v<T>};
+template <class T> void describe_view(const MappedSpan<T>& span, CopyTarget& target) {
+    target.view = {span.device_ptr(), span.size_bytes()};
+    target.is_view = true;
+    target.element = element_of<T>();
 }
 
 template <class T> CopyTarget copy_target(const T& thing) {
-    if constexpr (is_resource<T>) return {Internals::of(static_cast<const Handle&>(thing)), {}, {}};
-    else if constexpr (std::is_same_v<typename ViewOf<T>::type, T>) return target_of_view(thing);
-    else return target_of_view(thing.view());
+    CopyTarget target;
+    if constexpr (is_resource<T>)
+        target.resource = Internals::of(static_cast<const Handle&>(thing));
+    else if constexpr (std::is_same_v<typename ViewOf<T>::type, T>) describe_view(thing, target);
+    else describe_view(thing.view(), target);
+    return target;
 }
 
 } // namespace detail

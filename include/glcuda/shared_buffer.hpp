@@ -1,8 +1,11 @@
 #pragma once
 
 #include <glcuda/allocator.hpp>
-#include <glcuda/detail/resource/sharing.hpp>
 #include <glcuda/mapping.hpp>
+
+#ifndef GLCUDA_SEPARATE_COMPILATION
+#include <glcuda/detail/entry/shared.hpp>
+#endif
 
 GLCUDA_BEGIN_NAMESPACE
 
@@ -18,15 +21,8 @@ public:
     SharedBuffer() = default;
 
     /// Allocates `count` uninitialised elements. Needs a GL context.
-    explicit SharedBuffer(std::size_t count, Fallback fallback = Fallback::never) {
-        const detail::Attempt attempt{"make a shared buffer"};
-        const std::size_t bytes =
-            detail::checked_bytes(count, detail::element_of<T>().size, attempt);
-        const detail::Placement placement = detail::place(fallback, attempt);
-        state_ =
-            share_buffer(placement, detail::SharedMemory::allocate(placement.cuda, bytes, attempt),
-                         detail::element_of<T>(), Access::read_write, attempt);
-    }
+    explicit SharedBuffer(std::size_t count, Fallback fallback = Fallback::never)
+        : Handle{detail::make_shared_buffer(count, detail::element_of<T>(), fallback)} {}
 
     /// Makes a GL buffer of memory that exists, or throws saying why not: see `can_adopt`.
     /// With `Fallback::if_needed`, memory that GL cannot import is mirrored on the GPU instead.
@@ -35,16 +31,9 @@ public:
     [[nodiscard]] static SharedBuffer adopt(T* data, std::size_t count,
                                             Fallback fallback = Fallback::never,
                                             std::shared_ptr<void> owner = nullptr) {
-        const detail::Attempt attempt{"adopt device memory"};
-        const auto address = reinterpret_cast<CUdeviceptr>(data);
-        const std::size_t bytes =
-            detail::checked_bytes(count, detail::element_of<T>().size, attempt);
         SharedBuffer adopted;
-        const auto cuda = context_of(detail::ambient_context(attempt), address, bytes, attempt);
         adopted.state_ =
-            detail::share_buffer(detail::place(fallback, attempt, cuda),
-                                 {address, bytes, detail::find_block(address), std::move(owner)},
-                                 detail::element_of<T>(), Access::read_write, attempt);
+            detail::adopt_memory(data, count, detail::element_of<T>(), fallback, std::move(owner));
         return adopted;
     }
 
@@ -59,26 +48,14 @@ public:
 
 private:
     [[nodiscard]] view_type span() const noexcept {
-        return detail::View::of(state_).template as<view_type>();
+        return detail::typed<view_type>(detail::lasting_view_of(state_));
     }
 };
 
 /// Whether `SharedBuffer::adopt` would take this memory with no copy: it must be exportable, lie in
 /// one allocation, start at a multiple of 256 and, if a GL context is current, be on GL's GPU.
 [[nodiscard]] inline bool can_adopt(const void* data, std::size_t bytes) {
-    try {
-        const detail::Attempt attempt{"adopt device memory"};
-        const auto address = reinterpret_cast<CUdeviceptr>(data);
-        const detail::ContextPtr context =
-            context_of(detail::ambient_context(attempt), address, bytes, attempt);
-        const detail::ContextScope scope{*context, attempt};
-        if (bytes > 0 && !detail::Exportable{address, bytes, attempt}.obstacle.empty())
-            return false;
-        return detail::WindowSystem::current().current_context == nullptr ||
-               detail::GLDevice::query().is(context->device());
-    } catch (const Error&) {
-        return false;
-    }
+    return detail::can_adopt_memory(data, bytes);
 }
 
 GLCUDA_END_NAMESPACE

@@ -1,20 +1,13 @@
 #pragma once
 
-#include <glcuda/detail/resource/sharing.hpp>
+#include <glcuda/image_options.hpp>
 #include <glcuda/mapping.hpp>
 
+#ifndef GLCUDA_SEPARATE_COMPILATION
+#include <glcuda/detail/entry/shared.hpp>
+#endif
+
 GLCUDA_BEGIN_NAMESPACE
-
-/// The kind of texture that a SharedImage is.
-struct ImageOptions {
-    /// `GL_TEXTURE_2D`, `GL_TEXTURE_2D_ARRAY` or `GL_TEXTURE_3D`. For the last two, the extent's
-    /// depth counts layers or slices.
-    unsigned target = detail::gl::texture_2d;
-
-    unsigned levels = 1; ///< 0 gives all of them.
-
-    Workarounds workarounds = Workarounds::all;
-};
 
 /// A GL texture and a CUDA array on one allocation. Owns both.
 ///
@@ -31,17 +24,9 @@ public:
     /// Allocates uninitialised texels of a colour format, such as `GL_RGBA8`. Needs a GL context.
     /// Where the driver cannot share images, `transport()` is `mirrored`.
     SharedImage(detail::ExtentArgument extent, unsigned gl_format, const ImageOptions& options,
-                Fallback fallback = Fallback::never) {
-        const detail::Attempt attempt{"make a shared image"};
-        const detail::Storage storage =
-            describe_shared_image(options.target, extent.value, gl_format, options.levels,
-                                  detail::element_of<Texel>(), attempt);
-        const detail::Placement placement = detail::place(fallback, attempt);
-        const detail::ImageMaker maker{placement, options.target, storage.format, attempt};
-        const auto arrays = maker.allocate(placement.cuda, storage, attempt);
-        state_ = maker.share(placement, arrays, Access::read_write, attempt, options.workarounds);
-        arrays->object = state_->object();
-    }
+                Fallback fallback = Fallback::never)
+        : Handle{detail::make_shared_image(extent.value, gl_format, options,
+                                           detail::element_of<Texel>(), fallback)} {}
 
     /// A 2D texture of one level.
     SharedImage(detail::ExtentArgument extent, unsigned gl_format,
@@ -51,8 +36,8 @@ public:
     /// A view that lasts as long as the image, for a graph to capture. Using it outside a mapping
     /// is not ordered against GL, and with a fallback what it writes there is lost.
     [[nodiscard]] view_type view() const& {
-        static_cast<void>(state());
-        return detail::View::of(state_, true).template as<view_type>();
+        static_cast<void>(transport()); // Throws if it is empty.
+        return detail::typed<view_type>(detail::lasting_view_of(state_));
     }
     void view() const&& = delete;
 

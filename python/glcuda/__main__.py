@@ -1,18 +1,20 @@
-"""Prints a diagnosis of this machine. Exits with 0 only if all that it can examine works."""
+"""Says whether zero-copy works on this machine. Exits with 0 only if all that it examines works."""
 
+import argparse
 import sys
 
 import glcuda
 
+from . import _core
 
-def main() -> int:
+
+def diagnose() -> bool:
     if sys.platform == "win32":
-        print("Windows has no GL without a window, so only CUDA is examined here.")
-        print("For GL, print(glcuda.diagnose()) in your program, with its context current.")
+        print("This examines only CUDA on Windows. Add --self-test to examine GL as well.")
         found = glcuda.diagnose()
         print("CUDA driver: ", found.driver or found.advice[0])
         print("CUDA devices:", ", ".join(found.devices) or "none")
-        return 0 if found.devices else 1
+        return bool(found.devices)
     context = None
     try:
         context = glcuda.HeadlessContext()
@@ -20,7 +22,26 @@ def main() -> int:
         print(error)
     found = glcuda.diagnose()
     print(found, end="")
-    return 0 if context and found.verdict == glcuda.Verdict.zero_copy else 1
+    return context is not None and found.verdict == glcuda.Verdict.zero_copy
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m glcuda", description=__doc__)
+    parser.add_argument(
+        "--self-test", action="store_true", help="try everything, and print a page for a bug report"
+    )
+    parser.add_argument("--json", action="store_true", help="print the self-test's page as JSON")
+    parser.add_argument("--self-test-part", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.self_test_part:
+        _core.self_test_part(arguments.self_test_part)
+    if arguments.json and not arguments.self_test:
+        parser.error("--json goes with --self-test")
+    if not arguments.self_test:
+        return 0 if diagnose() else 1
+    page, passed = _core.self_test(sys.executable, "-m glcuda --self-test-part", arguments.json)
+    print(page, end="")
+    return 0 if passed else 1
 
 
 if __name__ == "__main__":

@@ -57,16 +57,12 @@ class ImagePart:
     gl_format: int = 0x8058
 
 
-def queue_parts(parts: Iterable[object]) -> list[tuple[bool, object, object]]:
-    described: list[tuple[bool, object, object]] = []
-    for part in parts:
-        if isinstance(part, ImagePart):
-            described.append((True, part.size, _gl_name(part.gl_format)))
-        elif isinstance(part, BufferPart):
-            described.append((False, part.shape, part.dtype))
-        else:
+def checked_parts(parts: Iterable[object]) -> list[object]:
+    listed = list(parts)
+    for part in listed:
+        if not isinstance(part, (BufferPart, ImagePart)):
             raise TypeError(f"glcuda: {part!r} is neither a BufferPart nor an ImagePart")
-    return described
+    return listed
 
 
 def type_name(code: int, bits: int) -> str:
@@ -90,8 +86,8 @@ def typestr(code: int, bits: int) -> str:
     return f"{'|' if bits == 8 else '<'}{_TYPES[code][1]}{bits // 8}"
 
 
-def _gl_name(thing: Any) -> int:
-    """Of a number, moderngl's object, pyglet's, or a ctypes GLuint."""
+def gl_number(thing: Any) -> int:
+    """The GL name or constant in a number, moderngl's object, pyglet's, or a ctypes GLuint."""
     name = getattr(thing, "glo", getattr(thing, "id", thing))
     try:
         number = operator.index(getattr(name, "value", name))
@@ -105,13 +101,13 @@ def _gl_name(thing: Any) -> int:
 def gl_buffer(buffer: Any) -> int:
     if (kind := _moderngl.kind_of(buffer)) in (*_moderngl.TARGETS, "Framebuffer"):
         raise TypeError(f"glcuda: a {kind} is not a buffer; use RegisteredImage or GLFramebuffer")
-    return _gl_name(buffer)
+    return gl_number(buffer)
 
 
 def gl_framebuffer(framebuffer: Any) -> int:
     if (kind := _moderngl.kind_of(framebuffer)) not in ("", "Framebuffer"):
         raise TypeError(f"glcuda: a {kind} is not a framebuffer")
-    return _gl_name(framebuffer)
+    return gl_number(framebuffer)
 
 
 def gl_image(image: Any, target: object) -> tuple[int, int]:
@@ -120,7 +116,7 @@ def gl_image(image: Any, target: object) -> tuple[int, int]:
         raise TypeError(f"glcuda: a {kind} is not a texture or a renderbuffer")
     if target is None:
         target = _moderngl.target_of(image) if kind else getattr(image, "target", 0x0DE1)
-    return _gl_name(image), _gl_name(target)
+    return gl_number(image), gl_number(target)
 
 
 def is_torch(array: object) -> bool:

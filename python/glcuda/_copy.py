@@ -110,18 +110,18 @@ def _numbers(name: str, given: Any) -> list[float]:
     return numbers
 
 
-def _values(one: Copy) -> tuple[object, ...]:
-    ranged = one.vmin is not None or one.vmax is not None
+def _conversion(one: Copy) -> _core.Conversion:
     resize = one.resize.name if isinstance(one.resize, _core.Filter) else one.resize
     _choice("resize", resize, (None, "nearest", "linear"))
-    return (
-        (float(one.vmin or 0), 1.0 if one.vmax is None else float(one.vmax)) if ranged else None,
-        _numbers("scale", one.scale),
-        _numbers("offset", one.offset),
-        bool(one.grey),
-        _choice("srgb", one.srgb, (None, "encode", "decode")),
-        resize and _core.Filter[resize],
-    )
+    conversion = _core.Conversion()
+    if one.vmin is not None or one.vmax is not None:
+        conversion.range = float(one.vmin or 0), 1.0 if one.vmax is None else float(one.vmax)
+    conversion.scale = _numbers("scale", one.scale)
+    conversion.offset = _numbers("offset", one.offset)
+    conversion.grey = bool(one.grey)
+    conversion.srgb = _choice("srgb", one.srgb, (None, "encode", "decode"))
+    conversion.resize = _core.Filter[resize] if resize else None
+    return conversion
 
 
 def _require_position(name: str, number: int | None, bits: int) -> None:
@@ -148,7 +148,7 @@ class _Batch:
 
     def __init__(self, stream: object) -> None:
         self.stream, *self.others = _convert.current_streams() if stream is None else [stream]
-        self.requests: list[tuple[object, ...]] = []
+        self.requests: list[_core.Request] = []
         self.written: list[tuple[Any, Any]] = []  # Tensors, and what stood in for each.
         self.must_hold = False
         self.torch: Any = sys.modules.get("torch")
@@ -187,34 +187,36 @@ class _Batch:
             f"a {type(source).__name__} and a {type(target).__name__}"
         )
 
-    def add(
-        self, one: Any
-    ) -> None:  # A Copy, whose fields mypy would not let be compared in a chain.
+    def add(self, one: Any) -> None:  # A Copy. mypy would refuse the chained comparisons below.
         array, side, upload = self.sides(one.source, one.target)
-        where = values = yuv = None
         if isinstance(array, Yuv):
-            matrix = _choice("matrix", array.matrix, ("bt601", "bt709", "bt2020"))
-            uv = None if array.uv is None else self.capsule(array.uv, upload)
-            array, yuv = array.y, (uv, matrix, bool(array.full_range))
+            request = _core.Request(self.capsule(array.y, upload), side, upload)
+            request.chroma = _core.Chroma(
+                capsule=None if array.uv is None else self.capsule(array.uv, upload),
+                matrix=_choice("matrix", array.matrix, ("bt601", "bt709", "bt2020")),
+                full_range=bool(array.full_range),
+            )
+        else:
+            request = _core.Request(self.capsule(array, upload), side, upload)
+        if one.axes or one.flip or one.bgr:
+            request.axes, request.flip, request.bgr = one.axes, bool(one.flip), bool(one.bgr)
         if one.byte_offset or not one.origin is one.size is one.tile is one.level is None:
             _require_position("level", one.level, 31)
             _require_position("byte_offset", one.byte_offset, 63)
-            origin = None if one.origin is None else (*one.origin, 0)[:3]
-            where = origin, one.size, one.tile, one.level, one.byte_offset
+            request.origin = None if one.origin is None else (*one.origin, 0)[:3]
+            request.size, request.tile = one.size, one.tile
+            request.level, request.byte_offset = one.level, one.byte_offset
         if one.grey or not (
             one.vmin is one.vmax is one.scale is one.offset is one.srgb is one.resize is None
         ):
-            values = _values(one)
-        capsule = self.capsule(array, upload)
-        self.requests.append(
-            (capsule, side, upload, one.axes, bool(one.flip), bool(one.bgr), where, values, yuv)
-        )
+            request.conversion = _conversion(one)
+        self.requests.append(request)
 
     def submit(self) -> None:
         if _in_flight:
             release_finished()
         if marker := _core.copy(self.requests, self.stream, self.others, self.must_hold):
-            _in_flight.append((marker, [(request[0], request[-1]) for request in self.requests]))
+            _in_flight.append((marker, [request.arrays() for request in self.requests]))
         for tensor, plain in self.written:
             if plain is not tensor:
                 tensor.detach().copy_(plain)

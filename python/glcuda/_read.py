@@ -40,8 +40,8 @@ def read(
     if not (side := gl_side(source)):
         raise TypeError(f"glcuda: cannot read a {type(source).__name__}")
     first = side[0] if isinstance(side, list) else side
-    is_image, own_shape, own_type = _core.describe(first, options.get("level"))
-    if is_image:
+    own_shape, own_type = _core.describe(first, options.get("level"))
+    if _core.is_image(first):
         sizes = dict(zip("DHWC", own_shape, strict=True))
         sizes["C"] = channels or sizes["C"]
         batch = "N" if isinstance(side, list) or "tile" in options else "D" * (sizes["D"] > 1)

@@ -1,6 +1,6 @@
-// What the module's files share. Python chooses types, access and roles at run time, so the module
-// is a client of the untyped layer that the C++ templates are skins over. It only converts
-// arguments and manages Python's lifetimes.
+// What the module's files share. Python chooses types and access at run time, so the module calls
+// the untyped functions of detail/api.hpp, as the C++ templates do. It only converts arguments and
+// manages the lifetimes of Python's objects.
 #pragma once
 
 #include <glcuda/dlpack.hpp>
@@ -29,8 +29,9 @@ using glcuda::TensorLayout;
     throw glcuda::Error{reason, "glcuda: cannot " + why};
 }
 
-/// Python ends a daemon thread that asks for the GIL during exit by unwinding its stack, which
-/// would run destructors without the GIL. So `action`, which may ask, parks such a thread.
+/// If a daemon thread asks for the GIL while Python exits, Python ends it by unwinding its stack.
+/// That would run our destructors without the GIL. So if it happens inside `action`, the thread
+/// sleeps here until the process ends.
 template <class Action> auto parking_at_exit(Action action) {
     try {
         return action();
@@ -55,6 +56,18 @@ private:
     PyThreadState* state_ = PyEval_SaveThread();
 };
 
+/// Sets a flag for a scope.
+class FlagScope {
+public:
+    explicit FlagScope(bool& flag) noexcept : flag_{flag} { flag_ = true; }
+    FlagScope(const FlagScope&) = delete;
+    FlagScope& operator=(const FlagScope&) = delete;
+    ~FlagScope() { flag_ = false; }
+
+private:
+    bool& flag_;
+};
+
 template <class Action> auto without_gil(Action action) {
     const Unlocked unlocked;
     return action();
@@ -71,10 +84,10 @@ Result convert(const char* function, const Args&... arguments) {
 /// Zero is the legacy default stream, as it is to every framework.
 CUstream stream_of(nb::handle stream);
 
-/// `base`, with whichever of the two is not None.
+/// `base`, with its type and shape replaced by those that are not None.
 TensorLayout layout_of(TensorLayout base, nb::handle dtype, nb::handle shape);
 
-/// Of a layout with a full shape and no strides.
+/// The size of a layout that has a full shape and no strides.
 std::size_t bytes_of(const TensorLayout& layout);
 
 glcuda::Extent extent_of(nb::handle size);
@@ -85,7 +98,7 @@ template <class Managed>
 inline constexpr const char* capsule_name =
     is_versioned<Managed> ? "dltensor_versioned" : "dltensor";
 
-/// Frees the tensor unless a consumer has taken it.
+/// The capsule frees its tensor, unless a consumer has taken the tensor from it.
 template <class Managed> nb::object to_capsule(core::Exported source) {
     return nb::steal(PyCapsule_New(
         std::move(source).to_tensor<Managed>(), capsule_name<Managed>, [](PyObject* capsule) {

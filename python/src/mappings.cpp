@@ -6,38 +6,41 @@ namespace {
 class MappingTurn final : public Turn {
 public:
     MappingTurn(Mappable* const* resources, std::size_t count, nb::handle stream) {
-        core::ResourcePtr one = count == 1 ? resources[0]->pointer() : nullptr;
+        core::ResourcePtr one = count == 1 ? resources[0]->state : nullptr; // Saves an allocation.
         std::vector<core::ResourcePtr> many;
-        for (std::size_t i = 0; i < count && count > 1; ++i)
-            many.push_back(resources[i]->pointer());
+        for (std::size_t i = 0; i < count && count > 1; ++i) many.push_back(resources[i]->state);
         CUstream handle = choose_stream(stream);
-        without_gil([&] { mapping_ = {handle, count == 1 ? &one : many.data(), count}; });
+        mapping_ = without_gil([&] {
+            return core::map_resources(handle, count == 1 ? &one : many.data(), count, nullptr);
+        });
         join_the_rest();
     }
 
-    [[nodiscard]] bool is_open() const override { return !ending_ && mapping_; }
-    [[nodiscard]] core::StreamSet& streams() override { return mapping_.streams(); }
-    [[nodiscard]] core::View view(std::size_t index) const override { return mapping_.view(index); }
+    [[nodiscard]] bool is_open() const override { return !ending_ && core::is_open(mapping_); }
+    [[nodiscard]] core::StreamSet& streams() override { return core::streams_of(mapping_); }
+    [[nodiscard]] core::UntypedView view(std::size_t index) const override {
+        return core::view_at(mapping_, index);
+    }
     [[nodiscard]] std::shared_ptr<void> keep_memory(std::size_t index) const override {
-        return mapping_[index].keep_memory();
+        return core::keep_memory_of(core::resource_at(mapping_, index));
     }
 
-    /// If it is open, ends it after the work in every stream that joined, and in `also`.
+    /// If the mapping is open, ends it after the work in every stream that joined it, and in
+    /// `also`.
     void end(CUstream also) {
         if (is_open()) settle();
         if (!is_open()) return;
-        ending_ = true; // Other threads must leave it alone from here on.
-        const std::unique_ptr<bool, void (*)(bool*)> done{&ending_,
-                                                          [](bool* flag) { *flag = false; }};
-        without_gil([&] { also != nullptr ? mapping_.end(also) : mapping_.end(); });
+        const FlagScope ending{ending_}; // Other threads must leave the mapping alone from here on.
+        without_gil([&] { core::unmap_resources(mapping_, also); });
     }
 
 private:
-    core::Mapping mapping_;
+    core::MappingPtr mapping_;
     bool ending_ = false;
 };
 
-struct Mapping : View {};
+/// Python's glcuda.Mapping, which is also the view of its one resource.
+struct SingleMapping : View {};
 
 struct MappingGroup {
     std::shared_ptr<Turn> turn;
@@ -72,13 +75,13 @@ template <class Class> void def_unmap(Class& type) {
 
 } // namespace
 
-void def_map(nb::class_<Mappable, Resource>& type) {
+void def_map(nb::class_<Mappable, ResourceHandle>& type) {
     type.def(
         "map",
         [](Mappable* self, nb::handle stream, nb::handle dtype, nb::handle shape) {
             TensorLayout layout = layout_of(self->layout, dtype, shape);
-            Mapping mapping{view_in(std::make_shared<MappingTurn>(&self, 1, stream), *self, 0,
-                                    std::move(layout))};
+            SingleMapping mapping{view_in(std::make_shared<MappingTurn>(&self, 1, stream), *self, 0,
+                                          std::move(layout))};
             if (!dtype.is_none() || !shape.is_none()) static_cast<void>(mapping.exported());
             return mapping;
         },
@@ -86,7 +89,7 @@ void def_map(nb::class_<Mappable, Resource>& type) {
 }
 
 void bind_mappings(nb::module_& module) {
-    nb::class_<Mapping, View> one{module, "Mapping", nb::pooled{8}};
+    nb::class_<SingleMapping, View> one{module, "Mapping", nb::pooled{8}};
     def_unmap(one);
     one.def("__enter__", [](nb::handle self) { return nb::borrow(self); });
 

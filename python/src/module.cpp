@@ -1,32 +1,14 @@
 // The module itself: errors, options, contexts, diagnosis, and the frameworks' allocator functions.
 #include "binding.hpp"
+#include "self_test.hpp"
 
+#include <glcuda/allocator.hpp>
+#include <glcuda/context.hpp>
 #include <glcuda/diagnose.hpp>
 #include <glcuda/egl.hpp>
 
 namespace binding {
 namespace {
-
-/// A message, with Python's names for what it recommends.
-std::string in_python(std::string message) {
-    constexpr std::pair<std::string_view, std::string_view> names[] = {
-        {"glcuda::allocate_shareable or ShareableAllocator",
-         "glcuda.torch.memory_pool() or glcuda.cupy.memory_pool()"},
-        {"layer_surface(face), layer_texture(face)", "surface(layer=face), texture(layer=face)"},
-        {"surface(), texture() and mipmapped_array()", "surface() and texture()"},
-        {"Give a value range", "Give vmin and vmax"},
-        {"give a region, or ask to resize", "or give origin, size or resize"},
-        {"or give a region", "or give origin and size"},
-        {"when they are resized. Give it", "when they are resized. Give tile"},
-        {"Call cudaSetDevice(", "Call torch.cuda.set_device("},
-        {"Fallback::", "fallback=glcuda.Fallback."},
-        {"glcuda::", "glcuda."}};
-    for (const auto& [from, to] : names)
-        for (std::size_t at = 0; (at = message.find(from, at)) != std::string::npos;
-             at += to.size())
-            message.replace(at, from.size(), to);
-    return message;
-}
 
 void bind_errors(nb::module_& module) {
     nb::enum_<Reason> reasons{module, "Reason"};
@@ -42,16 +24,13 @@ void bind_errors(nb::module_& module) {
                 std::rethrow_exception(thrown);
             } catch (const glcuda::Error& error) {
                 const nb::handle error_type{static_cast<PyObject*>(payload)};
-                const nb::object raised = error_type(in_python(error.what()));
+                const nb::object raised = error_type(error.what());
                 raised.attr("reason") = error.reason();
                 raised.attr("result") = static_cast<int>(error.result());
                 PyErr_SetObject(error_type.ptr(), raised.ptr());
             }
         },
         type);
-
-    // Python destroys its objects in no useful order at exit, so leftovers there are no news.
-    core::process().quiet_at_exit = true;
 }
 
 void bind_options(nb::module_& module) {
@@ -122,15 +101,18 @@ void bind_machine(nb::module_& module) {
         .def_ro("gl_device", &Diagnosis::gl_device)
         .def_ro("round_trip", &Diagnosis::round_trip)
         .def_ro("verdict", &Diagnosis::verdict)
-        .def_prop_ro("advice",
-                     [](const Diagnosis& self) {
-                         std::vector<std::string> advice = self.advice;
-                         for (std::string& line : advice) line = in_python(line);
-                         return advice;
-                     })
-        .def("__str__", [](const Diagnosis& self) { return in_python(to_string(self)); });
+        .def_ro("advice", &Diagnosis::advice)
+        .def("__str__", [](const Diagnosis& self) { return to_string(self); });
     module.def("diagnose", glcuda::diagnose, nb::call_guard<Unlocked>());
     module.def("collect", glcuda::collect, nb::call_guard<Unlocked>());
+}
+
+/// For `python -m glcuda --self-test`. Returns the report, and whether the test passed.
+std::pair<std::string, bool> self_test(const std::string& program, const std::string& arguments,
+                                       bool json) {
+    const auto results = doctor::run_self_test(program, arguments);
+    return {json ? doctor::as_json(results) : doctor::as_text(results),
+            doctor::has_passed(results)};
 }
 
 /// A DLPack capsule for memory that was described by the CUDA array interface.
@@ -142,12 +124,12 @@ nb::object wrap(CUdeviceptr address, bool read_only, std::vector<std::int64_t> s
                                           const nb::gil_scoped_acquire held;
                                           nb::handle{static_cast<PyObject*>(object)}.dec_ref();
                                       }};
-    return to_capsule<DLManagedTensorVersioned>(
-        {address,
-         0,
-         read_only,
-         {std::move(shape), std::move(strides), type.first, type.second},
-         owner});
+    core::Exported exported;
+    exported.address = address;
+    exported.read_only = read_only;
+    exported.layout = {std::move(shape), std::move(strides), type.first, type.second};
+    exported.owner = owner;
+    return to_capsule<DLManagedTensorVersioned>(std::move(exported));
 }
 
 } // namespace
@@ -156,6 +138,7 @@ nb::object wrap(CUdeviceptr address, bool read_only, std::vector<std::int64_t> s
 NB_MODULE(_core, module) {
     // Frameworks keep tensors, and so views, until the very end.
     nanobind::set_leak_warnings(false);
+    glcuda::detail::serve_python();
     binding::bind_errors(module);
     binding::bind_options(module);
     binding::bind_machine(module);
@@ -164,6 +147,8 @@ NB_MODULE(_core, module) {
     binding::bind_mappings(module);
     binding::bind_copy(module);
     binding::bind_queue(module);
+    module.def("self_test", binding::self_test, nanobind::call_guard<binding::Unlocked>());
+    module.def("self_test_part", doctor::run_part);
     module.def("wrap", binding::wrap);
     module.def("allocate", [](std::size_t bytes, int device) {
         return reinterpret_cast<std::uintptr_t>(glcuda::allocate_shareable(bytes, device));

@@ -1,70 +1,87 @@
 #include "resources.hpp"
 
-#include <glcuda/gl_image.hpp>
-#include <glcuda/shared_image.hpp>
+#include <glcuda/image_options.hpp>
 
 namespace binding {
 namespace {
 
 using glcuda::Access;
-using Name = std::pair<unsigned, unsigned>; ///< With its target.
+using NameAndTarget = std::pair<unsigned, unsigned>;
 
-template <int> struct Kind : Mappable { using Mappable::Mappable; };
-using RegisteredBuffer = Kind<0>;
-using RegisteredImage = Kind<1>;
-using GLImage = Kind<2>;
-using SharedBuffer = Kind<3>;
-using SharedImage = Kind<4>;
+struct RegisteredBuffer : Mappable {};
+struct RegisteredImage : Mappable {};
+struct GLImage : Mappable {};
+struct SharedBuffer : Mappable {};
+struct SharedImage : Mappable {};
 
-/// Builds an object without the GIL. It then holds `owner`, such as a moderngl object that might
-/// otherwise be collected, in its dictionary, where the collector can see a cycle.
+struct GLFramebuffer {
+    std::shared_ptr<core::Framebuffer> state;
+    unsigned name;
+};
+
+template <class Kind>
+Kind buffer_handle(const core::ResourcePtr& state, const TensorLayout& layout) {
+    Kind handle;
+    handle.state = state;
+    handle.layout = layout;
+    return handle;
+}
+
+template <class Kind> Kind image_handle(const core::ResourcePtr& state) {
+    Kind handle;
+    handle.state = state;
+    handle.is_image = true;
+    return handle;
+}
+
+/// Kernels may only read the view of a GLImage. `copy` can write the image all the same.
+GLImage any_image_handle(const core::ResourcePtr& state) {
+    auto image = image_handle<GLImage>(state);
+    image.read_only = true;
+    return image;
+}
+
+/// Builds an object without the GIL. The object holds `owner`, such as a moderngl object that might
+/// otherwise be collected. It does so in its dictionary, where the collector can see a cycle.
 template <class Self, class Make>
 void construct(nb::pointer_and_handle<Self> self, nb::handle owner, Make make) {
     nb::setattr(self.h, "_owner", owner);
     new (self.p) Self{without_gil(make)};
 }
 
-template <std::size_t Size = 1>
-RegisteredBuffer register_buffer(unsigned name, Access access, Fallback fallback,
-                                 glcuda::Workarounds workarounds, const TensorLayout& layout) {
-    using Element = std::array<std::byte, Size>;
-    if constexpr (Size < 16)
-        if (layout.type_bits > 8 * Size)
-            return register_buffer<2 * Size>(name, access, fallback, workarounds, layout);
-    if (access == Access::read_only)
-        return RegisteredBuffer{
-            glcuda::RegisteredBuffer<const Element>{name, access, fallback, workarounds}, layout};
-    return RegisteredBuffer{glcuda::RegisteredBuffer<Element>{name, access, fallback, workarounds},
-                            layout};
-}
-
-void unregister(Resource& self) {
-    without_gil([held = self.share()]() mutable { held.unregister(); });
-    self.forget();
+/// An element of that many bytes and no particular type. With 0 bytes, any texel matches it.
+core::Element untyped(std::size_t size, Access access) {
+    core::Element element;
+    element.size = size;
+    element.is_const = access == Access::read_only;
+    return element;
 }
 
 template <class Self> void def_registration(nb::class_<Self, Mappable>& type) {
-    type.def("unregister", [](Self& self) { unregister(self); });
+    type.def("unregister", [](Self& self) {
+        if (core::ResourcePtr held = self.state)
+            without_gil([&] { core::drop_link(held, "unregister"); });
+        self.state.reset();
+    });
     if (!std::is_same_v<Self, RegisteredBuffer>)
         type.def("allow_resize", [](Self& self) {
-            without_gil([held = self.share()]() mutable { held.allow_resize(); });
+            without_gil([held = self.state] { core::drop_link(held, "allow resizing"); });
         });
 }
 
 SharedBuffer adopt(nb::handle array, Fallback fallback) {
     const nb::object capsule = convert("capsule_to_adopt", array);
     return with_tensor(capsule, [&](auto* managed) {
-        constexpr bool versioned = is_versioned<std::remove_pointer_t<decltype(managed)>>;
         const DLTensor& tensor = managed->dl_tensor;
         const TensorLayout layout{
             {tensor.shape, tensor.shape + tensor.ndim}, {}, tensor.dtype.code, tensor.dtype.bits};
-        SharedBuffer buffer{
-            without_gil([&] { return glcuda::adopt_dlpack<const std::byte>(managed, fallback); }),
-            layout};
-        PyCapsule_SetName(capsule.ptr(), versioned ? "used_dltensor_versioned" : "used_dltensor");
-        buffer.read_only = false;
-        if constexpr (versioned)
-            buffer.read_only = (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
+        const auto adopted =
+            without_gil([&] { return glcuda::adopt_dlpack<const std::byte>(managed, fallback); });
+        PyCapsule_SetName(capsule.ptr(), is_versioned<std::remove_pointer_t<decltype(managed)>>
+                                             ? "used_dltensor_versioned"
+                                             : "used_dltensor");
+        auto buffer = buffer_handle<SharedBuffer>(core::Internals::of(adopted), layout);
+        buffer.read_only = core::is_read_only(*managed, {"adopt a tensor"});
         return buffer;
     });
 }
@@ -78,8 +95,13 @@ void bind_gl_memory(nb::module_& module) {
            nb::handle dtype, nb::handle shape, Fallback fallback, glcuda::Workarounds workarounds) {
             const auto name = convert<unsigned>("gl_buffer", source);
             const TensorLayout layout = layout_of({}, dtype, shape);
-            construct(self, source,
-                      [&] { return register_buffer(name, access, fallback, workarounds, layout); });
+            const core::Registering how{untyped(std::max(layout.type_bits / 8U, 1U), access),
+                                        access, fallback, workarounds};
+            construct(self, source, [&] {
+                return buffer_handle<RegisteredBuffer>(core::register_buffer(name, how, nullptr),
+                                                       layout);
+            });
+            self.p->read_only = how.element.is_const;
         },
         "buffer"_a, "access"_a = Access::read_write, nb::kw_only(), "dtype"_a = nb::none(),
         "shape"_a = nb::none(), "fallback"_a = Fallback::never,
@@ -91,14 +113,14 @@ void bind_gl_memory(nb::module_& module) {
         "__init__",
         [](nb::pointer_and_handle<RegisteredImage> self, nb::handle source, nb::handle target,
            Access access, Fallback fallback) {
-            const auto name = convert<Name>("gl_image", source, target);
+            const auto name = convert<NameAndTarget>("gl_image", source, target);
+            const core::Registering how{untyped(0, access), access, fallback,
+                                        glcuda::Workarounds::all};
             construct(self, source, [&] {
-                if (access == Access::read_only)
-                    return RegisteredImage{
-                        glcuda::RegisteredImage<const void>{name.first, name.second, fallback}};
-                return RegisteredImage{
-                    glcuda::RegisteredImage<>{name.first, name.second, access, fallback}};
+                return image_handle<RegisteredImage>(
+                    core::register_image(name.first, name.second, how, nullptr));
             });
+            self.p->read_only = how.element.is_const;
         },
         "image"_a, "target"_a = nb::none(), "access"_a = Access::read_write, nb::kw_only(),
         "fallback"_a = Fallback::never);
@@ -109,32 +131,36 @@ void bind_gl_memory(nb::module_& module) {
         "__init__",
         [](nb::pointer_and_handle<GLImage> self, nb::handle source, nb::handle target,
            Fallback fallback) {
-            const auto name = convert<Name>("gl_image", source, target);
+            const auto name = convert<NameAndTarget>("gl_image", source, target);
             construct(self, source, [&] {
-                return GLImage{glcuda::GLImage{name.first, name.second, fallback}};
+                return any_image_handle(core::use_image(name.first, name.second, fallback));
             });
         },
         "image"_a, "target"_a = nb::none(), nb::kw_only(), "fallback"_a = Fallback::never);
 
-    using glcuda::GLFramebuffer;
     nb::class_<GLFramebuffer>(module, "GLFramebuffer", nb::dynamic_attr())
         .def(
             "__init__",
             [](nb::pointer_and_handle<GLFramebuffer> self, nb::handle source, Fallback fallback) {
                 const auto name = convert<unsigned>("gl_framebuffer", source);
-                construct(self, source, [&] { return GLFramebuffer{name, fallback}; });
+                construct(self, source, [&] {
+                    return GLFramebuffer{core::use_framebuffer(name, fallback), name};
+                });
             },
             "framebuffer"_a, nb::kw_only(), "fallback"_a = Fallback::never)
         .def(
             "color",
-            [](const GLFramebuffer& self, unsigned index) { return GLImage{self.color(index)}; },
+            [](const GLFramebuffer& self, unsigned index) {
+                return any_image_handle(core::color_of(self.state, index));
+            },
             "index"_a = 0, nb::keep_alive<0, 1>())
         .def(
-            "depth", [](const GLFramebuffer& self) { return GLImage{self.depth()}; },
+            "depth",
+            [](const GLFramebuffer& self) { return any_image_handle(core::depth_of(self.state)); },
             nb::keep_alive<0, 1>())
-        .def("gl_handle", &GLFramebuffer::gl_handle)
+        .def("gl_handle", [](const GLFramebuffer& self) { return self.name; })
         .def("__repr__", [](const GLFramebuffer& self) {
-            return nb::str("<glcuda.GLFramebuffer {}>").format(self.gl_handle());
+            return nb::str("<glcuda.GLFramebuffer {}>").format(self.name);
         });
 }
 
@@ -146,17 +172,17 @@ void bind_cuda_memory(nb::module_& module) {
             "__init__",
             [](SharedBuffer* self, nb::handle shape, nb::handle dtype, Fallback fallback) {
                 const TensorLayout layout = layout_of({}, dtype, shape);
-                new (self)
-                    SharedBuffer{without_gil([&] {
-                                     return glcuda::SharedBuffer<>{bytes_of(layout), fallback};
-                                 }),
-                                 layout};
+                const std::size_t bytes = bytes_of(layout);
+                const auto state = without_gil([&] {
+                    return core::make_shared_buffer(bytes, core::element_of<std::byte>(), fallback);
+                });
+                new (self) SharedBuffer{buffer_handle<SharedBuffer>(state, layout)};
             },
             "shape"_a, "dtype"_a = "uint8", nb::kw_only(), "fallback"_a = Fallback::never)
         .def_static("adopt", adopt, "array"_a, nb::kw_only(), "fallback"_a = Fallback::never)
         .def("device_ptr_and_size",
              [](const SharedBuffer& self) {
-                 const core::View view = self.lasting_view().get();
+                 const core::UntypedView view = self.lasting_view().get();
                  return std::pair{view.address, view.bytes};
              })
         .def_prop_ro(
@@ -189,10 +215,11 @@ void bind_cuda_memory(nb::module_& module) {
             [](SharedImage* self, nb::handle size, unsigned format, unsigned target,
                unsigned levels, Fallback fallback, glcuda::Workarounds workarounds) {
                 const glcuda::Extent extent = extent_of(size);
-                new (self) SharedImage{without_gil([&] {
-                    return glcuda::SharedImage<>{
-                        extent, format, {target, levels, workarounds}, fallback};
-                })};
+                const auto state = without_gil([&] {
+                    return core::make_shared_image(extent, format, {target, levels, workarounds},
+                                                   {}, fallback);
+                });
+                new (self) SharedImage{image_handle<SharedImage>(state)};
             },
             "size"_a, "gl_format"_a = 0x8058U, nb::kw_only(),
             "target"_a = glcuda::ImageOptions{}.target, "levels"_a = 1,
@@ -203,26 +230,27 @@ void bind_cuda_memory(nb::module_& module) {
 } // namespace
 
 void bind_resources(nb::module_& module) {
-    nb::class_<Resource>(module, "Resource", nb::dynamic_attr())
-        .def("gl_handle", [](const Resource& self) { return self.gl_handle(); })
-        .def("is_mapped", [](const Resource& self) { return self.is_mapped(); })
-        .def("transport", [](const Resource& self) { return self.transport(); })
+    nb::class_<ResourceHandle>(module, "Resource", nb::dynamic_attr())
+        .def("gl_handle", [](const ResourceHandle& self) { return core::gl_name_of(self.state); })
+        .def("is_mapped", [](const ResourceHandle& self) { return core::is_locked(self.state); })
+        .def("transport", [](const ResourceHandle& self) { return core::transport_of(self.state); })
         .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
         .def("__exit__",
-             [](Resource& self, const nb::args&) {
-                 auto held = self.share();
-                 self.forget();
-                 without_gil([&] { held = {}; });
+             [](ResourceHandle& self, const nb::args&) {
+                 core::ResourcePtr held = std::move(self.state);
+                 without_gil([&] { held.reset(); });
              })
-        .def("__repr__", [](nb::pointer_and_handle<Resource> self) {
+        .def("__repr__", [](nb::pointer_and_handle<ResourceHandle> self) {
             const nb::object kind = self.h.type().attr("__name__");
-            if (!*self.p) return nb::str("<glcuda.{}: released>").format(kind);
+            const core::ResourcePtr& state = self.p->state;
+            if (!state) return nb::str("<glcuda.{}: released>").format(kind);
             return nb::str("<glcuda.{} {}: {}, {}>")
-                .format(kind, self.p->gl_handle(), nb::cast(self.p->transport()).attr("name"),
-                        self.p->is_mapped() ? "mapped" : "not mapped");
+                .format(kind, core::gl_name_of(state),
+                        nb::cast(core::transport_of(state)).attr("name"),
+                        core::is_locked(state) ? "mapped" : "not mapped");
         });
 
-    nb::class_<Mappable, Resource> mappable{module, "Mappable"};
+    nb::class_<Mappable, ResourceHandle> mappable{module, "Mappable"};
     def_map(mappable);
     bind_gl_memory(module);
     bind_cuda_memory(module);

@@ -6,8 +6,8 @@
 namespace binding {
 namespace {
 
-auto image_of(const View& view) {
-    const core::View found = view.get();
+core::ImageView image_of(const View& view) {
+    const core::UntypedView found = view.get();
     if (!found.is_image)
         refuse(Reason::wrong_type, "view a buffer as an image: it has no arrays. Use "
                                    "device_ptr_and_size() or __dlpack__.");
@@ -43,38 +43,40 @@ void Turn::join_the_rest() {
 
 void Turn::join(nb::handle stream) {
     CUstream handle = stream_of(stream);
-    if (!is_open() || (!streams().has_only(handle) && streams().is_being_captured(handle))) return;
+    if (!is_open() ||
+        (!core::has_only(streams(), handle) && core::is_being_captured(streams(), handle)))
+        return;
     if (std::none_of(joined_.begin(), joined_.end(),
                      [&](const nb::object& known) { return known.is(stream); }) &&
         !PyLong_Check(stream.ptr()))
         joined_.push_back(nb::borrow(stream));
-    streams().join(handle);
+    core::join_stream(streams(), handle);
 }
 
 void Turn::lend_to_current_streams() {
-    if (streams().main() == nullptr) return;
+    if (main_stream() == nullptr) return;
     lent_ = true;
     for (const nb::handle stream : convert("framework_streams")) join(stream);
 }
 
 void Turn::lend_by_dlpack(nb::handle stream, bool to_jax) {
-    if (streams().main() == nullptr) return;
+    if (main_stream() == nullptr) return;
     const bool unnamed = stream.equal(nb::int_{-1});
     CUstream handle = unnamed || stream.is_none() ? CU_STREAM_LEGACY : stream_of(stream);
-    if (handle != streams().main() && !unnamed) lend_to_current_streams(); // Keeps CuPy's alive.
+    if (handle != main_stream() && !unnamed) lend_to_current_streams(); // Keeps CuPy's alive.
     require_cuda();
-    if (!unnamed) streams().join(handle);
+    if (!unnamed) core::join_stream(streams(), handle);
     // JAX names a stream that only brings it the data, and computes in another.
-    if (unnamed || to_jax) streams().join_all(true);
+    if (unnamed || to_jax) core::sync_context_at_end(streams(), /*also_sync_now=*/true);
     lent_to_jax_ = lent_to_jax_ || to_jax;
 }
 
 void Turn::lend_by_array_interface() {
-    if (streams().main() == nullptr) return;
+    if (main_stream() == nullptr) return;
     lend_to_current_streams();
     if (!convert<bool>("has_unknown_streams")) return;
     require_cuda();
-    streams().join_all(false);
+    core::sync_context_at_end(streams(), /*also_sync_now=*/false);
     lent_to_jax_ = lent_to_jax_ || jax_is_loaded();
 }
 
@@ -83,18 +85,18 @@ void Turn::settle() {
     if (lent_ && is_open()) lend_to_current_streams();
 }
 
-core::View View::get() const {
+core::UntypedView View::get() const {
     turn->require_cuda();
     return turn->view(index);
 }
 
 core::Exported View::exported() const {
-    const core::View view = get();
+    const core::UntypedView view = get();
     if (view.is_image)
         refuse(Reason::wrong_type,
                "export an image: it is not linear memory. Use glcuda.copy or glcuda.read.");
     core::Exported source = core::Exported::of(view.address, view.bytes, layout);
-    source.device = turn->streams().context()->device();
+    source.device = core::device_of(turn->context());
     source.read_only = read_only;
     source.owner = turn->keep_memory(index);
     return source;
@@ -124,7 +126,7 @@ nb::dict View::array_interface() {
     described["data"] = nb::make_tuple(source.address, read_only);
     described["shape"] = nb::tuple{nb::cast(source.layout.shape)};
     described["strides"] = nb::none();
-    CUstream stream = turn->streams().main();
+    CUstream stream = turn->main_stream();
     described["stream"] =
         stream != nullptr ? nb::cast(reinterpret_cast<std::uintptr_t>(stream)) : nb::none();
     described["typestr"] = convert("typestr", source.layout.type_code, source.layout.type_bits);
@@ -166,13 +168,13 @@ void bind_view(nb::module_& module) {
             "array",
             [](const View& self, unsigned index, std::optional<unsigned> level) {
                 return reinterpret_cast<std::uintptr_t>(
-                    image_of(self).array(index, level_or_base(level)));
+                    core::array_of(image_of(self), index, level_or_base(level)));
             },
             "index"_a = 0, "level"_a = nb::none())
         .def(
             "extent",
             [](const View& self, std::optional<unsigned> level) {
-                const glcuda::Extent extent = image_of(self).extent(level_or_base(level));
+                const glcuda::Extent extent = core::extent_of(image_of(self), level_or_base(level));
                 return std::tuple{extent.width, extent.height, extent.depth};
             },
             "level"_a = nb::none())
@@ -182,8 +184,7 @@ void bind_view(nb::module_& module) {
                 if (self.read_only)
                     refuse(Reason::wrong_access,
                            "make a surface: the view is read-only. Use texture().");
-                return layer ? image_of(self).layer_surface(*layer, level_or_base(level))
-                             : image_of(self).surface(level_or_base(level));
+                return core::surface_of(image_of(self), layer, level_or_base(level));
             },
             "level"_a = nb::none(), nb::kw_only(), "layer"_a = nb::none())
         .def(
@@ -191,10 +192,15 @@ void bind_view(nb::module_& module) {
             [](const View& self, std::optional<unsigned> level, std::optional<unsigned> layer,
                Filter filter, AddressMode mode, bool normalized, bool as_float, bool srgb,
                bool mipmaps, Filter mipmap_filter) {
-                const glcuda::Sampler sampler{filter, mode,    normalized,   as_float,
-                                              srgb,   mipmaps, mipmap_filter};
-                return layer ? image_of(self).layer_texture(*layer, sampler, level_or_base(level))
-                             : image_of(self).texture(sampler, level_or_base(level));
+                glcuda::Sampler sampler;
+                sampler.filter = filter;
+                sampler.address_mode = mode;
+                sampler.normalized_coordinates = normalized;
+                sampler.read_as_float = as_float;
+                sampler.decode_srgb = srgb;
+                sampler.mipmaps = mipmaps;
+                sampler.mipmap_filter = mipmap_filter;
+                return core::texture_of(image_of(self), layer, sampler, level_or_base(level));
             },
             "level"_a = nb::none(), nb::kw_only(), "layer"_a = nb::none(),
             "filter"_a = Filter::nearest, "address_mode"_a = AddressMode::clamp,

@@ -4,8 +4,8 @@
 
 namespace binding {
 
-/// CUDA's turn on a mapping or a frame, as Python holds it. It finds out which streams the
-/// frameworks use, and keeps their Python objects alive.
+/// A mapping or a held frame, as Python holds it. It finds out which streams the frameworks use for
+/// the memory, joins those streams, and keeps their Python objects alive.
 class Turn {
 public:
     Turn(const Turn&) = delete;
@@ -14,25 +14,34 @@ public:
 
     [[nodiscard]] virtual bool is_open() const = 0;
     [[nodiscard]] virtual core::StreamSet& streams() = 0;
-    [[nodiscard]] virtual core::View view(std::size_t index) const = 0;
+    [[nodiscard]] virtual core::UntypedView view(std::size_t index) const = 0;
     [[nodiscard]] virtual std::shared_ptr<void> keep_memory(std::size_t index) const = 0;
 
-    /// Throws if it has ended, or is GL's.
+    /// Throws if the turn has ended, or if it is a frame that GL holds.
     virtual void require_cuda() const;
 
-    /// For a consumer that names its stream, for one that does not, and for bare handles.
+    /// Joins the stream that a DLPack consumer names.
     void lend_by_dlpack(nb::handle stream, bool to_jax);
+
+    /// For a consumer of the CUDA array interface, which names no stream.
     void lend_by_array_interface();
+
+    /// Joins the current stream of each framework.
     void lend_to_current_streams();
+
+    [[nodiscard]] const core::CudaContext& context() { return *core::context_of(streams()); }
+    [[nodiscard]] CUstream main_stream() { return core::main_stream_of(streams()); }
 
 protected:
     Turn() = default;
 
-    /// The stream to work in. With None, it is the first of the frameworks' current ones.
+    /// Returns the stream to work in. For None, that is the first framework's current stream, and
+    /// `join_the_rest` then joins those of the other frameworks.
     CUstream choose_stream(nb::handle stream);
     void join_the_rest();
 
-    /// Call with the GIL before the turn ends.
+    /// Joins the streams that have become current since the memory was lent. Call it with the GIL,
+    /// just before the turn ends.
     void settle();
 
 private:
@@ -51,7 +60,7 @@ struct View {
     bool read_only = false;
     std::shared_ptr<void> memory{}; ///< For consumers that hold this object and a bare pointer.
 
-    [[nodiscard]] core::View get() const;
+    [[nodiscard]] core::UntypedView get() const;
     [[nodiscard]] core::Exported exported() const;
     [[nodiscard]] nb::object dlpack(nb::handle stream, nb::handle max_version, nb::handle device,
                                     nb::handle copy) const;
@@ -73,32 +82,32 @@ template <class Class, class ViewOf> void def_exports(Class& type, ViewOf view_o
              [view_of](Self& self) {
                  const View& view = view_of(self);
                  view.turn->require_cuda();
-                 return std::pair{int{kDLCUDA}, view.turn->streams().context()->device()};
+                 return std::pair{int{kDLCUDA}, core::device_of(view.turn->context())};
              })
         .def_prop_ro("__cuda_array_interface__",
                      [view_of](Self& self) { return view_of(self).array_interface(); });
 }
 
 /// A turn that never ends, on shared memory or on the result of `read`.
-class Lasting final : public Turn {
+class EndlessTurn final : public Turn {
 public:
-    /// Without a stream, nothing is ordered.
-    Lasting(core::View view, std::shared_ptr<void> memory, const core::StreamSet& like,
-            nb::handle stream = {})
-        : view_{std::move(view)}, memory_{std::move(memory)}, streams_{like.context(),
-                                                                       stream.is_valid()
-                                                                           ? choose_stream(stream)
-                                                                           : nullptr} {}
+    /// Without a stream, consumers are not ordered after anything.
+    EndlessTurn(core::UntypedView view, std::shared_ptr<void> memory,
+                const core::CudaContext& context, nb::handle stream = {})
+        : view_{std::move(view)}, memory_{std::move(memory)} {
+        streams_ =
+            core::make_stream_set(context, stream.is_valid() ? choose_stream(stream) : nullptr);
+    }
 
     [[nodiscard]] bool is_open() const override { return true; }
-    [[nodiscard]] core::StreamSet& streams() override { return streams_; }
-    [[nodiscard]] core::View view(std::size_t) const override { return view_; }
+    [[nodiscard]] core::StreamSet& streams() override { return *streams_; }
+    [[nodiscard]] core::UntypedView view(std::size_t) const override { return view_; }
     [[nodiscard]] std::shared_ptr<void> keep_memory(std::size_t) const override { return memory_; }
 
 private:
-    core::View view_;
+    core::UntypedView view_;
     std::shared_ptr<void> memory_;
-    core::StreamSet streams_;
+    std::shared_ptr<core::StreamSet> streams_;
 };
 
 } // namespace binding

@@ -94,7 +94,9 @@ status = os.waitstatus_to_exitcode(os.wait()[1])
 shared.map().unmap()
 print(status)
 """
-    assert run_python("-W", "ignore", "-c", script) == "3\n"
+    status, notice = run_python("-W", "ignore", "-c", script).splitlines()
+    assert status == "3"
+    assert notice.endswith("GLCUDA_DISABLE_WORKAROUNDS=forked_exit turns this off.")
 
 
 @pytest.mark.parametrize("attempt", range(3))
@@ -115,4 +117,5 @@ for work in (produce, consume):
     threading.Thread(target=work, daemon=True).start()
 assert going.wait(60)
 """
-    assert run_python("-c", script) == ""
+    (notice,) = run_python("-c", script).splitlines()
+    assert notice.endswith("GLCUDA_DISABLE_WORKAROUNDS=exit_with_threads turns this off.")

@@ -1,5 +1,11 @@
 find_package(benchmark REQUIRED)
-add_executable(glcuda_benchmarks compare.cpp engine_bench.cpp habits_bench.cpp image_bench.cpp kernels.cu
-               mapping_bench.cpp queue_bench.cpp)
-target_compile_options(glcuda_benchmarks PRIVATE -O2)
-target_link_libraries(glcuda_benchmarks PRIVATE test_helpers benchmark::benchmark)
+set(sources compare.cpp engine_bench.cpp habits_bench.cpp image_bench.cpp kernels.cu mapping_bench.cpp
+    queue_bench.cpp)
+add_executable(glcuda_benchmarks ${sources})
+target_link_libraries(glcuda_benchmarks PRIVATE glcuda::compiled)
+add_executable(glcuda_benchmarks_header_only EXCLUDE_FROM_ALL ${sources})
+foreach(target glcuda_benchmarks glcuda_benchmarks_header_only)
+    target_compile_options(${target} PRIVATE -O2)
+    target_link_libraries(${target} PRIVATE test_helpers benchmark::benchmark)
+endforeach()
+set_target_properties(glcuda_benchmarks_header_only PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

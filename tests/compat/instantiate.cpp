@@ -18,7 +18,8 @@ template <class Queue> void pass_frames(const Queue& queue) {
 
 } // namespace
 
-int main() try {
+// NOLINTNEXTLINE(bugprone-exception-escape): it is also compiled without exceptions, and never run.
+int main() {
     const glcuda::HeadlessContext gl;
     const glcuda::Context cuda;
     std::puts(to_string(glcuda::diagnose()).c_str());
@@ -47,7 +48,4 @@ int main() try {
         {4, {{width, height}, 0x8058}}});
     pass_frames(glcuda::FrameQueue<glcuda::SharedBuffer<int>>{4});
     pass_frames(glcuda::FrameQueue<glcuda::RegisteredImage<>>{{2, 2}, 0x8058});
-} catch (const std::exception& error) {
-    std::puts(error.what());
-    return 1;
 }

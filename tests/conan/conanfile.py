@@ -18,4 +18,5 @@ class Consumer(ConanFile):
         cmake.build()
 
     def test(self):
-        self.run(f"{self.recipe_folder}/../../dev run {self.build_folder}/app")
+        for program in ("app", "compiled_app"):
+            self.run(f"{self.recipe_folder}/../../dev run {self.build_folder}/{program}")

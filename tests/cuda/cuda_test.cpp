@@ -5,6 +5,7 @@
 
 #include <glcuda/allocator.hpp>
 #include <glcuda/copy.hpp>
+#include <glcuda/detail/cuda/stream_set.hpp>
 
 using namespace test;
 

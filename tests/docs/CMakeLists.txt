@@ -4,4 +4,4 @@ add_custom_command(OUTPUT snippets.cu DEPENDS ${pages} extract.awk VERBATIM
                    COMMAND awk -f ${CMAKE_CURRENT_SOURCE_DIR}/extract.awk ${pages} > snippets.cu)
 add_library(doc_snippets OBJECT ${CMAKE_CURRENT_BINARY_DIR}/snippets.cu)
 target_include_directories(doc_snippets PRIVATE .)
-target_link_libraries(doc_snippets PRIVATE glcuda::glcuda glad glcuda_warnings)
+target_link_libraries(doc_snippets PRIVATE glcuda::compiled glad glcuda_warnings)

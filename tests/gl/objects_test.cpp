@@ -99,15 +99,14 @@ TEST_CASE("[mixed_contexts] resources made in several contexts of a share group 
 }
 
 TEST_CASE("contexts of two versions in one share group each use their own abilities") {
-    const auto& egl = glcuda::detail::egl();
     void* display = gl_context().display();
     const DeviceMemory memory{140};
     for (const auto& versions : {std::array{33, 45}, std::array{45, 33}}) {
         void* first = nullptr;
         for (const int version : versions) {
             const int attributes[] = {0x3098, version / 10, 0x30FB, version % 10, 0x3038};
-            void* context = egl.create_context(display, nullptr, first, attributes);
-            REQUIRE(egl.make_current(display, nullptr, nullptr, context) != 0);
+            void* context = eglCreateContext(display, nullptr, first, attributes);
+            REQUIRE(eglMakeCurrent(display, nullptr, nullptr, context) != 0);
             const Image image;
             image.write(pattern(140, static_cast<unsigned>(version)));
             glcuda::copy(stream(), glcuda::GLImage{image, GL_TEXTURE_2D, transports()[0]},
@@ -116,7 +115,7 @@ TEST_CASE("contexts of two versions in one share group each use their own abilit
             CHECK(glGetError() == GL_NO_ERROR);
             if (first == nullptr) first = context;
             else
-                for (void* each : {first, context}) egl.destroy_context(display, each);
+                for (void* each : {first, context}) eglDestroyContext(display, each);
         }
     }
     restore_gl();

@@ -6,3 +6,7 @@ enable_testing()
 add_executable(app main.cpp)
 include(recipe.cmake)
 target_link_libraries(app PRIVATE glcuda::egl)
+
+add_executable(compiled_app EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(compiled_app PRIVATE glcuda::compiled)
+set_target_properties(compiled_app PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -3,6 +3,8 @@
 
 #include "../driver/control.hpp"
 
+#include <glcuda/diagnose.hpp>
+
 #include <cstdlib>
 #include <filesystem>
 #include <future>
@@ -16,6 +18,7 @@ struct Environment {
     glcuda::HeadlessContext gl{glcuda::GLProfile::compatibility}; // For the luminance formats.
     glcuda::Context cuda{glcuda::Fallback::if_needed};
     Stream stream;
+    bool gl_is_on_cuda_device = glcuda::diagnose().gl_device >= 0;
 };
 
 Environment* environment = nullptr;
@@ -37,8 +40,7 @@ struct LeavesNoTrace : doctest::IReporter {
             state_was_left = true;
         };
         if (current_cuda_context() != environment->cuda.get()) complain("another CUDA context");
-        if (glcuda::detail::egl().current_context() != gl_context().get())
-            complain("another GL context");
+        if (eglGetCurrentContext() != gl_context().get()) complain("another GL context");
         if (const GLenum error = glGetError()) complain("GL error " + std::to_string(error));
         for (const auto& error : std::exchange(heard, {})) complain(error.what());
     }
@@ -75,8 +77,7 @@ CUstream stream() { return environment->stream.get(); }
 bool on_real_driver() { return test_double::control() == nullptr; }
 
 std::vector<glcuda::Fallback> transports() {
-    if (glcuda::detail::GLDevice::query().result != CUDA_SUCCESS)
-        return {glcuda::Fallback::if_needed};
+    if (!environment->gl_is_on_cuda_device) return {glcuda::Fallback::if_needed};
     return {glcuda::Fallback::never, glcuda::Fallback::always};
 }
 

@@ -5,6 +5,7 @@
 
 #include <glcuda/egl.hpp>
 
+#include <EGL/egl.h>
 #include <doctest/doctest.h>
 #include <vector_types.h>
 

@@ -110,8 +110,7 @@ void run(QueuePolicy policy, MakeProducer make_producer, Write write, Consumer c
             write(frame, number);
             frame.publish();
         }
-        const auto& egl = glcuda::detail::egl();
-        egl.make_current(gl_context().display(), nullptr, nullptr, nullptr);
+        eglMakeCurrent(gl_context().display(), nullptr, nullptr, nullptr);
     });
     std::minstd_rand random{2};
     unsigned seen = 0, next = 0, disordered = 0;

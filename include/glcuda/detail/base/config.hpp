@@ -27,6 +27,20 @@
 #define GLCUDA_PROCESS_WIDE __attribute__((visibility("default")))
 #endif
 
+// For the functions of detail/api.hpp. With separate compilation, one file of the program defines
+// them. Each mode has its own namespace, so that one program can hold files of both.
+#ifdef GLCUDA_SEPARATE_COMPILATION
+#define GLCUDA_API
+#define GLCUDA_MODE separately_compiled
+#else
+#define GLCUDA_API inline
+#define GLCUDA_MODE header_only
+#endif
+// clang-format off
+#define GLCUDA_BEGIN_API GLCUDA_BEGIN_DETAIL inline namespace GLCUDA_MODE {
+#define GLCUDA_END_API } GLCUDA_END_DETAIL
+// clang-format on
+
 // For the functions that build errors. They are kept small, and out of their callers.
 #ifdef __GNUC__
 #define GLCUDA_COLD __attribute__((cold, noinline))

@@ -86,6 +86,12 @@ inline std::optional<Error> error_from(Action action) {
     }
 }
 
+/// Runs the action. Its Error goes to `slot` if there is one, and otherwise to the caller.
+inline void run_or_store(std::optional<Error>* slot, Action action) {
+    if (slot != nullptr) *slot = error_from(action);
+    else action();
+}
+
 /// Runs clean-up code, and sends whatever it throws to the handler.
 inline void report_failure_of(Action action) noexcept {
     try {

@@ -5,7 +5,8 @@
 #include <glcuda/detail/copy/launch.hpp>
 #include <glcuda/detail/copy/objects.hpp>
 #include <glcuda/detail/copy/overlaps.hpp>
-#include <glcuda/detail/resource/mapping.hpp>
+#include <glcuda/detail/cuda/stream_set.hpp>
+#include <glcuda/detail/interop/hand_over.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -20,7 +21,8 @@ public:
 
     void add(const CopyRequest& request) {
         const DeviceArray& array = request.array;
-        if (!request.is_list) return add(request, array, request.target);
+        if (request.kind != CopyRequest::Kind::image_list)
+            return add(request, array, request.target);
         if (request.list.size() != array.count)
             fail(Reason::out_of_range, attempt_, "the array is ", array.count,
                  " images, and the list has ", request.list.size(), ". Make the two agree.");
@@ -37,11 +39,12 @@ public:
     void run() {
         written_.require_none();
         if (steps_.empty() && byte_steps_.empty()) return;
-        Turn turn{{}, objects_.links(), {cuda_, stream_}, {}};
+        HandOver hand_over;
+        for (const LinkPtr& link : objects_.links()) hand_over.add(*link);
         for (const bool upload : {false, true})
             if (scratch_bytes_[upload] > 0)
-                turn.links.push_back(scratch_[upload] = objects_.workspace->scratch(
-                                         upload, scratch_bytes_[upload], attempt_));
+                hand_over.add(*(scratch_[upload] = objects_.workspace->scratch(
+                                    upload, scratch_bytes_[upload], attempt_)));
         if (objects_.workspace != nullptr) objects_.workspace->tools().trim();
         pass(false);
 
@@ -49,16 +52,21 @@ public:
         StreamSet streams{cuda_, stream_};
         if (scope_.callers() != cuda_->get()) streams.join(stream_, scope_, attempt_);
         streams.in_between([&] {
-            Mapping mapping;
-            if (!turn.links.empty()) mapping = {std::move(turn), *objects_.group, scope_, attempt_};
-            for (const Step& step : steps_) add_jobs(step);
-            for (const bool upload : {false, true}) {
-                jobs_[upload].run(*cuda_, stream_, attempt_);
-                for (const auto& [copy, buffer] : byte_steps_)
-                    if (copy.upload == upload)
-                        copy.run(buffer->link ? buffer->link->pointer() : buffer->address, stream_);
+            hand_over.begin(stream_, attempt_);
+            try {
+                for (const Step& step : steps_) add_jobs(step);
+                for (const bool upload : {false, true}) {
+                    jobs_[upload].run(*cuda_, stream_, attempt_);
+                    for (const auto& [copy, buffer] : byte_steps_)
+                        if (copy.upload == upload)
+                            copy.run(buffer->link ? buffer->link->pointer() : buffer->address,
+                                     stream_);
+                }
+            } catch (...) {
+                report_failure_of([&] { hand_over.end(stream_, attempt_); });
+                throw;
             }
-            if (mapping) mapping.end();
+            hand_over.end(stream_, attempt_);
         });
         pass(true);
     }
@@ -71,7 +79,7 @@ private:
         Pixels pixels; ///< For a pass, where they lie in the scratch buffer.
 
         [[nodiscard]] Attempt attempt() const noexcept {
-            return attempt_on(*image, request->upload);
+            return attempt_on(*image, request->to_gl);
         }
     };
 
@@ -82,27 +90,29 @@ private:
 
     [[nodiscard]] ContextPtr context_for(const CopyRequest& first) const {
         const CopyTarget& target = first.list.empty() ? first.target : first.list.front();
-        if (ContextPtr own =
-                first.is_list && first.list.empty() ? nullptr : CopiedObjects::context_of(target))
+        if (ContextPtr own = first.kind == CopyRequest::Kind::image_list && first.list.empty()
+                                 ? nullptr
+                                 : CopiedObjects::context_of(target))
             return own;
         return context_of(ambient_context(attempt_), target.view.address, target.view.bytes,
                           attempt_);
     }
 
     void add(const CopyRequest& request, const DeviceArray& array, const CopyTarget& target) {
-        const bool upload = request.upload;
+        const bool upload = request.to_gl;
         if (!target.is_view && objects_.group == nullptr) require_not_capturing(stream_, attempt_);
         const CopiedObject& object = objects_.find(target, upload, *cuda_);
         const Attempt attempt = attempt_on(object, upload);
         if (is_negative(array.extent))
             fail(Reason::invalid_argument, attempt, "the array is ", extent_text(array.extent),
                  ". A size cannot be negative.");
-        const bool whole = request.is_buffer ? add_bytes(request, object, attempt)
-                                             : add_texels(request, array, target, object, attempt);
+        const bool whole = request.kind == CopyRequest::Kind::buffer
+                               ? add_bytes(request, object, attempt)
+                               : add_texels(request, array, target, object, attempt);
 
-        const Access access = target.is_view
-                                  ? (target.read_only ? Access::read_only : Access::read_write)
-                                  : target.resource->access();
+        const Access access =
+            target.is_view ? (target.element.is_const ? Access::read_only : Access::read_write)
+                           : target.resource->access();
         const char* problem = nullptr;
         if (!upload && array.read_only) problem = "the array is read-only. Pass a writable one.";
         else if (upload && access == Access::read_only)
@@ -131,7 +141,7 @@ private:
 
     bool add_texels(const CopyRequest& request, const DeviceArray& array, const CopyTarget& target,
                     const CopiedObject& image, const Attempt& attempt) {
-        const bool upload = request.upload;
+        const bool upload = request.to_gl;
         const Storage& storage = image.storage;
         const Texels texels = image.by_pass
                                   ? GLPass::texels_for(*objects_.api, storage.format, upload)
@@ -168,7 +178,7 @@ private:
     void pass(bool upload) {
         const auto wanted = [&](const Step& step) {
             return step.image->by_pass &&
-                   (step.request->upload == upload ||
+                   (step.request->to_gl == upload ||
                     (!upload && GLPass::may_refuse_write(*objects_.api, step.image->object,
                                                          step.image->storage)));
         };
@@ -178,17 +188,17 @@ private:
             if (!wanted(step)) continue;
             const ImageBox part{step.image->object, &step.image->storage, step.piece.box};
             const Pixels pixels{step.pixels.texels,
-                                scratch_[step.request->upload]->spec().object.name,
+                                scratch_[step.request->to_gl]->spec().object.name,
                                 step.pixels.address};
             if (upload) pass.write(pixels, part, step.attempt());
-            else if (step.request->upload) pass.prepare_write(part, step.attempt());
+            else if (step.request->to_gl) pass.prepare_write(part, step.attempt());
             else pass.read(part, pixels, step.attempt());
         }
         pass.finish(attempt_);
     }
 
     void add_jobs(const Step& step) {
-        const bool upload = step.request->upload;
+        const bool upload = step.request->to_gl;
         const Box& box = step.piece.box;
         const auto add = [&](const Piece& piece, const kernel::End& image) {
             jobs_[upload].add(piece.array.extent.depth, [&](std::vector<kernel::Job>& jobs) {

@@ -12,7 +12,7 @@ public:
     /// `room` is the buffer's size, and `element` what it is said to hold.
     ByteCopy(const CopyRequest& request, std::size_t room, const Element& element,
              const Attempt& attempt)
-        : upload{request.upload}, offset{request.target.offset}, attempt_{attempt} {
+        : upload{request.to_gl}, offset{request.target.offset}, attempt_{attempt} {
         const DeviceArray& array = request.array;
         if (array.bgr || array.chroma.data != nullptr)
             fail(Reason::invalid_argument, attempt,

@@ -54,8 +54,8 @@ inline void require_convertible(const DeviceArray& array, const FormatInfo& form
     } else if (!is_real(array.type) && !is_fraction && array.type != ElementType::boolean &&
                array.type != texels.type && !options.range) {
         fail(Reason::wrong_type, attempt, "its format is ", format, ", and the array holds ",
-             to_string(array.type),
-             ". Give a value range, or use uint8, uint16 or a floating type.");
+             to_string(array.type), ". Give ", spelled("a value range", "vmin and vmax"),
+             ", or use uint8, uint16 or a floating type.");
     }
 }
 

@@ -3,6 +3,7 @@
 #include <glcuda/detail/interop/pass_link.hpp>
 #include <glcuda/detail/plain/copy_request.hpp>
 #include <glcuda/detail/resource/claims.hpp>
+#include <glcuda/detail/resource/image_view.hpp>
 
 #include <deque>
 
@@ -26,7 +27,7 @@ public:
     /// The context that a target has to be used in, or null for a span, which can be in any.
     static ContextPtr context_of(const CopyTarget& target) {
         if (!target.is_view) return require_resource(target.resource, "copy with").cuda();
-        return target.view.is_image ? target.view.image.live()->cuda : nullptr;
+        return target.view.is_image ? live_arrays(target.view.image)->cuda : nullptr;
     }
 
     const CopiedObject& find(const CopyTarget& target, bool upload, const CudaContext& cuda) {
@@ -55,11 +56,11 @@ private:
         view.address = target.view.address;
         view.storage.bytes = target.view.bytes;
         if (!target.view.is_image) return view;
-        view.arrays = target.view.image.live();
+        view.arrays = live_arrays(target.view.image);
         view.object = view.arrays->object;
         view.storage = view.arrays->storage;
         view.key = key_of(view.arrays.get());
-        require_same_cuda_context(*view.arrays->cuda, cuda, ImageView::attempt(*view.arrays));
+        require_same_cuda_context(*view.arrays->cuda, cuda, viewing(*view.arrays));
         return view;
     }
 
@@ -95,7 +96,7 @@ private:
         const CopiedObject* mapped = nullptr;
     };
 
-    Claims claims_;
+    LockedResources claims_;
     std::deque<CopiedObject> objects_;
     std::map<std::uint64_t, const CopiedObject*> by_resource_;
     std::map<std::uint64_t, Known> by_key_;

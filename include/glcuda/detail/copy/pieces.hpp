@@ -1,6 +1,8 @@
 // Matches an array with a region of an image, and cuts the two into what one kernel job can do.
 #pragma once
 
+#include <glcuda/detail/gl/storage.hpp>
+
 #include <glcuda/detail/copy/array_checks.hpp>
 #include <glcuda/detail/plain/copy_request.hpp>
 
@@ -65,20 +67,23 @@ void cut(const DeviceArray& array, const Box& box, const CopyTarget& target,
         (!is_atlas && size.depth != box.extent.depth))
         fail(Reason::out_of_range, attempt, "the array is ", extent_text(size),
              " and the image region ", extent_text(is_atlas ? piece.tile : box.extent),
-             ". Make the two agree, give a region, or ask to resize.", advice);
+             ". Make the two agree, ",
+             spelled("give a region, or ask to resize.", "or give origin, size or resize."),
+             advice);
     if (!is_atlas) return piece.tile.width != 0 && piece.tile.height != 0 ? use(piece) : void();
 
     const Extent tile = piece.tile;
     if (options.resize && !target.tile)
         fail(Reason::invalid_argument, attempt,
-             "the size of the atlas's tiles is not known when they are resized. Give it.");
+             "the size of the atlas's tiles is not known when they are resized. ",
+             spelled("Call tiles() on the region.", "Give tile."));
     if (tile.width == 0 || tile.height == 0 || box.extent.depth != 1 ||
         box.extent.width % tile.width != 0 || box.extent.height % tile.height != 0 ||
         std::size_t{box.extent.width / tile.width} * (box.extent.height / tile.height) < size.depth)
         fail(Reason::out_of_range, attempt, "the array is ", size.depth,
              " images, and the image region, ", extent_text(box.extent),
              ", is not a grid of as many tiles of ", extent_text(tile),
-             ". Make the two agree, or give a region.", advice);
+             ". Make the two agree, or give ", spelled("a region.", "origin and size."), advice);
     const Piece all = piece;
     piece.columns = box.extent.width / tile.width;
     const unsigned rows = size.depth / piece.columns, rest = size.depth % piece.columns;

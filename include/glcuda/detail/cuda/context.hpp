@@ -16,10 +16,14 @@ template <class Call, class... Args> bool call_or_report(const Call& call, Args.
     return result == CUDA_SUCCESS;
 }
 
-inline std::string device_text(CUdevice device) {
+inline std::string device_name(CUdevice device) {
     char name[128] = "unknown";
     driver().device_name(name, sizeof name, device);
-    return text("CUDA device ", device, " (", name, ")");
+    return name;
+}
+
+inline std::string device_text(CUdevice device) {
+    return text("CUDA device ", device, " (", device_name(device), ")");
 }
 
 inline CUdevice device_at(int ordinal, const Attempt& attempt) {
@@ -56,7 +60,7 @@ class CudaContext;
 using ContextPtr = std::shared_ptr<const CudaContext>;
 
 /// A CUDA context. A primary one is kept alive; one that the caller made may die first.
-class CudaContext : Immovable {
+class CudaContext : Immovable, public std::enable_shared_from_this<CudaContext> {
 public:
     static ContextPtr primary(CUdevice device, const Attempt& attempt) {
         require_not_forked(attempt);

@@ -11,32 +11,30 @@ GLCUDA_BEGIN_DETAIL
 /// Any thread may ask for one.
 class ImageObjects {
 public:
-    /// A surface object if `sampler` is null. `array` is a CUarray, or a CUmipmappedArray.
-    unsigned long long get(const ContextPtr& context, void* array, bool mipmapped,
-                           const CUDA_TEXTURE_DESC* sampler, const Attempt& attempt) {
-        unsigned long long options = 0;
-        if (sampler != nullptr)
-            for (const unsigned field :
-                 {1U, sampler->flags, static_cast<unsigned>(sampler->addressMode[0]),
-                  static_cast<unsigned>(sampler->filterMode),
-                  static_cast<unsigned>(sampler->mipmapFilterMode),
-                  static_cast<unsigned>(sampler->minMipmapLevelClamp),
-                  static_cast<unsigned>(sampler->maxMipmapLevelClamp)})
-                options = options << 6U | field;
+    CUsurfObject surface(const ContextPtr& context, CUarray array, const Attempt& attempt) {
+        CUDA_RESOURCE_DESC source{};
+        source.res.array.hArray = array;
         const std::lock_guard lock{mutex_};
-        auto& object = objects_[{array, options}];
-        if (object) return object.get();
-
-        CUDA_RESOURCE_DESC desc{};
-        desc.resType = mipmapped ? CU_RESOURCE_TYPE_MIPMAPPED_ARRAY : CU_RESOURCE_TYPE_ARRAY;
-        if (mipmapped) desc.res.mipmap.hMipmappedArray = static_cast<CUmipmappedArray>(array);
-        else desc.res.array.hArray = static_cast<CUarray>(array);
-        const Driver& cu = driver();
-        object = sampler != nullptr
-                     ? make_handle(context, attempt, cu.texture_create, cu.texture_destroy, &desc,
-                                   sampler, nullptr)
-                     : make_handle(context, attempt, cu.surface_create, cu.surface_destroy, &desc);
+        auto& object = objects_[{array, 0}];
+        if (!object)
+            object = make_handle(context, attempt, driver().surface_create,
+                                 driver().surface_destroy, &source);
         return object.get();
+    }
+
+    CUtexObject texture(const ContextPtr& context, CUarray array, const CUDA_TEXTURE_DESC& sampler,
+                        const Attempt& attempt) {
+        CUDA_RESOURCE_DESC source{};
+        source.res.array.hArray = array;
+        return texture_on(context, array, source, sampler, attempt);
+    }
+
+    CUtexObject texture(const ContextPtr& context, CUmipmappedArray levels,
+                        const CUDA_TEXTURE_DESC& sampler, const Attempt& attempt) {
+        CUDA_RESOURCE_DESC source{};
+        source.resType = CU_RESOURCE_TYPE_MIPMAPPED_ARRAY;
+        source.res.mipmap.hMipmappedArray = levels;
+        return texture_on(context, levels, source, sampler, attempt);
     }
 
     /// A driver may hand out new arrays at every map. This bounds what that leaves behind.
@@ -50,6 +48,23 @@ public:
     void clear() noexcept { objects_.clear(); }
 
 private:
+    CUtexObject texture_on(const ContextPtr& context, void* array, const CUDA_RESOURCE_DESC& source,
+                           const CUDA_TEXTURE_DESC& sampler, const Attempt& attempt) {
+        unsigned long long options = 1; // Each field fits in six bits. 0 is the surface object.
+        for (const unsigned field : {sampler.flags, static_cast<unsigned>(sampler.addressMode[0]),
+                                     static_cast<unsigned>(sampler.filterMode),
+                                     static_cast<unsigned>(sampler.mipmapFilterMode),
+                                     static_cast<unsigned>(sampler.minMipmapLevelClamp),
+                                     static_cast<unsigned>(sampler.maxMipmapLevelClamp)})
+            options = options << 6U | field;
+        const std::lock_guard lock{mutex_};
+        auto& object = objects_[{array, options}];
+        if (!object)
+            object = make_handle(context, attempt, driver().texture_create,
+                                 driver().texture_destroy, &source, &sampler, nullptr);
+        return object.get();
+    }
+
     std::mutex mutex_;
     std::map<std::pair<void*, unsigned long long>, CudaHandle<unsigned long long>> objects_;
 };

@@ -122,6 +122,17 @@ inline void* allocate_held(const ContextPtr& context, std::size_t bytes) {
     return reinterpret_cast<void*>(block->address);
 }
 
+inline void free_held(CUdeviceptr address) {
+    std::shared_ptr<Block> block; // Its destructor takes the lock, so it is dropped after that.
+    Pool& pool = memory_pool();
+    const std::lock_guard lock{pool.mutex};
+    const auto found = pool.blocks.find(address);
+    if (found != pool.blocks.end()) block = std::move(found->second.held);
+    if (!block)
+        fail(Reason::invalid_argument, {"free shareable memory"}, Hex{address},
+             " is not from allocate_shareable, or was freed already. Free each once.");
+}
+
 /// The block that holds an address, or null.
 inline std::shared_ptr<Block> find_block(CUdeviceptr address) {
     Pool& pool = memory_pool();

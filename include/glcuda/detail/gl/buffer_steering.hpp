@@ -10,7 +10,8 @@ GLCUDA_BEGIN_DETAIL
 ///
 /// One object serves all the buffers of a mapping, so that GL's state is saved and put back once.
 /// It uses direct state access where it can, because GL lets uploads overtake its own copies on a
-/// buffer that has ever been bound as anything but a uniform buffer.
+/// buffer that has ever been bound as anything but a uniform buffer. GL writes a debug message
+/// for most of these uses, so the caller silences its debug output.
 class BufferSteering : Immovable {
 public:
     explicit BufferSteering(const GL& api) noexcept : gl_{api}, scope_{api} {}
@@ -18,7 +19,7 @@ public:
     /// After a read-back, the next registration moves a buffer out of GL's system heap. GL answers
     /// from host memory, without waiting, unless the GPU has written to the buffer.
     void read_first_byte(unsigned buffer) {
-        silence_debug_output();
+
         unsigned char byte = 0;
         if (gl_.has_dsa) return gl_.get_named_buffer_data(buffer, 0, 1, &byte);
         GLScope scope{gl_};
@@ -56,7 +57,7 @@ public:
     /// GL uploads at once to a buffer that none of its own pending commands use. Having been bound
     /// as a uniform buffer counts as such a use, and costs the GPU nothing.
     void hold_uploads(unsigned buffer) {
-        silence_debug_output();
+
         const unsigned index = gl_.uniform_bindings - 1;
         if (!std::exchange(uniform_binding_kept_, true))
             scope_.keep_indexed_buffer(gl::uniform_buffer, index);
@@ -66,7 +67,7 @@ public:
     /// As `hold_uploads`, but glBufferData then keeps the buffer's storage in place of allocating
     /// another. This unpacks one byte into `texture`, which it makes at first use.
     void hold_uploads_and_storage(unsigned buffer, GLName& texture) {
-        silence_debug_output();
+
         if (!texture) texture = make_relay(gl_, describe_format(gl::r8), Extent{1}, {"unmap"});
         GLScope scope{gl_};
         scope.bind_buffer(gl::pixel_unpack_buffer, buffer);
@@ -92,13 +93,8 @@ public:
     }
 
 private:
-    /// NVIDIA's GL writes a debug message for most of these uses.
-    void silence_debug_output() {
-        if (!std::exchange(silenced_, true)) scope_.silence_debug_output();
-    }
-
     void save_first_word(unsigned buffer, std::size_t bytes = 4) {
-        silence_debug_output();
+
         if (!saved_word_) {
             saved_word_ = make_buffer(gl_, 4, nullptr, gl::dynamic_copy);
             gl_.barrier(); // The application's shaders may have written that word.
@@ -136,7 +132,7 @@ private:
     GLName saved_word_, query_;
     GLProgram program_;
     unsigned buffers_kept_ = 0;
-    bool silenced_ = false, uniform_binding_kept_ = false;
+    bool uniform_binding_kept_ = false;
 };
 
 GLCUDA_END_DETAIL

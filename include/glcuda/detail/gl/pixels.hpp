@@ -8,7 +8,7 @@ GLCUDA_BEGIN_DETAIL
 inline GLName make_buffer(const GL& api, std::size_t bytes, const void* data, unsigned usage) {
     GLName buffer = make_name(api.gen_buffers, api.delete_buffers);
     GLScope scope{api};
-    scope.silence_debug_output();
+
     scope.bind_buffer(gl::copy_write_buffer, buffer.get());
     api.buffer_data(gl::copy_write_buffer, as_size(bytes), data, usage);
     return buffer;

@@ -32,7 +32,7 @@ public:
     }
 
     CUsurfObject surface(CUarray array, const Attempt& attempt) {
-        return objects.get(cuda, array, false, nullptr, attempt);
+        return objects.surface(cuda, array, attempt);
     }
 
     /// CUDA's turn, in which views are valid. `finish_work` is the last work in its stream.

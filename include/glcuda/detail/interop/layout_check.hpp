@@ -59,13 +59,11 @@ inline bool can_share_images(const Placement& placement, unsigned target, const 
     const auto found = known->find({placement.group, target});
     if (found != known->end()) return found->second;
     bool agree = false;
-    try {
-        agree = layouts_agree(placement, target, attempt);
-    } catch (const Error& error) { // A driver with larger tiles finds the memory too small.
-        if (error.result() != CUDA_ERROR_INVALID_VALUE &&
-            error.result() != CUDA_ERROR_NOT_SUPPORTED)
-            throw;
-    }
+    const auto error = error_from([&] { agree = layouts_agree(placement, target, attempt); });
+    // A driver with larger tiles finds the memory too small.
+    if (error && error->result() != CUDA_ERROR_INVALID_VALUE &&
+        error->result() != CUDA_ERROR_NOT_SUPPORTED)
+        raise(*error);
     return (*known)[{placement.group, target}] = agree;
 }
 

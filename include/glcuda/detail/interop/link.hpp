@@ -6,7 +6,6 @@
 
 GLCUDA_BEGIN_DETAIL
 
-class ProxyBuffers;
 class Workspace;
 
 /// What a link joins: one storage of a GL object, and a CUDA context.
@@ -42,7 +41,8 @@ public:
     /// What the driver must map, if anything; or else where to get something that orders this link.
     [[nodiscard]] virtual CUgraphicsResource handle() const noexcept { return nullptr; }
     [[nodiscard]] virtual bool is_registration_of_object() const noexcept { return false; }
-    [[nodiscard]] virtual ProxyBuffers* proxies() const noexcept { return nullptr; }
+    virtual CUgraphicsResource borrow_proxy(const Attempt&) { return nullptr; }
+    virtual void return_proxy(CUgraphicsResource) noexcept {}
 
     /// After the driver has failed a map for want of memory. True if this link was in the way, and
     /// no longer is. `first` says that no earlier link of the batch was, so the driver stopped

@@ -116,8 +116,9 @@ private:
                                                          : gl::texture_2d;
         const GLErrorTrap trap{api()};
         Backing backing{0, {}, {}, make_texture(api(), spec.object.target, spec.storage, attempt)};
-        trap.check(attempt,
-                   "It refused a stand-in texture. Read parts of the image with glcuda::copy.");
+        trap.check(attempt, text("It refused a stand-in texture. Read parts of the image with ",
+                                 copy_name(), ".")
+                                .c_str());
         spec.object.name = backing.name.get();
         stand_in_.reset(link_gl_memory(spec, std::move(backing), attempt));
         backing_.arrays = stand_in_->arrays();

@@ -33,10 +33,11 @@ struct GLDevice {
         const std::string renderer = api.string(gl::renderer);
         const std::string found =
             text("GL runs on \"", renderer, "\" and CUDA on ", device_text(wanted));
-        const char* last_resort = " Or pass Fallback::if_needed to copy through host memory.";
+        const std::string last_resort =
+            text(" Or pass ", fallback_name(), " to copy through host memory.");
         if (result == CUDA_SUCCESS)
             fail(Reason::wrong_gpu, attempt, found, ", but GL's GPU is ", device_text(device),
-                 ". Call cudaSetDevice(", device,
+                 ". Call ", spelled("cudaSetDevice(", "torch.cuda.set_device("), device,
                  ") first, or create the GL context on the other GPU.", last_resort);
         if (result == CUDA_ERROR_NO_DEVICE)
             fail(Reason::wrong_gpu, attempt,

@@ -83,8 +83,9 @@ private:
     void note_use(bool& this_way, bool other_way, const Attempt& attempt) const {
         if (other_way && writable_)
             fail(Reason::invalid_argument, attempt, "with the fallback, a single layer is a copy, ",
-                 "which surface(), texture() and mipmapped_array() would not see. Use single ",
-                 "layers or the whole image in one mapping.");
+                 "which ",
+                 spelled("surface(), texture() and mipmapped_array()", "surface() and texture()"),
+                 " would not see. Use single ", "layers or the whole image in one mapping.");
         this_way = true;
     }
 

@@ -11,27 +11,22 @@ GLCUDA_BEGIN_DETAIL
 /// any number of shared buffers and images. Each open mapping borrows its own.
 class ProxyBuffers final : public GLBound {
 public:
-    struct GiveBack {
-        ProxyBuffers* lender = nullptr;
-
-        void operator()(CUgraphicsResource handle) const noexcept {
-            const std::lock_guard lock{lender->mutex_};
-            for (Proxy& proxy : lender->proxies_)
-                if (proxy.registration.get() == handle) proxy.lent = false;
-        }
-    };
-    using Loan = Owned<CUgraphicsResource, GiveBack>;
-
     explicit ProxyBuffers(Placement placement) : placement_{std::move(placement)} {}
 
-    Loan borrow(const Attempt& attempt) {
+    CUgraphicsResource borrow(const Attempt& attempt) {
         const std::lock_guard lock{mutex_};
         for (Proxy& proxy : proxies_)
-            if (!std::exchange(proxy.lent, true)) return {proxy.registration.get(), {this}};
+            if (!std::exchange(proxy.lent, true)) return proxy.registration.get();
         Proxy proxy{make_buffer(placement_.group->gl(), 4, nullptr, gl::dynamic_copy), {}, true};
         proxy.registration = make_handle(placement_.cuda, attempt, driver().register_buffer,
                                          driver().unregister, proxy.buffer.get(), 0U);
-        return {proxies_.emplace_back(std::move(proxy)).registration.get(), {this}};
+        return proxies_.emplace_back(std::move(proxy)).registration.get();
+    }
+
+    void give_back(CUgraphicsResource handle) noexcept {
+        const std::lock_guard lock{mutex_};
+        for (Proxy& proxy : proxies_)
+            if (proxy.registration.get() == handle) proxy.lent = false;
     }
 
     void release_cuda_side() noexcept override {

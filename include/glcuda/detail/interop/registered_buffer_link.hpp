@@ -23,8 +23,8 @@ public:
             fail(
                 Reason::wrong_access, attempt,
                 "it is persistently mapped, with GL_MAP_READ_BIT or GL_CLIENT_STORAGE_BIT, and the "
-                "host pointer would no longer be the buffer. Create it without those, or pass "
-                "Fallback::if_needed.");
+                "host pointer would no longer be the buffer. Create it without those, or pass ",
+                fallback_name(), ".");
         host_address_ = persistent_address(gl);
 
         // The host may write to a persistent buffer at any time, and never touches glcuda's own.

@@ -22,10 +22,11 @@ public:
         const bool too_far =
             works_around(Fault::layers_past_4gib) && starts_past_4gib(index, level, attempt);
         if (too_far && is_layered(object.target))
-            fail(Reason::out_of_range, attempt, "layer ", index,
-                 " starts past 4 GiB, where the driver ",
-                 "would give another layer. Use surface() or texture(), which cover all layers, or "
-                 "glcuda::copy.");
+            fail(
+                Reason::out_of_range, attempt, "layer ", index,
+                " starts past 4 GiB, where the driver ",
+                "would give another layer. Use surface() or texture(), which cover all layers, or ",
+                copy_name(), ".");
         if (too_far || (works_around(Fault::base_level) && storage.first_level > 0))
             return level_of(mipmap(attempt), level, attempt);
         CUarray array = nullptr;

@@ -23,15 +23,18 @@ public:
     [[nodiscard]] Transport transport() const noexcept override {
         return spec_.placement.staged ? Transport::staged : Transport::shared;
     }
-    [[nodiscard]] ProxyBuffers* proxies() const noexcept override { return proxies_.get(); }
+
+    CUgraphicsResource borrow_proxy(const Attempt& attempt) override {
+        return proxies_ ? proxies_->borrow(attempt) : nullptr;
+    }
+    void return_proxy(CUgraphicsResource proxy) noexcept override { proxies_->give_back(proxy); }
 
     // GL answers read-backs from a host copy until it thinks that the object was written, and it
     // cannot see CUDA write.
     void after_unmap(BufferSteering&) override {
         const GL& gl = api();
         if (!import_ || !exists(gl, spec_.object)) return;
-        GLScope scope{gl};
-        scope.silence_debug_output();
+
         if (is_buffer()) touch_buffer(gl);
         else touch_texture(gl);
     }

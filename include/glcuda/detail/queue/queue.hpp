@@ -4,95 +4,75 @@
 
 GLCUDA_BEGIN_DETAIL
 
-/// A frame queue with no types. Copies refer to the same queue.
-class Queue {
+/// What the two sides of a frame queue share: the ring, and what its frames are made of.
+class Queue : Immovable {
 public:
-    using Shape = PartShape;
-
     /// `texels` has an element for each part, or none. It needs a GL context only for images.
-    Queue(const std::vector<Shape>& shapes, const std::vector<Element>& texels,
+    Queue(const std::vector<PartShape>& shapes, const std::vector<Element>& texels,
           const QueueOptions& options)
-        : state_{std::make_shared<State>(options)} {
+        : fallback_{options.fallback}, shapes_{shapes}, ring_{options} {
         const Attempt attempt{"make a frame queue"};
         if (shapes.empty())
             fail(Reason::invalid_argument, attempt, "its frames have no parts. Give at least one.");
         const DriverUse use;
         for (std::size_t i = 0; i < shapes.size(); ++i) {
-            ImageMaker& maker = state_->makers.emplace_back();
+            ImageMaker& maker = makers_.emplace_back();
             if (!shapes[i].is_image()) continue;
             const Storage storage =
-                describe_shared_image(gl::texture_2d, shapes[i].extent, shapes[i].gl_format, 1,
-                                      texels.empty() ? Element{} : texels[i], attempt);
+                describe_part(shapes[i], texels.empty() ? Element{} : texels[i], attempt);
             const Placement placement = place(options.fallback, attempt);
             maker = {placement, gl::texture_2d, storage.format, attempt};
-            state_->cuda = placement.cuda;
+            cuda_ = placement.cuda;
         }
-        if (!state_->cuda) state_->cuda = ambient_context(attempt);
-        state_->shapes = std::make_shared<std::vector<Shape>>(shapes);
-    }
-
-    static Shape image_shape(const Extent& extent, unsigned gl_format) {
-        if (gl_format == 0)
-            fail(Reason::unsupported_format, {"make a frame queue"},
-                 "its format is 0. Give one such as GL_RGBA8.");
-        return {0, extent, gl_format};
-    }
-
-    static Shape buffer_shape(std::size_t count, std::size_t size) {
-        return {checked_bytes(count, size, {"size a frame"})};
+        if (!cuda_) cuda_ = ambient_context(attempt);
     }
 
     /// Of the frames that the producer acquires from now on.
-    [[nodiscard]] std::shared_ptr<const std::vector<Shape>> shapes() const {
+    [[nodiscard]] std::vector<PartShape> shapes() const {
         require_not_forked({"use a frame queue"});
-        const std::lock_guard lock{state_->mutex};
-        return state_->shapes;
+        const std::lock_guard lock{mutex_};
+        return shapes_;
     }
 
     /// Takes the sizes of `wanted`, and keeps the formats.
-    void resize(std::vector<Shape> wanted) const {
-        const auto now = shapes();
-        for (std::size_t i = 0; i < wanted.size(); ++i)
-            if ((wanted[i].gl_format = now->at(i).gl_format) != 0)
-                describe_shared_image(gl::texture_2d, wanted[i].extent, wanted[i].gl_format, 1, {},
-                                      {"size a frame"});
-        const std::lock_guard lock{state_->mutex};
-        state_->shapes = std::make_shared<std::vector<Shape>>(std::move(wanted));
+    void resize(std::vector<PartShape> wanted) {
+        const std::vector<PartShape> now = shapes();
+        for (std::size_t i = 0; i < wanted.size(); ++i) {
+            wanted[i].gl_format = now.at(i).gl_format;
+            if (wanted[i].is_image()) describe_part(wanted[i], {}, {"size a frame"});
+        }
+        const std::lock_guard lock{mutex_};
+        shapes_ = std::move(wanted);
     }
 
-    void close(bool failed = false) const noexcept {
-        if (!process().forked) state_->ring.close(failed);
+    void close(bool failed) noexcept {
+        if (!process().forked) ring_.close(failed);
     }
 
-    [[nodiscard]] Ring& ring() const noexcept { return state_->ring; }
-    [[nodiscard]] const ContextPtr& cuda() const noexcept { return state_->cuda; }
-    [[nodiscard]] Fallback fallback() const noexcept { return state_->fallback; }
+    [[nodiscard]] Ring& ring() noexcept { return ring_; }
+    [[nodiscard]] const ContextPtr& cuda() const noexcept { return cuda_; }
+    [[nodiscard]] Fallback fallback() const noexcept { return fallback_; }
 
-    /// Gives a slot parts of the present sizes, all of them to be filled.
+    /// Gives a slot parts of the present sizes, and marks each buffer as full.
     void allocate(Slot& slot, const Attempt& attempt) const {
-        const auto wanted = shapes();
-        bool fits = slot.parts.size() == wanted->size();
-        for (std::size_t i = 0; fits && i < wanted->size(); ++i)
-            fits = slot.parts[i].shape == (*wanted)[i];
+        const std::vector<PartShape> wanted = shapes();
+        bool fits = slot.parts.size() == wanted.size();
+        for (std::size_t i = 0; fits && i < wanted.size(); ++i)
+            fits = slot.parts[i].shape.bytes == wanted[i].bytes &&
+                   slot.parts[i].shape.extent == wanted[i].extent;
         if (!fits) slot.parts.clear();
-        for (std::size_t i = slot.parts.size(); i < wanted->size(); ++i)
-            slot.parts.emplace_back((*wanted)[i], state_->makers[i], cuda(), attempt);
+        for (std::size_t i = slot.parts.size(); i < wanted.size(); ++i)
+            slot.parts.emplace_back(wanted[i], makers_[i], cuda_, attempt);
         for (Part& part : slot.parts) part.filled = part.shape.bytes;
     }
 
 private:
-    struct State {
-        explicit State(const QueueOptions& options) : fallback{options.fallback}, ring{options} {}
-
-        Fallback fallback;
-        ContextPtr cuda;
-        std::vector<ImageMaker> makers;
-        std::mutex mutex;
-        std::shared_ptr<const std::vector<Shape>> shapes;
-        Ring ring;
-    };
-
-    std::shared_ptr<State> state_;
+    Fallback fallback_;
+    ContextPtr cuda_;
+    std::vector<ImageMaker> makers_; ///< One for each part.
+    mutable std::mutex mutex_;       ///< Guards `shapes_`.
+    std::vector<PartShape> shapes_;
+    Ring ring_;
 };
 
 GLCUDA_END_DETAIL

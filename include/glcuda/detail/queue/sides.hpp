@@ -7,7 +7,7 @@ GLCUDA_BEGIN_DETAIL
 /// What one API does when it takes a frame and when it gives it up.
 class Side : Immovable {
 public:
-    Side(Queue of, bool producer) : queue{std::move(of)}, writes{producer} {}
+    Side(std::shared_ptr<Queue> of, bool producer) : queue{std::move(of)}, writes{producer} {}
     virtual ~Side() = default;
 
     /// Gives the streams of the turn, if it has any.
@@ -17,7 +17,7 @@ public:
     virtual void check(const Slot&, const StreamSet&, const Attempt&) const = 0;
     virtual void close(Slot&, const Attempt&) = 0;
 
-    const Queue queue;
+    const std::shared_ptr<Queue> queue;
     const bool writes;
 
 protected:
@@ -27,20 +27,20 @@ protected:
         for (const Part& part : slot.parts)
             if (part.resource && part.resource->transport() != Transport::shared)
                 copies.push_back(part.resource);
-        if (!copies.empty()) Mapping{stream(), copies.data(), copies.size()}.end();
+        if (!copies.empty()) map_and_unmap(stream(), copies.data(), copies.size());
     }
 };
 
 class CudaSide final : public Side {
 public:
-    CudaSide(Queue of, bool producer, CUstream stream)
+    CudaSide(std::shared_ptr<Queue> of, bool producer, CUstream stream)
         : Side{std::move(of), producer}, stream_{stream} {}
 
     StreamSet open(Slot& slot, const Attempt& attempt) override {
         if (writes) slot.written_by_gl = false;
         else if (slot.written_by_gl) refresh_copies(slot, [this] { return stream_; });
-        StreamSet streams{queue.cuda(), stream_};
-        const ContextScope scope{*queue.cuda(), attempt};
+        StreamSet streams{queue->cuda(), stream_};
+        const ContextScope scope{*queue->cuda(), attempt};
         streams.join(stream_, scope, attempt);
         for (const Part& part : slot.parts)
             if (part.arrays() != nullptr) part.arrays()->begin_turn(stream_, attempt);
@@ -48,13 +48,13 @@ public:
     }
 
     void check(const Slot&, const StreamSet& streams, const Attempt& attempt) const override {
-        const ContextScope scope{*queue.cuda(), attempt};
+        const ContextScope scope{*queue->cuda(), attempt};
         streams.gather(stream_, attempt);
     }
 
     void close(Slot& slot, const Attempt& attempt) override {
-        const ContextScope scope{*queue.cuda(), attempt};
-        slot.completion.record(stream_, queue.cuda(), attempt);
+        const ContextScope scope{*queue->cuda(), attempt};
+        slot.completion.record(stream_, queue->cuda(), attempt);
     }
 
 private:
@@ -68,17 +68,19 @@ public:
     StreamSet open(Slot& slot, const Attempt& attempt) override {
         const DriverUse use;
         for (Part& part : slot.parts)
-            part.show_to_gl(queue.cuda(), queue.fallback(),
+            part.show_to_gl(queue->cuda(), queue->fallback(),
                             writes ? Access::read_only : Access::write_discard, attempt);
         release_deferred(group(slot));
         if (!std::exchange(opened_, true)) ExitHazard::note_current_context();
         if (writes) slot.written_by_gl = true;
         if (slot.written_by_gl) return {};
         refresh_copies(slot, [&] {
-            const ContextScope scope{*queue.cuda(), attempt};
-            if (!stream_) stream_ = make_stream(queue.cuda(), attempt);
+            const ContextScope context{*queue->cuda(), attempt};
+            if (!stream_) stream_ = make_stream(queue->cuda(), attempt);
             return stream_.get();
         });
+        GLScope scope{group(slot).gl()};
+        scope.silence_debug_output();
         BufferSteering steering{group(slot).gl()};
         for (const Part& part : slot.parts) part.resource->link()->after_unmap(steering);
         return {};

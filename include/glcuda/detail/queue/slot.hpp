@@ -1,21 +1,15 @@
 #pragma once
 
 #include <glcuda/detail/gl/fence.hpp>
+#include <glcuda/detail/plain/descriptions.hpp>
 #include <glcuda/detail/resource/sharing.hpp>
+#include <glcuda/detail/resource/views.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
-/// What one part of a queue's frames is: a buffer or, with a format, an image.
-struct PartShape {
-    std::size_t bytes = 0;
-    Extent extent{};
-    unsigned gl_format = 0;
-
-    [[nodiscard]] bool is_image() const noexcept { return gl_format != 0; }
-    bool operator==(const PartShape& other) const noexcept {
-        return bytes == other.bytes && extent == other.extent;
-    }
-};
+inline Storage describe_part(const PartShape& image, const Element& texel, const Attempt& attempt) {
+    return describe_shared_image(gl::texture_2d, image.extent, image.gl_format, 1, texel, attempt);
+}
 
 /// The memory of one part of a frame. CUDA's side is made first, as that needs no GL context.
 class Part {
@@ -24,11 +18,7 @@ public:
          const Attempt& attempt)
         : shape{wanted}, maker_{maker} {
         if (!shape.is_image()) memory_ = SharedMemory::allocate(cuda, shape.bytes, attempt);
-        else
-            arrays_ = maker.allocate(cuda,
-                                     describe_shared_image(gl::texture_2d, shape.extent,
-                                                           shape.gl_format, 1, {}, attempt),
-                                     attempt);
+        else arrays_ = maker.allocate(cuda, describe_part(shape, {}, attempt), attempt);
     }
 
     /// Makes GL's side, unless it is there. `access` is CUDA's.
@@ -42,8 +32,8 @@ public:
 
     [[nodiscard]] ImageArrays* arrays() const noexcept { return arrays_.get(); }
     [[nodiscard]] const std::shared_ptr<Block>& block() const noexcept { return memory_.block; }
-    [[nodiscard]] View view() const noexcept {
-        return arrays_ ? View{0, 0, {arrays_, false}, true} : View{memory_.address, filled};
+    [[nodiscard]] UntypedView view() const noexcept {
+        return arrays_ ? view_of_arrays(arrays_) : UntypedView{memory_.address, filled};
     }
 
     PartShape shape;

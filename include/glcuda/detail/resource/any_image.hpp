@@ -14,11 +14,34 @@ inline Link* make_any_image_link(const LinkSpec& spec, const Element&, const Att
     return new PassLink{spec};
 }
 
-inline ResourcePtr use_image(const GLObject& image, Fallback fallback) {
+inline ResourcePtr make_any_image(const GLObject& image, Fallback fallback) {
     const Attempt attempt{"use", image};
     const DriverUse use;
     return std::make_shared<Resource>(LinkSpec{place(fallback, attempt), image, {}}, Element{},
                                       make_any_image_link, attempt);
 }
+
+/// A framebuffer of one GL context. It keeps a resource for each attachment point that is used.
+class Framebuffer : Immovable {
+public:
+    Framebuffer(unsigned name, Fallback fallback)
+        : placement_{place(fallback, {"use", {"framebuffer", name}})}, name_{name},
+          context_{placement_.group->gl().system.current_context()} {}
+
+    const ResourcePtr& image_at(unsigned point) {
+        const DriverUse use;
+        ResourcePtr& image = images_[point];
+        if (!image)
+            image = std::make_shared<Resource>(placement_, AttachmentPoint{context_, name_, point},
+                                               make_any_image_link);
+        return image;
+    }
+
+private:
+    Placement placement_;
+    unsigned name_;
+    void* context_;
+    std::map<unsigned, ResourcePtr> images_;
+};
 
 GLCUDA_END_DETAIL

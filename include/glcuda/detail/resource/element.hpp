@@ -1,42 +1,20 @@
+// Checks a C++ element type against the access and the storage that it is used with.
 #pragma once
 
 #include <glcuda/detail/gl/storage.hpp>
+#include <glcuda/detail/plain/element.hpp>
 #include <glcuda/options.hpp>
-
-#include <type_traits>
 
 GLCUDA_BEGIN_DETAIL
 
-/// What a C++ element type says about the storage it expects.
-struct Element {
-    std::size_t size = 0;  ///< 0 accepts anything.
-    bool has_type = false; ///< Whether it is made of numbers of `type`.
-    ElementType type = ElementType::uint8;
-};
-
-template <class T> constexpr Element element_of() noexcept {
-    if constexpr (std::is_void_v<T>) {
-        return {};
-    } else {
-        static_assert(std::is_trivially_copyable_v<T>, "the element type must be plain data");
-        Element element{sizeof(T)};
-        element.has_type = find_element_type<ScalarOf<T>>(element.type);
-        return element;
-    }
-}
-
-template <class T>
-inline constexpr Access default_access =
-    std::is_const_v<T> ? Access::read_only : Access::read_write;
-
-/// The driver lets a kernel write to a read-only registration and drops the write. So the access
-/// must agree with the type, which is what stops the kernel.
-template <class T> Access checked_access(Access access, const GLObject& object) {
-    if (std::is_const_v<T> != (access == Access::read_only))
-        fail(Reason::wrong_access, {"register", object}, "Access::read_only and a const element ",
-             "type go together, so that no kernel makes writes that GL never sees. Use both, as ",
-             "in RegisteredBuffer<const float>, or neither.");
-    return access;
+/// The driver lets a kernel write to a read-only registration, and drops the write. So the access
+/// must agree with the type, because only a `const` type stops the kernel.
+inline void require_access_fits(const Element& element, Access access, const Attempt& attempt) {
+    if (element.is_const != (access == Access::read_only))
+        fail(Reason::wrong_access, attempt,
+             "Access::read_only and a const element type go together, so that no kernel makes "
+             "writes "
+             "that GL never sees. Use both, as in RegisteredBuffer<const float>, or neither.");
 }
 
 inline void require_texel_fits(const Element& texel, const FormatInfo& format,
@@ -56,7 +34,7 @@ inline void require_texel_fits(const Element& texel, const FormatInfo& format,
          : size == 1       ? "char"
          : size == 2       ? "short"
                            : "int",
-         stored.channels, ", or glcuda::copy, which pads and converts.");
+         stored.channels, ", or ", copy_name(), ", which pads and converts.");
 }
 
 GLCUDA_END_DETAIL

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/interop/image_arrays.hpp>
+#include <glcuda/detail/plain/view.hpp>
 #include <glcuda/sampler.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -41,120 +42,87 @@ inline CUDA_TEXTURE_DESC describe_sampler(const Sampler& sampler, const Storage&
     return desc;
 }
 
-/// An image during one turn or, for arrays that never change, for as long as they live.
-class ImageView {
+inline Attempt viewing(const ImageArrays& image) noexcept {
+    return image.object.name != 0 ? Attempt{"view", image.object} : Attempt{"view a frame"};
+}
+
+/// The arrays that a view refers to. Throws if its mapping has ended.
+inline ArraysPtr live_arrays(const ImageView& view) {
+    auto arrays = view.arrays.lock();
+    if (!arrays || (view.turn != 0 && arrays->turn() != view.turn))
+        fail(Reason::not_mapped, arrays ? viewing(*arrays) : Attempt{"view an image"},
+             "the view's mapping has ended. Take a new view from a new mapping.");
+    return arrays;
+}
+
+/// One level of a mapped image, with its CUDA context current while this lives.
+class ViewedLevel {
 public:
-    ImageView() = default;
-    ImageView(const ArraysPtr& arrays, bool for_good) noexcept
-        : arrays_{arrays}, turn_{for_good ? 0 : arrays->turn()} {}
+    ViewedLevel(const ImageView& view, unsigned level)
+        : image_{live_arrays(view)}, attempt_{viewing(*image_)}, scope_{*image_->cuda, attempt_},
+          level_{image_->storage.checked_level(level, attempt_)} {}
 
-    [[nodiscard]] ArraysPtr live() const {
-        auto arrays = arrays_.lock();
-        if (!arrays || (turn_ != 0 && arrays->turn() != turn_))
-            fail(Reason::not_mapped, arrays ? attempt(*arrays) : Attempt{"view an image"},
-                 "the view's mapping has ended. Take a new view from a new mapping.");
-        return arrays;
+    [[nodiscard]] CUarray layer(unsigned index) const {
+        if (index >= image_->storage.layers)
+            fail(Reason::out_of_range, attempt_, "layer ", index, " is outside its layers 0 to ",
+                 image_->storage.layers - 1, ". A 3D texture is a single array.");
+        return image_->layer(index, level_, attempt_);
     }
 
-    [[nodiscard]] Extent extent(unsigned level) const {
-        const auto image = live();
-        return image->storage.extent(image->storage.checked_level(level, attempt(*image)));
+    [[nodiscard]] CUmipmappedArray all_levels() const { return whole().mipmap(attempt_); }
+
+    [[nodiscard]] CUsurfObject surface(std::optional<unsigned> index) const {
+        return image_->surface(index ? layer(*index) : whole().whole_level(level_, attempt_),
+                               attempt_);
     }
 
-    [[nodiscard]] CUarray array(unsigned index, unsigned level) const {
-        return use(level, [&](ImageArrays& image, unsigned checked) {
-            return layer(image, index, checked);
-        });
+    [[nodiscard]] CUtexObject layer_texture(unsigned index, const Sampler& sampler) const {
+        if (sampler.mipmaps)
+            fail(Reason::invalid_argument, attempt_,
+                 "a single layer has a single level. Clear the sampler's mipmaps, and give the "
+                 "level.");
+        const CUDA_TEXTURE_DESC desc = describe_sampler(sampler, image_->storage, attempt_);
+        return image_->objects.texture(image_->cuda, layer(index), desc, attempt_);
     }
 
-    [[nodiscard]] CUmipmappedArray mipmapped_array() const {
-        return use(base_level, [](ImageArrays& image, unsigned) {
-            return whole(image).mipmap(attempt(image));
-        });
-    }
+    [[nodiscard]] CUtexObject texture(const Sampler& sampler) const {
+        if (sampler.mipmaps && level_ != image_->storage.first_level)
+            fail(Reason::invalid_argument, attempt_,
+                 "a sampler with mipmaps covers every level. Leave out the level.");
+        CUDA_TEXTURE_DESC desc = describe_sampler(sampler, image_->storage, attempt_);
+        ImageArrays& image = whole();
 
-    [[nodiscard]] CUsurfObject surface(unsigned level) const {
-        return use(level, [](ImageArrays& image, unsigned checked) {
-            return image.surface(whole(image).whole_level(checked, attempt(image)), attempt(image));
-        });
-    }
-
-    [[nodiscard]] CUsurfObject layer_surface(unsigned index, unsigned level) const {
-        return use(level, [&](ImageArrays& image, unsigned checked) {
-            return image.surface(layer(image, index, checked), attempt(image));
-        });
-    }
-
-    [[nodiscard]] CUtexObject texture(const Sampler& sampler, unsigned level) const {
-        return use(level, [&](ImageArrays& image, unsigned checked) {
-            const Attempt own = attempt(image);
-            if (sampler.mipmaps && checked != image.storage.first_level)
-                fail(Reason::invalid_argument, own,
-                     "a sampler with mipmaps covers every level. Leave out the level.");
-            auto desc = describe_sampler(sampler, image.storage, own);
-            if (sampler.mipmaps)
-                return image.objects.get(image.cuda, whole(image).mipmap(own), true, &desc, own);
-
-            // A texture object on one level assumes that its layers follow one another directly.
-            const bool layered =
-                works_around(Fault::mipmapped_layers) && is_layered(whole(image).object.target);
-            if (layered && sampler.normalized_coordinates) {
-                desc.minMipmapLevelClamp = desc.maxMipmapLevelClamp = static_cast<float>(checked);
-                return image.objects.get(image.cuda, image.mipmap(own), true, &desc, own);
-            }
-            if (layered && image.has_levels_between_layers(own))
-                fail(Reason::invalid_argument, own, "CUDA samples layers with mipmaps only by ",
-                     "coordinates from 0 to 1. Set normalized_coordinates, or take one layer's "
-                     "texture.");
-            return image.objects.get(image.cuda, image.whole_level(checked, own), false, &desc,
-                                     own);
-        });
-    }
-
-    [[nodiscard]] CUtexObject layer_texture(unsigned index, const Sampler& sampler,
-                                            unsigned level) const {
-        return use(level, [&](ImageArrays& image, unsigned checked) {
-            if (sampler.mipmaps)
-                fail(Reason::invalid_argument, attempt(image),
-                     "a single layer has a single level. ",
-                     "Clear the sampler's mipmaps, and give the level.");
-            const auto desc = describe_sampler(sampler, image.storage, attempt(image));
-            return image.objects.get(image.cuda, layer(image, index, checked), false, &desc,
-                                     attempt(image));
-        });
-    }
-
-    static Attempt attempt(const ImageArrays& image) noexcept {
-        return image.object.name != 0 ? Attempt{"view", image.object} : Attempt{"view a frame"};
+        // A texture object on one level assumes that its layers follow one another directly. One on
+        // all levels does not, and can be clamped to a single level.
+        const bool layered =
+            is_layered(image.object.target) && works_around(Fault::mipmapped_layers);
+        if (layered && !sampler.mipmaps && sampler.normalized_coordinates)
+            desc.minMipmapLevelClamp = desc.maxMipmapLevelClamp = static_cast<float>(level_);
+        if (sampler.mipmaps || (layered && sampler.normalized_coordinates))
+            return image.objects.texture(image.cuda, all_levels(), desc, attempt_);
+        if (layered && image.has_levels_between_layers(attempt_))
+            fail(Reason::invalid_argument, attempt_,
+                 "CUDA samples layers with mipmaps only by coordinates from 0 to 1. Set "
+                 "normalized_coordinates, or take one layer's texture.");
+        return image.objects.texture(image.cuda, image.whole_level(level_, attempt_), desc,
+                                     attempt_);
     }
 
 private:
-    template <class Use>
-    [[nodiscard]] auto use(unsigned level, Use action) const
-        -> decltype(action(std::declval<ImageArrays&>(), level)) {
-        const auto image = live();
-        const ContextScope scope{*image->cuda, attempt(*image)};
-        return action(*image, image->storage.checked_level(level, attempt(*image)));
+    [[nodiscard]] ImageArrays& whole() const {
+        if (image_->object.target == gl::texture_cube_map && works_around(Fault::whole_cube))
+            fail(Reason::unsupported_target, attempt_,
+                 "CUDA sees a GL cube map only face by face. Use ",
+                 spelled("layer_surface(face), layer_texture(face)",
+                         "surface(layer=face), texture(layer=face)"),
+                 " or array(face).");
+        return *image_;
     }
 
-    static CUarray layer(ImageArrays& image, unsigned index, unsigned level) {
-        if (index >= image.storage.layers)
-            fail(Reason::out_of_range, attempt(image), "layer ", index,
-                 " is outside its layers 0 to ", image.storage.layers - 1,
-                 ". A 3D texture is a single array.");
-        return image.layer(index, level, attempt(image));
-    }
-
-    // The driver's array for a whole cube map has no faces, and reads as zeros.
-    static ImageArrays& whole(ImageArrays& image) {
-        if (works_around(Fault::whole_cube) && image.object.target == gl::texture_cube_map)
-            fail(Reason::unsupported_target, attempt(image), "CUDA sees a GL cube map only ",
-                 "face by face. Use layer_surface(face), layer_texture(face) or array(face).");
-        return image;
-    }
-
-    std::weak_ptr<ImageArrays> arrays_;
-    unsigned long long turn_ = 0;
+    ArraysPtr image_;
+    Attempt attempt_;
+    ContextScope scope_;
+    unsigned level_;
 };
 
 GLCUDA_END_DETAIL

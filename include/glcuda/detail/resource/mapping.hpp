@@ -1,21 +1,63 @@
 #pragma once
 
-#include <glcuda/detail/resource/turn.hpp>
-#include <glcuda/detail/resource/views.hpp>
+#include <glcuda/detail/cuda/stream_set.hpp>
+#include <glcuda/detail/interop/hand_over.hpp>
+#include <glcuda/detail/resource/claims.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
-/// Owns CUDA's turn on some resources, of any types. Move-only.
-class Mapping {
+/// CUDA's turn on some resources: their locks, their hand-over, and the streams that work on them.
+class Mapping : Immovable {
 public:
-    Mapping() = default;
-
     /// Maps all of the resources, which it moves from, or throws and maps none.
-    Mapping(CUstream stream, ResourcePtr* resources, std::size_t count) {
-        if (count == 0) {
-            open_.reset(true);
-            return;
+    void begin(CUstream stream, ResourcePtr* resources, std::size_t count) {
+        try {
+            if (count > 0) lock_and_map(stream, resources, count);
+        } catch (...) {
+            close();
+            throw;
         }
+        open_ = true;
+    }
+
+    /// Ends it in `stream`, after the work in all of its streams. If the thread or a stream is in
+    /// no state for that, it throws and stays open. After any other failure it is over.
+    void end(CUstream stream) {
+        if (resources_.size() == 0) return close();
+        const Attempt attempt{"unmap", resources_[0]->object()};
+        bool handing_over = false;
+        try {
+            const ContextScope scope{*streams_.context(), attempt};
+            resources_[0]->require_gl_context(attempt);
+            streams_.gather(stream, attempt);
+            handing_over = true;
+            hand_over_.end(stream, attempt);
+        } catch (const Error& error) {
+            if (handing_over || error.reason() == Reason::cuda_context_gone) close();
+            throw;
+        }
+        close();
+    }
+
+    /// Ends it after all the work in its CUDA context, since its streams may have been destroyed.
+    void end_without_streams() noexcept {
+        const ContextPtr context = streams_.context();
+        context->clean_up([&] {
+            const Attempt attempt{"unmap", resources_[0]->object()};
+            streams_.wait_for_everything(attempt);
+            hand_over_.end(make_stream(context, attempt).get(), attempt);
+        });
+        close();
+    }
+
+    void end_views() const noexcept { hand_over_.end_views(); }
+
+    [[nodiscard]] bool is_open() const noexcept { return open_; }
+    [[nodiscard]] const LockedResources& resources() const noexcept { return resources_; }
+    [[nodiscard]] StreamSet& streams() noexcept { return streams_; }
+
+private:
+    void lock_and_map(CUstream stream, ResourcePtr* resources, std::size_t count) {
         const Resource& first = require_resource(resources[0], "map");
         const Attempt attempt{"map", first.object()};
         for (std::size_t i = 1; i < count; ++i) {
@@ -25,128 +67,87 @@ public:
         const ContextScope scope{*first.cuda(), attempt};
         require_not_capturing(stream, attempt);
         release_deferred(first.group());
-        End& end = open_.deleter();
-        end.group = &first.group();
-        end.turn.streams = {first.cuda(), stream};
+        streams_ = {first.cuda(), stream};
         for (std::size_t i = 0; i < count; ++i)
-            end.turn.resources.add(std::move(resources[i]), "map");
-        end.turn.begin(scope, attempt);
-        open_.reset(true);
-    }
+            if (const LinkPtr& link = resources_.add(std::move(resources[i]), "map").link())
+                hand_over_.add(*link);
 
-    /// For resources that are claimed already, in a stream that is not being captured.
-    Mapping(Turn turn, ShareGroup& group, const ContextScope& scope, const Attempt& attempt) {
-        turn.begin(scope, attempt);
-        open_ = {true, {std::move(turn), &group}};
-    }
-
-    explicit operator bool() const noexcept { return static_cast<bool>(open_); }
-
-    [[nodiscard]] std::size_t size() const { return turn().resources.size(); }
-    [[nodiscard]] const Resource& operator[](std::size_t index) const {
-        return *turn().resources[index];
-    }
-    [[nodiscard]] View view(std::size_t index) const { return View::of(turn().resources[index]); }
-
-    [[nodiscard]] StreamSet& streams() {
-        static_cast<void>(turn());
-        return open_.deleter().turn.streams;
-    }
-
-    void end() { end(turn().streams.main()); }
-
-    /// Ends it in `stream`, after the work in all of its streams. If the thread or a stream is in
-    /// no state for that, it throws and the mapping goes on. Otherwise it is over even if it
-    /// throws.
-    void end(CUstream stream) {
-        static_cast<void>(turn());
-        bool over = false;
-        const auto forget = [&] {
-            if (!over) return;
-            open_.release();
-            open_.deleter().turn.clear();
-        };
-        try {
-            open_.deleter().finish(stream, over);
+        hand_over_.begin(stream, attempt);
+        if (scope.callers() == first.cuda()->get()) return;
+        try { // A default stream means that of the caller's context, which has to wait as well.
+            streams_.join(stream, scope, attempt);
         } catch (...) {
-            forget();
+            hand_over_.end(stream, attempt);
             throw;
         }
-        forget();
     }
+
+    void close() noexcept {
+        open_ = false;
+        hand_over_.end_views();
+        hand_over_.clear();
+        streams_ = {};
+        resources_.clear();
+    }
+
+    LockedResources resources_;
+    HandOver hand_over_;
+    StreamSet streams_;
+    bool open_ = false;
+};
+
+/// A mapping whose owner was destroyed where it could not be ended. A later call ends it.
+class AbandonedMapping final : public GLBound {
+public:
+    explicit AbandonedMapping(Mapping* mapping) noexcept : mapping_{mapping} {
+        mapping_->end_views();
+        subject = mapping_->resources()[0]->object();
+    }
+    ~AbandonedMapping() override { mapping_->end_without_streams(); }
 
 private:
-    /// A turn whose owner was destroyed where it could not end it.
-    class Unfinished final : public GLBound {
-    public:
-        explicit Unfinished(Turn turn) : turn_{std::move(turn)} {
-            turn_.end_views();
-            if (turn_.resources.size() > 0) subject = turn_.resources[0]->object();
-        }
-
-        // The turn's streams may have been destroyed by now.
-        ~Unfinished() override {
-            const ContextPtr context = turn_.streams.context();
-            context->clean_up([&] {
-                const Attempt attempt{"unmap", subject};
-                turn_.streams.wait_for_everything(attempt);
-                turn_.end(make_stream(context, attempt).get(), attempt);
-            });
-        }
-
-    private:
-        Turn turn_;
-    };
-
-    struct End {
-        Turn turn;
-        ShareGroup* group = nullptr; ///< Null for a mapping of nothing.
-
-        void finish(CUstream stream, bool& over) {
-            over = group == nullptr;
-            if (over) return;
-            const Resource* first = turn.resources.size() > 0 ? turn.resources[0].get() : nullptr;
-            const Attempt attempt{"unmap", first != nullptr ? first->object() : Subject{}};
-            const ContextScope scope = [&] {
-                try {
-                    return ContextScope{*turn.streams.context(), attempt};
-                } catch (...) {
-                    over =
-                        !process().forked && (process().exiting || turn.streams.context()->gone());
-                    if (over) turn.end_views();
-                    throw;
-                }
-            }();
-            if (first != nullptr) first->require_gl_context(attempt);
-            turn.streams.gather(stream, attempt);
-            over = true;
-            turn.end(stream, attempt);
-        }
-
-        void operator()(bool) noexcept {
-            bool over = false;
-            report_failure_of([&] {
-                try {
-                    finish(turn.streams.main(), over);
-                } catch (const Error& error) { // A static mapping may outlive the drivers.
-                    if (!process().exiting || error.reason() != Reason::cuda_context_gone) throw;
-                }
-            });
-            // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): report_failure_of handles it.
-            if (!over)
-                report_failure_of([&] { defer_release(*group, new Unfinished{std::move(turn)}); });
-            turn.clear();
-        }
-    };
-
-    [[nodiscard]] const Turn& turn() const {
-        if (!open_)
-            fail(Reason::not_mapped, {"use a mapping"},
-                 "it has ended or was moved from. Map the resources again.");
-        return open_.deleter().turn;
-    }
-
-    Owned<bool, End> open_;
+    std::unique_ptr<Mapping> mapping_;
 };
+
+/// Closed mappings are kept here and used again, so that a frame allocates nothing.
+inline std::atomic<Mapping*> spare_mappings[4] = {};
+
+/// Ends a mapping if it is still open, and frees it.
+inline void dispose_of(Mapping* mapping) noexcept {
+    if (process().forked) return;
+    report_failure_of([mapping] {
+        const auto error = mapping->is_open()
+                               ? error_from([mapping] { mapping->end(mapping->streams().main()); })
+                               : std::nullopt;
+        // A mapping in static storage may outlive the drivers, which is no mistake.
+        if (error && !(process().exiting && error->reason() == Reason::cuda_context_gone))
+            report(*error);
+    });
+    if (mapping->is_open()) {
+        ShareGroup& group = mapping->resources()[0]->group();
+        // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): report_failure_of handles it.
+        return report_failure_of([&] { defer_release(group, new AbandonedMapping{mapping}); });
+    }
+    for (auto& spare : spare_mappings)
+        if (mapping != nullptr) mapping = spare.exchange(mapping);
+    delete mapping;
+}
+
+/// The caller passes the result to `dispose_of`.
+inline Mapping* begin_mapping(CUstream stream, ResourcePtr* resources, std::size_t count) {
+    std::unique_ptr<Mapping> mapping;
+    for (auto& spare : spare_mappings)
+        if (!mapping) mapping.reset(spare.exchange(nullptr));
+    if (!mapping) mapping = std::make_unique<Mapping>();
+    mapping->begin(stream, resources, count);
+    return mapping.release();
+}
+
+/// Brings the copies up to date, for resources that have one on each side.
+inline void map_and_unmap(CUstream stream, ResourcePtr* resources, std::size_t count) {
+    const std::unique_ptr<Mapping, void (*)(Mapping*)> mapping{
+        begin_mapping(stream, resources, count), dispose_of};
+    mapping->end(stream);
+}
 
 GLCUDA_END_DETAIL

@@ -101,6 +101,8 @@ public:
     /// Makes the link, if there is none. The CUDA context must be current.
     void connect(const Attempt& attempt) {
         if (link_) return;
+        GLScope scope{group().gl()};
+        scope.silence_debug_output();
         if (Link* made = make_link_(spec_, element_, attempt)) {
             link_ = own(group(), made);
             transport_ = made->transport();
@@ -204,7 +206,8 @@ private:
                  "it was persistently mapped while it was registered, and that pointer is not its "
                  "memory. Call glUnmapBuffer. To keep a pointer, make the resource after "
                  "glBufferStorage; "
-                 "with GL_MAP_READ_BIT or GL_CLIENT_STORAGE_BIT, pass Fallback::if_needed too.");
+                 "with GL_MAP_READ_BIT or GL_CLIENT_STORAGE_BIT, pass ",
+                 fallback_name(), " too.");
     }
 
     void follow_attachment() {

@@ -43,8 +43,10 @@ inline ResourcePtr share_buffer(const Placement& placement, const SharedMemory& 
                      can_export(placement.cuda->device(), attempt)
                          ? exportable.obstacle
                          : "this device exports no memory.",
-                     " Draw it with glcuda::copy to a buffer, pass Fallback::if_needed to mirror "
-                     "it, or allocate it with glcuda::allocate_shareable or ShareableAllocator.");
+                     " Draw it with ", copy_name(), " to a buffer, pass ", fallback_name(),
+                     " to mirror it, or allocate it with ",
+                     spelled("glcuda::allocate_shareable or ShareableAllocator.",
+                             "glcuda.torch.memory_pool() or glcuda.cupy.memory_pool()."));
         }
         if (api.has_memory_import && exportable.obstacle.empty()) {
             const CUdeviceptr offset = memory.address - exportable.start;
@@ -71,7 +73,7 @@ inline ResourcePtr share_buffer(const Placement& placement, const SharedMemory& 
         wait_for_context(attempt);
         const auto stream = make_stream(placement.cuda, attempt);
         ResourcePtr mapped = resource;
-        Mapping{stream.get(), &mapped, 1}.end();
+        map_and_unmap(stream.get(), &mapped, 1);
         driver().stream_synchronize.checked(attempt, stream.get());
     }
     return resource;
@@ -122,7 +124,8 @@ public:
         shared_ = can_share_images(placement, target, attempt);
         if (!shared_ && !placement.staged && !format.registrable())
             fail(Reason::unsupported_format, attempt, "this driver cannot put a texture on CUDA's ",
-                 "memory, and CUDA cannot register ", format, ". Pass Fallback::always.");
+                 "memory, and CUDA cannot register ", format, ". Pass ",
+                 spelled("Fallback::always.", "fallback=glcuda.Fallback.always."));
         widest_ =
             api.name(target == gl::texture_3d ? gl::max_3d_texture_size : gl::max_texture_size);
         deepest_ = api.name(target == gl::texture_3d ? gl::max_3d_texture_size

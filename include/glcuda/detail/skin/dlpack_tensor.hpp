@@ -1,7 +1,8 @@
 #pragma once
 
-#include <glcuda/detail/resource/element.hpp>
+#include <glcuda/detail/plain/element.hpp>
 #include <glcuda/device_array.hpp>
+#include <glcuda/error.hpp>
 #include <glcuda/tensor_layout.hpp>
 
 #include <cstdint>
@@ -37,30 +38,31 @@ inline TensorLayout complete(TensorLayout layout, const Element& element, std::s
     }
     const std::size_t size = layout.type_bits / 8U;
     if (layout.type_bits % 8 != 0 || layout.byte_offset % size != 0 || layout.byte_offset > bytes)
-        fail(Reason::out_of_range, attempt, "elements of ", layout.type_bits,
-             " bits cannot start at byte ", layout.byte_offset, " of ", bytes,
-             ". Use whole bytes, and an aligned offset in the buffer.");
+        refuse(Reason::out_of_range, attempt,
+               {"elements of ", layout.type_bits, " bits cannot start at byte ", layout.byte_offset,
+                " of ", bytes, ". Use whole bytes, and an aligned offset in the buffer."});
     const std::size_t left = bytes - layout.byte_offset;
     const auto room = static_cast<std::int64_t>(left / size);
     auto& shape = layout.shape;
     if (shape.empty())
         shape = lanes == 1 ? std::vector<std::int64_t>{-1}
                            : std::vector{std::int64_t{-1}, static_cast<std::int64_t>(lanes)};
-    const auto refuse = [&](Reason reason, const char* problem) {
-        fail(reason, attempt, "the shape ", shape_text(shape), " of ", size, "-byte elements ",
-             problem, " its ", left, " bytes. Check the shape, strides and type.");
+    const auto refuse_shape = [&](Reason reason, const char* problem) {
+        refuse(reason, attempt,
+               {"the shape ", shape_text(shape), " of ", size, "-byte elements ", problem, " its ",
+                left, " bytes. Check the shape, strides and type."});
     };
 
     std::int64_t known = 1, *open = nullptr;
     for (std::int64_t& extent : shape) {
         if (extent == -1 && open == nullptr) open = &extent;
         else if (extent < 0 || (extent > 0 && known > (INT64_MAX >> 8) / extent))
-            refuse(Reason::out_of_range, "cannot describe");
+            refuse_shape(Reason::out_of_range, "cannot describe");
         else known *= extent;
     }
     if (open != nullptr) {
         if (known == 0 || left % size != 0 || room % known != 0)
-            refuse(Reason::wrong_type, "does not divide");
+            refuse_shape(Reason::wrong_type, "does not divide");
         *open = room / known;
         known = room;
     }
@@ -70,12 +72,12 @@ inline TensorLayout complete(TensorLayout layout, const Element& element, std::s
             layout.strides[i - 1] = layout.strides[i] * shape[i];
     }
     if (layout.strides.size() != shape.size())
-        refuse(Reason::invalid_argument, "needs a stride for each axis to describe");
+        refuse_shape(Reason::invalid_argument, "needs a stride for each axis to describe");
     std::int64_t spare = room - 1;
     for (std::size_t i = 0; i < shape.size() && known > 0; ++i) {
         const std::int64_t stride = layout.strides[i];
         if (spare < 0 || stride < 0 || (stride > 0 && shape[i] - 1 > spare / stride))
-            refuse(Reason::out_of_range, "runs past");
+            refuse_shape(Reason::out_of_range, "runs past");
         spare -= stride * (shape[i] - 1);
     }
     return layout;
@@ -101,9 +103,9 @@ struct Exported {
 
 template <class Managed> Managed* Exported::to_tensor() && {
     if (read_only && !is_versioned<Managed>)
-        fail(Reason::wrong_access, {"export a tensor"},
-             "the memory is read-only, which DLPack before 1.0 cannot ",
-             "say. Use DLManagedTensorVersioned.");
+        refuse(Reason::wrong_access, {"export a tensor"},
+               {"the memory is read-only, which DLPack before 1.0 cannot ",
+                "say. Use DLManagedTensorVersioned."});
     struct Holder {
         Exported source;
         Managed managed{};
@@ -128,13 +130,18 @@ template <class Managed> Managed* Exported::to_tensor() && {
     return &managed;
 }
 
+template <class Tensor> bool is_in_cuda(const Tensor& tensor) noexcept {
+    const auto where = static_cast<int>(tensor.device.device_type);
+    return where == dlpack_cuda || where == dlpack_cuda_managed;
+}
+
 /// The address of a tensor's first element, which must be in CUDA's memory.
 template <class Tensor> void* tensor_data(const Tensor& tensor, const Attempt& attempt) {
     const auto where = static_cast<int>(tensor.device.device_type);
-    if (where != dlpack_cuda && where != dlpack_cuda_managed)
-        fail(Reason::invalid_argument, attempt,
-             "it is in host memory, or not CUDA's (DLPack device type ", where,
-             "). Move it to the GPU first.");
+    if (!is_in_cuda(tensor))
+        refuse(Reason::invalid_argument, attempt,
+               {"it is in host memory, or not CUDA's (DLPack device type ", where,
+                "). Move it to the GPU first."});
     return reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(tensor.data) +
                                    tensor.byte_offset);
 }
@@ -176,32 +183,40 @@ DeviceArray flatten(const Tensor& tensor, DeviceArray array, bool known_type,
     for (std::size_t i = 0; i < axes.size(); ++i) {
         const bool last = i + 1 == axes.size();
         if (axes.size() > 5 || (!last && axes[i].first > INT32_MAX))
-            fail(Reason::invalid_argument, attempt,
-                 "it has gaps along more than five axes, or between runs of over 2^31 elements. "
-                 "Make it contiguous.");
+            refuse(Reason::invalid_argument, attempt,
+                   {"it has gaps along more than five axes, or between runs of over 2^31 elements. "
+                    "Make it contiguous."});
         set_axis(array, last ? 4 : i, axes[i].first, axes[i].second);
     }
     return array;
 }
 
-/// Throws unless the tensor is contiguous.
-template <class Tensor> std::size_t tensor_bytes(const Tensor& tensor, const Attempt& attempt) {
+template <class Tensor> bool is_contiguous(const Tensor& tensor) noexcept {
     std::int64_t count = 1;
     for (int i = tensor.ndim; i-- > 0; count *= tensor.shape[i])
         if (tensor.strides != nullptr && tensor.shape[i] > 1 && count > 0 &&
             tensor.strides[i] != count)
-            fail(Reason::not_shareable, attempt,
-                 "it is not contiguous. Adopt the tensor that it is a view of, or use glcuda::copy "
-                 "to a buffer.");
-    return static_cast<std::size_t>(count) * tensor.dtype.bits * tensor.dtype.lanes / 8;
+            return false;
+    return true;
+}
+
+/// Throws unless the tensor is contiguous.
+template <class Tensor> std::size_t tensor_bytes(const Tensor& tensor, const Attempt& attempt) {
+    if (!is_contiguous(tensor))
+        refuse(Reason::not_shareable, attempt,
+               {"it is not contiguous. Adopt the tensor that it is a view of, or copy it to a "
+                "buffer."});
+    std::size_t count = 1;
+    for (int i = 0; i < tensor.ndim; ++i) count *= static_cast<std::size_t>(tensor.shape[i]);
+    return count * tensor.dtype.bits * tensor.dtype.lanes / 8;
 }
 
 template <class Managed> bool is_read_only(const Managed& managed, const Attempt& attempt) {
     if constexpr (is_versioned<Managed>) {
         const auto [major_version, minor_version] = managed.version;
         if (major_version != 1)
-            fail(Reason::invalid_argument, attempt, "it is DLPack ", major_version, ".",
-                 minor_version, ". Export it as 1.x.");
+            refuse(Reason::invalid_argument, attempt,
+                   {"it is DLPack ", major_version, ".", minor_version, ". Export it as 1.x."});
         return (managed.flags & dlpack_read_only) != 0;
     } else {
         return false;

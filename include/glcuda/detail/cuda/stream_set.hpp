@@ -6,8 +6,8 @@
 
 GLCUDA_BEGIN_DETAIL
 
-/// The streams that work on some memory during one turn. The one place where streams are joined:
-/// whoever joins starts after the work so far, and the turn ends after all of them.
+/// The streams that work on some memory during one mapping or frame. A stream that joins starts
+/// after the work so far, and the mapping ends after the work in all of them.
 ///
 /// The members that take an Attempt are called within a ContextScope of its context.
 class StreamSet {
@@ -43,53 +43,29 @@ public:
         if (context_ && !has_only(stream)) join(stream, ContextScope{*context_, joining}, joining);
     }
 
-    /// For work in streams that cannot be named, which makes `gather` block. If those do not wait
-    /// for the work so far by themselves, this blocks until it is done.
-    void join_all(bool they_wait) {
+    /// For a framework that does not say which stream it uses. `gather` then waits on the host for
+    /// the whole context. If the framework does not wait for the work so far by itself, pass
+    /// `also_sync_now`, which makes this call wait for that work.
+    void sync_context_at_end(bool also_sync_now) {
         if (!context_) return;
         const ContextScope scope{*context_, joining};
         if (!context_->is_primary()) join(CU_STREAM_LEGACY, scope, joining);
-        everything_ = false;
-        if (!they_wait) {
+        syncs_context_ = false;
+        if (also_sync_now) {
             gather(main_, joining);
             driver().stream_synchronize.checked(joining, main_);
         }
-        everything_ = true;
+        syncs_context_ = true;
     }
 
-    /// Runs `work`, which uses the main stream, after all of the streams and before them.
-    template <class Work> void in_between(Work work) const {
-        const auto each = [this](bool before) {
-            if (others_.empty()) return;
-            const ContextScope scope{*context_, joining};
-            for (const Member& other : others_)
-                order(before ? Member{main_, nullptr} : other,
-                      before ? other : Member{main_, nullptr}, joining);
-        };
-        each(true);
+    /// Runs `work`, which uses the main stream, after the work so far in the other streams and
+    /// before their later work.
+    void in_between(Action work) const {
+        const Member main{main_, nullptr};
+        for (const Member& other : others_) order(main, other, joining);
         work();
-        each(false);
+        for (const Member& other : others_) order(other, main, joining);
     }
-
-    /// Tells when the main stream has got as far as it had been given at the time.
-    class Mark {
-    public:
-        explicit Mark(const StreamSet& streams) {
-            const ContextScope scope{*streams.context_, joining};
-            if (is_capturing(streams.main_)) return;
-            event_ = make_event(streams.context_, joining);
-            driver().event_record.checked(joining, event_.get(), streams.main_);
-        }
-
-        [[nodiscard]] bool reached() const {
-            if (!event_ || event_.deleter().context->gone()) return true;
-            const RelaxedCapture relaxed;
-            return driver().event_query(event_.get()) != CUDA_ERROR_NOT_READY;
-        }
-
-    private:
-        CudaHandle<CUevent> event_;
-    };
 
     [[nodiscard]] bool is_being_captured(CUstream stream) const {
         if (!context_) return false;
@@ -100,12 +76,12 @@ public:
     /// Orders `stream`, of this set's context, after every one of the set.
     void gather(CUstream stream, const Attempt& attempt) const {
         require_not_capturing(stream, attempt);
-        if (everything_) return wait_for_everything(attempt);
+        if (syncs_context_) return wait_for_everything(attempt);
         if (stream != main_) order({stream, nullptr}, {main_, nullptr}, attempt);
         for (const Member& other : others_) order({stream, nullptr}, other, attempt);
     }
 
-    /// Blocks, and works even if the streams have been destroyed.
+    /// Waits on the host for every stream. That works even if the streams have been destroyed.
     void wait_for_everything(const Attempt& attempt) const {
         wait_for_context(attempt);
         for (const Member& other : others_)
@@ -139,8 +115,10 @@ private:
         return handle != context_->get() ? CudaContext::of(handle, attempt) : nullptr;
     }
 
+    /// Makes the later work in `waiter` follow the work so far in `source`.
     void order(const Member& waiter, const Member& source, const Attempt& attempt) const {
         if (waiter == source) return;
+        const DriverUse use;
         for (const Member* member : {&waiter, &source})
             if (member->foreign && member->foreign->gone()) return;
         const ContextPtr& recording = source.foreign ? source.foreign : context_;
@@ -156,7 +134,28 @@ private:
     ContextPtr context_;
     CUstream main_ = nullptr;
     std::vector<Member> others_;
-    bool everything_ = false;
+    bool syncs_context_ = false;
+};
+
+/// Tells when a stream has done the work that it had been given when this was made.
+class StreamMark {
+public:
+    explicit StreamMark(const StreamSet& streams) {
+        const Attempt attempt{"mark a stream"};
+        const ContextScope scope{*streams.context(), attempt};
+        if (is_capturing(streams.main())) return;
+        event_ = make_event(streams.context(), attempt);
+        driver().event_record.checked(attempt, event_.get(), streams.main());
+    }
+
+    [[nodiscard]] bool is_reached() const {
+        if (!event_ || event_.deleter().context->gone()) return true;
+        const RelaxedCapture relaxed;
+        return driver().event_query(event_.get()) != CUDA_ERROR_NOT_READY;
+    }
+
+private:
+    CudaHandle<CUevent> event_;
 };
 
 GLCUDA_END_DETAIL

@@ -1,0 +1,1 @@
+#include <glcuda/implementation.hpp>
