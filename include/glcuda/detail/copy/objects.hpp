@@ -2,7 +2,7 @@
 
 #include <glcuda/detail/interop/pass_link.hpp>
 #include <glcuda/detail/plain/copy_request.hpp>
-#include <glcuda/detail/resource/claims.hpp>
+#include <glcuda/detail/resource/locked_resources.hpp>
 #include <glcuda/detail/resource/image_view.hpp>
 
 #include <deque>

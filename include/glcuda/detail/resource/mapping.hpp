@@ -2,7 +2,7 @@
 
 #include <glcuda/detail/cuda/stream_set.hpp>
 #include <glcuda/detail/interop/hand_over.hpp>
-#include <glcuda/detail/resource/claims.hpp>
+#include <glcuda/detail/resource/locked_resources.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
