@@ -48,7 +48,8 @@ struct Gpu {
     }
 
     template <class Texel>
-    static GLCUDA_STEP void load_texels(const End& end, const Place& place, Column& column) {
+    static GLCUDA_STEP void load_texels(const Operand& operand, const Place& place,
+                                        Column& column) {
         using T = typename Native<Texel>::type;
         const int x = static_cast<int>(place.x * sizeof(T)), z = static_cast<int>(place.z);
         const auto each = [&](auto read) {
@@ -59,15 +60,15 @@ struct Gpu {
                 to_words(texel, column.values[row]);
             }
         };
-        if (end.kind == End::surface_2d)
-            each([&](int y) { return surf2Dread<T>(end.address, x, y); });
-        else if (end.kind == End::surface_3d)
-            each([&](int y) { return surf3Dread<T>(end.address, x, y, z); });
-        else each([&](int y) { return surf2DLayeredread<T>(end.address, x, y, z); });
+        if (operand.kind == Operand::surface_2d)
+            each([&](int y) { return surf2Dread<T>(operand.address, x, y); });
+        else if (operand.kind == Operand::surface_3d)
+            each([&](int y) { return surf3Dread<T>(operand.address, x, y, z); });
+        else each([&](int y) { return surf2DLayeredread<T>(operand.address, x, y, z); });
     }
 
     template <class Texel>
-    static GLCUDA_STEP void store_texels(const End& end, const Place& place, unsigned rows,
+    static GLCUDA_STEP void store_texels(const Operand& operand, const Place& place, unsigned rows,
                                          const Column& column) {
         using T = typename Native<Texel>::type;
         const int x = static_cast<int>(place.x * sizeof(T)), z = static_cast<int>(place.z);
@@ -79,11 +80,11 @@ struct Gpu {
                 write(native, static_cast<int>(place.y[row]));
             }
         };
-        if (end.kind == End::surface_2d)
-            each([&](T texel, int y) { surf2Dwrite(texel, end.address, x, y); });
-        else if (end.kind == End::surface_3d)
-            each([&](T texel, int y) { surf3Dwrite(texel, end.address, x, y, z); });
-        else each([&](T texel, int y) { surf2DLayeredwrite(texel, end.address, x, y, z); });
+        if (operand.kind == Operand::surface_2d)
+            each([&](T texel, int y) { surf2Dwrite(texel, operand.address, x, y); });
+        else if (operand.kind == Operand::surface_3d)
+            each([&](T texel, int y) { surf3Dwrite(texel, operand.address, x, y, z); });
+        else each([&](T texel, int y) { surf2DLayeredwrite(texel, operand.address, x, y, z); });
     }
 };
 

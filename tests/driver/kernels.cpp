@@ -52,12 +52,12 @@ struct Host {
     }
 
     /// A surface access of the wrong kind or size, or outside the array, faults on a GPU.
-    static unsigned char* texel(const End& end, const Place& place, unsigned row,
+    static unsigned char* texel(const Operand& end, const Place& place, unsigned row,
                                 std::size_t size) {
         const Array& array = *reinterpret_cast<const Surface*>(end.address)->array;
-        const auto kind = (array.desc.Flags & CUDA_ARRAY3D_LAYERED) != 0 ? End::surface_layers
-                          : array.desc.Depth > 0                         ? End::surface_3d
-                                                                         : End::surface_2d;
+        const auto kind = (array.desc.Flags & CUDA_ARRAY3D_LAYERED) != 0 ? Operand::surface_layers
+                          : array.desc.Depth > 0                         ? Operand::surface_3d
+                                                                         : Operand::surface_2d;
         if (kind != end.kind || size * array.desc.Width != array.row_bytes() ||
             place.x >= array.desc.Width || place.y[row] >= array.desc.Height ||
             (place.z > 0 && place.z >= array.desc.Depth))
@@ -67,13 +67,13 @@ struct Host {
     }
 
     template <class Texel>
-    static void load_texels(const End& end, const Place& place, Column& column) {
+    static void load_texels(const Operand& end, const Place& place, Column& column) {
         for (unsigned row = 0; row < rows_per_thread; ++row)
             std::memcpy(column.values[row], texel(end, place, row, sizeof(Texel)), sizeof(Texel));
     }
 
     template <class Texel>
-    static void store_texels(const End& end, const Place& place, unsigned rows,
+    static void store_texels(const Operand& end, const Place& place, unsigned rows,
                              const Column& column) {
         for (unsigned row = 0; row < rows_per_thread && row < rows; ++row)
             std::memcpy(texel(end, place, row, sizeof(Texel)), column.values[row], sizeof(Texel));

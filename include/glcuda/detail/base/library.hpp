@@ -43,7 +43,7 @@ public:
 #ifdef _WIN32
     /// From System32 only: a DLL of that name beside the program could be anyone's.
     static Library load(const char* name) noexcept {
-        constexpr unsigned long search_system32 = 0x800;
+        static constexpr unsigned long search_system32 = 0x800;
         return Library{LoadLibraryExA(name, nullptr, search_system32)};
     }
     static Library if_loaded(const char* name) noexcept {

@@ -52,7 +52,7 @@ inline DeviceArray chroma_plane(const DeviceArray& array) noexcept {
 inline void require_memory(const DeviceArray& array, bool written, const CudaContext& cuda,
                            const Attempt& attempt) {
     const std::size_t element = size_of(array.type);
-    constexpr std::size_t farthest = std::size_t{1} << 48U; // Keeps sums from overflowing.
+    static constexpr std::size_t farthest = std::size_t{1} << 48U; // Keeps sums from overflowing.
     CUdeviceptr lowest = address_of(array);
     bool sane = lowest % element == 0;
     auto axes = axes_of(array);

@@ -12,7 +12,7 @@ public:
     /// `room` is the buffer's size, and `element` what it is said to hold.
     ByteCopy(const CopyRequest& request, std::size_t room, const Element& element,
              const Attempt& attempt)
-        : upload{request.to_gl}, offset{request.target.offset}, attempt_{attempt} {
+        : to_gl{request.to_gl}, offset{request.target.offset}, attempt_{attempt} {
         const DeviceArray& array = request.array;
         if (array.bgr || array.chroma.data != nullptr)
             fail(Reason::invalid_argument, attempt,
@@ -27,7 +27,7 @@ public:
 
         bytes = size_of(array.type);
         job_.strided = address_of(array);
-        job_.to_dense = upload;
+        job_.to_dense = to_gl;
         job_.sizes[0] = bytes; // Bytes are the first axis, until the unit is known.
         job_.steps[0] = 1;
         job_.axes = 1;
@@ -55,8 +55,8 @@ public:
         kernel::Gather job = job_;
         job.dense = buffer + offset;
         if (job.axes == 1)
-            return driver().copy_on_device.checked(attempt_, upload ? job.dense : job.strided,
-                                                   upload ? job.strided : job.dense, bytes, stream);
+            return driver().copy_on_device.checked(attempt_, to_gl ? job.dense : job.strided,
+                                                   to_gl ? job.strided : job.dense, bytes, stream);
         kernel::Count spread = job.strided | job.dense | job.sizes[0] | 16;
         for (unsigned axis = 1; axis < job.axes; ++axis)
             spread |= static_cast<kernel::Count>(job.steps[axis]);
@@ -68,7 +68,7 @@ public:
         launch(function_, kernel::blocks_for(job.count), job, stream, attempt_);
     }
 
-    bool upload;
+    bool to_gl;
     std::size_t offset, bytes;
 
 private:

@@ -15,6 +15,11 @@ inline bool changes_values(const CopyOptions& options) noexcept {
            options.offset != none.offset;
 }
 
+/// Whether the copy takes the kernel that can blend texels.
+inline bool blends(const DeviceArray& array, const CopyOptions& options, bool to_gl) noexcept {
+    return options.resize == Filter::linear || (!to_gl && array.chroma.data != nullptr);
+}
+
 /// Whether the array holds an image's packed texels as they are.
 inline bool holds_packed_words(const DeviceArray& array, const Texels& texels) noexcept {
     return texels.ten_bit && array.channels == 1 && size_of(array.type) == 4 &&
@@ -22,7 +27,7 @@ inline bool holds_packed_words(const DeviceArray& array, const Texels& texels) n
 }
 
 inline void require_convertible(const DeviceArray& array, const FormatInfo& format,
-                                const Texels& texels, const CopyOptions& options, bool upload,
+                                const Texels& texels, const CopyOptions& options, bool to_gl,
                                 const Attempt& attempt) {
     const bool is_yuv = array.chroma.data != nullptr,
                is_fraction = array.type == ElementType::uint8 || array.type == ElementType::uint16;
@@ -31,7 +36,7 @@ inline void require_convertible(const DeviceArray& array, const FormatInfo& form
     };
     if (array.channels < (array.bgr ? 3 : 1) || array.channels > 4)
         refuse("the array has ", array.channels, " channels. It needs 1 to 4, and 3 or 4 for BGR.");
-    if (options.grey && (!upload || array.channels != 1 || is_yuv))
+    if (options.grey && (!to_gl || array.channels != 1 || is_yuv))
         refuse("grey is for copying an array of one channel to an image. Leave it out.");
     if (options.range && !(std::isfinite(1 / (options.range->high - options.range->low)) &&
                            std::isfinite(options.range->high - options.range->low)))
@@ -67,30 +72,31 @@ inline float unit_of(ElementType type) noexcept {
                      (1U << (8 * size_of(type) - (is_signed_integer(type) ? 1 : 0))) - 1);
 }
 
-inline kernel::End linear_end(const DeviceArray& array) noexcept {
-    kernel::End end{};
+inline kernel::Operand linear_operand(const DeviceArray& array) noexcept {
+    kernel::Operand operand{};
     const Strides& step = array.strides;
-    end.address = address_of(array);
-    end.step_x = step.x, end.step_y = step.y, end.step_z = step.z, end.step_channel = step.channel;
-    end.width = array.extent.width, end.height = array.extent.height;
-    end.type = array.type;
-    end.channels = array.channels;
+    operand.address = address_of(array);
+    operand.step_x = step.x, operand.step_y = step.y, operand.step_z = step.z,
+    operand.step_channel = step.channel;
+    operand.width = array.extent.width, operand.height = array.extent.height;
+    operand.type = array.type;
+    operand.channels = array.channels;
     const auto size = static_cast<unsigned>(size_of(array.type));
-    end.texel_size = size * array.channels;
-    const auto spread = end.address | static_cast<kernel::Count>(step.x | step.y | step.z);
-    const bool whole =
-        array.channels != 3 && size <= 4 && step.channel == size && spread % end.texel_size == 0;
-    end.kind = whole && array.chroma.data == nullptr ? kernel::End::whole_texels
-                                                     : kernel::End::channels_apart;
-    return end;
+    operand.texel_size = size * array.channels;
+    const auto spread = operand.address | static_cast<kernel::Count>(step.x | step.y | step.z);
+    const bool whole = array.channels != 3 && size <= 4 && step.channel == size &&
+                       spread % operand.texel_size == 0;
+    operand.kind = whole && array.chroma.data == nullptr ? kernel::Operand::whole_texels
+                                                         : kernel::Operand::channels_apart;
+    return operand;
 }
 
 /// Makes the jobs of one piece. `image` says where its texels are; the rest is filled in here.
 class Conversion {
 public:
-    Conversion(const Piece& piece, kernel::End image, const FormatInfo& format, Texels texels,
-               const CopyOptions& options, bool upload)
-        : array_{piece.array}, options_{options}, upload_{upload} {
+    Conversion(const Piece& piece, kernel::Operand image, const FormatInfo& format, Texels texels,
+               const CopyOptions& options, bool to_gl)
+        : array_{piece.array}, options_{options}, to_gl_{to_gl} {
         if (holds_packed_words(array_, texels)) texels = {array_.type, 1};
         image.width = piece.tile.width, image.height = piece.tile.height,
         image.columns = piece.columns;
@@ -101,8 +107,8 @@ public:
                          : texels.channels == 4 && format.layout == rgb ? 3
                                                                         : texels.channels;
         set_scale(image, !texels.normalized ? 1 : texels.ten_bit ? 1023 : unit_of(texels.type));
-        (upload ? job_.to : job_.from) = image;
-        (upload ? job_.from : job_.to) = array_end(array_);
+        (to_gl ? job_.to : job_.from) = image;
+        (to_gl ? job_.from : job_.to) = array_operand(array_);
 
         const bool resizes =
             array_.extent.width != image.width || array_.extent.height != image.height;
@@ -120,15 +126,18 @@ public:
         else convert_reals();
     }
 
+    [[nodiscard]] const kernel::Job& job() const noexcept { return job_; }
+
     /// A YUV target takes a second job, which averages 2x2 texels for its second plane.
-    void add_to(std::vector<kernel::Job>& jobs) const {
-        jobs.push_back(job_);
-        if (!is_yuv() || upload_) return;
-        kernel::Job& job = jobs.emplace_back(job_);
-        job.to = array_end(chroma_plane(array_));
+    [[nodiscard]] bool has_chroma_job() const noexcept { return is_yuv() && !to_gl_; }
+
+    [[nodiscard]] kernel::Job chroma_job() const noexcept {
+        kernel::Job job = job_;
+        job.to = array_operand(chroma_plane(array_));
         job.resampling = kernel::Job::linear;
         job.source_step_x *= 2, job.source_step_y *= 2;
         std::memcpy(job.matrix, job_.matrix + 1, 2 * sizeof job.matrix[0]);
+        return job;
     }
 
 private:
@@ -140,38 +149,39 @@ private:
         return bits;
     }
 
-    static void set_scale(kernel::End& end, float unit) noexcept {
-        end.scale = is_real(end.type) ? 1 : unit;
-        end.inverse_scale = 1 / end.scale;
-        end.signed_normalized = end.scale != 1 && is_signed_integer(end.type);
+    static void set_scale(kernel::Operand& operand, float unit) noexcept {
+        operand.scale = is_real(operand.type) ? 1 : unit;
+        operand.inverse_scale = 1 / operand.scale;
+        operand.signed_normalized = operand.scale != 1 && is_signed_integer(operand.type);
     }
 
-    [[nodiscard]] kernel::End array_end(const DeviceArray& plane) const noexcept {
-        kernel::End end = linear_end(plane);
-        end.bgr = plane.bgr;
-        end.grey = options_.grey;
-        end.shift = is_yuv() && plane.type == ElementType::uint16 ? 6 : 0;
-        set_scale(end, options_.range ? 1 : end.shift != 0 ? 1023 : unit_of(plane.type));
-        if (!is_yuv() || !upload_) return end;
-        end.channels = 3;
-        end.chroma = reinterpret_cast<kernel::Address>(plane.chroma.data);
-        end.chroma_step_y = plane.chroma.pitch, end.chroma_step_z = plane.chroma.batch_stride;
-        return end;
+    [[nodiscard]] kernel::Operand array_operand(const DeviceArray& plane) const noexcept {
+        kernel::Operand operand = linear_operand(plane);
+        operand.bgr = plane.bgr;
+        operand.grey = options_.grey;
+        operand.shift = is_yuv() && plane.type == ElementType::uint16 ? 6 : 0;
+        set_scale(operand, options_.range ? 1 : operand.shift != 0 ? 1023 : unit_of(plane.type));
+        if (!is_yuv() || !to_gl_) return operand;
+        operand.channels = 3;
+        operand.chroma = reinterpret_cast<kernel::Address>(plane.chroma.data);
+        operand.chroma_step_y = plane.chroma.pitch,
+        operand.chroma_step_z = plane.chroma.batch_stride;
+        return operand;
     }
 
-    void copy_bits(const kernel::End& image) noexcept {
+    void copy_bits(const kernel::Operand& image) noexcept {
         job_.mode = kernel::Job::bits;
         job_.opaque = image.type == ElementType::float32   ? bits_of(1)
                       : image.type == ElementType::float16 ? 0x3C00
                                                            : static_cast<unsigned>(image.scale);
         job_.plain = size_of(image.type) == 1 && image.texel_size == 4 && array_.channels >= 3 &&
-                     job_.to.kind != kernel::End::channels_apart &&
+                     job_.to.kind != kernel::Operand::channels_apart &&
                      job_.resampling == kernel::Job::unscaled;
     }
 
     /// What the target can hold, as far as 32 bits reach.
     [[nodiscard]] std::pair<long long, long long> limits() const noexcept {
-        const kernel::End& to = job_.to;
+        const kernel::Operand& to = job_.to;
         const unsigned bits = to.ten_bit || to.shift != 0 ? 10
                               : size_of(to.type) < 4 ? 8 * static_cast<unsigned>(size_of(to.type))
                                                      : 32;
@@ -201,8 +211,8 @@ private:
         job_.curve = options_.srgb == Srgb::encode   ? Job::encode_srgb
                      : options_.srgb == Srgb::decode ? Job::decode_srgb
                                                      : Job::straight;
-        job_.has_first = options_.range && upload_;
-        job_.has_last = options_.range && !upload_;
+        job_.has_first = options_.range && to_gl_;
+        job_.has_last = options_.range && !to_gl_;
         const ValueRange range = options_.range.value_or(ValueRange{});
         const float width = range.high - range.low;
         for (unsigned c = 0; c < 4; ++c) {
@@ -214,13 +224,13 @@ private:
             job_.has_tint = job_.has_tint || options_.scale[c] != 1 || options_.offset[c] != 0;
         }
         if (!is_yuv()) return;
-        job_.matrix_use = upload_ ? Job::from_yuv : Job::to_yuv;
-        yuv_matrix(array_.chroma, array_.type == ElementType::uint16, !upload_, job_.matrix);
+        job_.matrix_use = to_gl_ ? Job::from_yuv : Job::to_yuv;
+        yuv_matrix(array_.chroma, array_.type == ElementType::uint16, !to_gl_, job_.matrix);
     }
 
     const DeviceArray& array_;
     const CopyOptions& options_;
-    bool upload_;
+    bool to_gl_;
     kernel::Job job_{};
 };
 

@@ -15,23 +15,18 @@ public:
         blends_ = blends_ || blends;
     }
 
-    /// `add(jobs)` appends some jobs of that many slices.
-    template <class Add> void add(unsigned slices, Add add_jobs) {
-        const std::size_t first = jobs_.size();
-        add_jobs(jobs_);
-        for (std::size_t i = first; i < jobs_.size(); ++i) {
-            kernel::Job& job = jobs_[i];
-            job.plain = job.plain && !blends_;
-            job.blocks_across = (job.to.width - 1) / kernel::tile_size + 1;
-            job.blocks_in_slice = job.blocks_across * ((job.to.height - 1) / block_height(job) + 1);
-            job.first_block = blocks_;
-            blocks_ += job.blocks_in_slice * slices;
-        }
+    void add(kernel::Job job, unsigned slices) {
+        job.plain = job.plain && !blends_;
+        job.blocks_across = (job.to.width - 1) / kernel::tile_size + 1;
+        job.blocks_in_slice = job.blocks_across * ((job.to.height - 1) / block_height(job) + 1);
+        job.first_block = blocks_;
+        blocks_ += job.blocks_in_slice * slices;
+        jobs_.push_back(job);
     }
 
     /// A graph keeps a launch's argument but not a table, so there many jobs take several launches.
     void run(const CudaContext& cuda, CUstream stream, const Attempt& attempt) const {
-        constexpr std::size_t room = kernel::Batch::room;
+        static constexpr std::size_t room = kernel::Batch::room;
         kernel::Batch batch{};
         if (jobs_.size() > room && !is_capturing(stream)) {
             batch.count = static_cast<unsigned>(jobs_.size());

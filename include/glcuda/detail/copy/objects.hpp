@@ -1,9 +1,8 @@
 #pragma once
 
-#include <glcuda/detail/interop/pass_link.hpp>
 #include <glcuda/detail/plain/copy_request.hpp>
-#include <glcuda/detail/resource/locked_resources.hpp>
 #include <glcuda/detail/resource/image_view.hpp>
+#include <glcuda/detail/resource/locked_resources.hpp>
 
 #include <deque>
 
@@ -14,43 +13,47 @@ struct CopiedObject {
     GLObject object;
     Storage storage;
     Element element;
-    std::uint64_t key = 0;   ///< The same for every handle of one object.
+    std::uint64_t key = 0;   ///< The same for every resource of one GL object.
     CUdeviceptr address = 0; ///< Of a span.
     ArraysPtr arrays;        ///< Of an image that CUDA reaches by itself.
-    LinkPtr link;            ///< To map.
-    bool by_pass = false;
+    LinkPtr link;            ///< Null for a view, which is mapped already.
+
+    [[nodiscard]] bool takes_pass() const noexcept { return link && !link->reaches_texels(); }
+
+    /// Of a buffer, while it is mapped.
+    [[nodiscard]] CUdeviceptr pointer() const noexcept { return link ? link->pointer() : address; }
+
+    [[nodiscard]] Attempt attempt(bool to_gl) const noexcept {
+        if (object.name == 0) return {to_gl ? "copy to a view" : "copy from a view"};
+        return {to_gl ? "copy to" : "copy from", object};
+    }
 };
 
-/// Claims the resources of a batch, each once, for as long as it lives.
-class CopiedObjects {
+/// The objects of one batch. It keeps their resources locked for as long as it lives.
+class CopiedObjects : Immovable {
 public:
-    /// The context that a target has to be used in, or null for a span, which can be in any.
-    static ContextPtr context_of(const CopyTarget& target) {
-        if (!target.is_view) return require_resource(target.resource, "copy with").cuda();
-        return target.view.is_image ? live_arrays(target.view.image)->cuda : nullptr;
+    CopiedObjects(const CudaContext& cuda, CUstream stream) noexcept
+        : cuda_{cuda}, stream_{stream} {}
+
+    const CopiedObject& find(const CopyTarget& target, bool to_gl) {
+        return target.is_view ? add_view(target) : find(target.resource, to_gl);
     }
 
-    const CopiedObject& find(const CopyTarget& target, bool upload, const CudaContext& cuda) {
-        if (target.is_view) return add_view(target, cuda);
-        Resource& resource = require_resource(target.resource, "copy with");
-        const CopiedObject*& known = by_resource_[{key_of(&resource)}];
-        if (known == nullptr) known = &add_resource(target.resource, upload, cuda);
-        if (upload && known->link && known->link->spec().access == Access::read_only &&
-            resource.access() != Access::read_only)
-            fail(Reason::already_mapped, {"copy to", known->object},
+    const CopiedObject& find(const ResourcePtr& resource, bool to_gl) {
+        const Access access = require_resource(resource, "copy with").access();
+        const CopiedObject*& known = by_resource_[key_of(resource.get())];
+        if (known == nullptr) known = &add_resource(resource, to_gl ? "copy to" : "copy from");
+        if (to_gl && known->link && known->link->spec().access == Access::read_only &&
+            access != Access::read_only)
+            fail(Reason::already_mapped, known->attempt(to_gl),
                  "the batch has it through a read-only registration too. Use one.");
         return *known;
     }
 
-    [[nodiscard]] const std::vector<LinkPtr>& links() const noexcept { return links_; }
-
-    /// Null unless there is a resource, and unless there is one that takes a pass.
-    ShareGroup* group = nullptr;
-    Workspace* workspace = nullptr;
-    const GL* api = nullptr;
+    [[nodiscard]] const std::deque<CopiedObject>& all() const noexcept { return objects_; }
 
 private:
-    const CopiedObject& add_view(const CopyTarget& target, const CudaContext& cuda) {
+    const CopiedObject& add_view(const CopyTarget& target) {
         CopiedObject& view = objects_.emplace_back();
         view.element = target.element;
         view.address = target.view.address;
@@ -60,47 +63,38 @@ private:
         view.object = view.arrays->object;
         view.storage = view.arrays->storage;
         view.key = key_of(view.arrays.get());
-        require_same_cuda_context(*view.arrays->cuda, cuda, viewing(*view.arrays));
+        require_same_cuda_context(*view.arrays->cuda, cuda_, viewing(*view.arrays));
         return view;
     }
 
-    const CopiedObject& add_resource(const ResourcePtr& resource, bool upload,
-                                     const CudaContext& cuda) {
-        const char* verb = upload ? "copy to" : "copy from";
-        const auto key = [&] {
-            return std::uint64_t{resource->object().kind()} << 48U | resource->object().name;
-        };
-        require_same_cuda_context(*resource->cuda(), cuda, {verb, resource->object()});
-        if (group == nullptr) release_deferred(*(group = &resource->group()));
-        claims_.add(resource, verb, by_key_[{key()}].claimed);
+    const CopiedObject& add_resource(const ResourcePtr& resource, const char* verb) {
+        require_same_cuda_context(*resource->cuda(), cuda_, {verb, resource->object()});
+        if (locked_.size() == 0) {
+            require_not_capturing(stream_, {"copy"});
+            release_deferred(resource->group());
+        }
+        locked_.add(resource, verb, this);
 
-        const LinkPtr& link = resource->link();
-        Workspace* const needed = link ? link->workspace(workspace) : nullptr;
-        Known& known = by_key_[{key()}]; // A framebuffer's claim may have found another image.
-        known.claimed = true;
-        const CopiedObject*& mapped = known.mapped;
-        if (needed == nullptr && mapped != nullptr)
-            return *mapped; // Two registrations would be two copies.
-        CopiedObject& added = objects_.emplace_back(
-            CopiedObject{resource->object(), resource->storage(), resource->element(), key(), 0,
-                         nullptr, nullptr, needed != nullptr});
-        if (workspace == nullptr && needed != nullptr) workspace = needed, api = &group->gl();
-        if (needed != nullptr || !link) return added;
-        added.arrays = link->arrays();
-        added.link = links_.emplace_back(link);
-        return *(mapped = &added);
+        CopiedObject found;
+        found.object = resource->object();
+        found.storage = resource->storage();
+        found.element = resource->element();
+        found.key = std::uint64_t{found.object.kind()} << 48U | found.object.name;
+        found.link = resource->link();
+        if (!found.link || found.takes_pass()) return objects_.emplace_back(std::move(found));
+
+        // One GL object is mapped only once, since two registrations of it could be two copies.
+        const CopiedObject*& mapped = mapped_by_key_[found.key];
+        found.arrays = found.link->arrays();
+        if (mapped == nullptr) mapped = &objects_.emplace_back(std::move(found));
+        return *mapped;
     }
 
-    struct Known {
-        bool claimed = false;
-        const CopiedObject* mapped = nullptr;
-    };
-
-    LockedResources claims_;
+    const CudaContext& cuda_;
+    CUstream stream_;
+    LockedResources locked_;
     std::deque<CopiedObject> objects_;
-    std::map<std::uint64_t, const CopiedObject*> by_resource_;
-    std::map<std::uint64_t, Known> by_key_;
-    std::vector<LinkPtr> links_;
+    std::map<std::uint64_t, const CopiedObject*> by_resource_, mapped_by_key_;
 };
 
 GLCUDA_END_DETAIL

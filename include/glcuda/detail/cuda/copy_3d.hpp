@@ -5,7 +5,7 @@
 GLCUDA_BEGIN_DETAIL
 
 /// One side of a 3D copy.
-struct CopyEnd {
+struct CopySide {
     CUmemorytype type = CU_MEMORYTYPE_DEVICE;
     CUarray array = nullptr;
     void* host = nullptr;
@@ -13,14 +13,14 @@ struct CopyEnd {
     std::size_t pitch = 0;
     std::size_t x_bytes = 0, y = 0, z = 0;
 
-    static CopyEnd in(CUarray handle, std::size_t left = 0, std::size_t row = 0,
-                      std::size_t slice = 0) noexcept {
+    static CopySide in(CUarray handle, std::size_t left = 0, std::size_t row = 0,
+                       std::size_t slice = 0) noexcept {
         return {CU_MEMORYTYPE_ARRAY, handle, nullptr, 0, 0, left, row, slice};
     }
-    static CopyEnd on_host(void* address, std::size_t row_pitch) noexcept {
+    static CopySide on_host(void* address, std::size_t row_pitch) noexcept {
         return {CU_MEMORYTYPE_HOST, nullptr, address, 0, row_pitch};
     }
-    static CopyEnd on_device(CUdeviceptr address, std::size_t row_pitch) noexcept {
+    static CopySide on_device(CUdeviceptr address, std::size_t row_pitch) noexcept {
         return {CU_MEMORYTYPE_DEVICE, nullptr, nullptr, address, row_pitch};
     }
 };
@@ -30,7 +30,7 @@ struct CopySize {
 };
 
 /// In linear memory, each slice follows the rows of the one before.
-inline void copy_3d(const CopyEnd& from, const CopyEnd& to, const CopySize& size, CUstream stream,
+inline void copy_3d(const CopySide& from, const CopySide& to, const CopySize& size, CUstream stream,
                     const Attempt& attempt) {
     CUDA_MEMCPY3D copy{};
     copy.srcMemoryType = from.type;

@@ -66,7 +66,7 @@ struct Block : Immovable {
 /// The pool's mutex must be held.
 inline std::shared_ptr<Slab> slab_with_room(const ContextPtr& context, std::size_t bytes,
                                             const Attempt& attempt) {
-    constexpr std::size_t smallest = 512, largest_shared = std::size_t{1} << 20U;
+    static constexpr std::size_t smallest = 512, largest_shared = std::size_t{1} << 20U;
     if (bytes > largest_shared) {
         auto slab = std::make_shared<Slab>(context, bytes, attempt);
         slab->vacant.push_back(slab->chunk.address());

@@ -12,11 +12,7 @@ GLCUDA_API void run_copies(CUstream stream, const CopyRequest* const* requests, 
     if (count == 0) return;
     keep_module_loaded();
     const TraceRange trace{"glcuda copy"};
-    const auto copy = [&] {
-        CopyBatch batch{*requests[0], stream, count};
-        for (std::size_t i = 0; i < count; ++i) batch.add(*requests[i]);
-        batch.run();
-    };
+    const auto copy = [&] { copy_batch(requests, count, stream); };
     if (around != nullptr) around->in_between(copy);
     else copy();
 }

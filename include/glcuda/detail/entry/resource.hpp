@@ -29,7 +29,7 @@ GLCUDA_API unsigned gl_name_of(const ResourcePtr& resource) noexcept {
 }
 
 GLCUDA_API bool is_locked(const ResourcePtr& resource) noexcept {
-    return resource && resource->is_claimed();
+    return resource && resource->is_locked();
 }
 
 GLCUDA_API CUgraphicsResource registration_of(const ResourcePtr& resource) noexcept {
@@ -45,7 +45,7 @@ GLCUDA_API const CudaContext& context_of(const ResourcePtr& resource) {
 }
 
 GLCUDA_API void drop_link(const ResourcePtr& resource, const char* verb) {
-    require_resource(resource, "use a resource").disconnect({verb, resource->object()});
+    require_resource(resource, "use a resource").drop_link({verb, resource->object()});
 }
 
 GLCUDA_API UntypedView lasting_view_of(const ResourcePtr& resource) noexcept {

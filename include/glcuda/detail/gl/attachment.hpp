@@ -15,8 +15,6 @@ public:
     AttachmentPoint(void* context, unsigned framebuffer, unsigned point) noexcept
         : context_{context}, framebuffer_{framebuffer}, point_{point} {}
 
-    explicit operator bool() const noexcept { return context_ != nullptr; }
-
     /// What is attached now, narrowed to its level and layer.
     [[nodiscard]] std::pair<GLObject, Storage> query(const GL& api) const {
         const Attempt attempt{point_ == gl::depth_attachment ? "use the depth of"

@@ -66,7 +66,7 @@ struct EGL {
 
     /// The two APIs list GPUs in different orders, so this compares identities.
     [[nodiscard]] bool is_cuda_device(void* egl_device, int device, const void* uuid) const {
-        constexpr int extensions = 0x3055, device_uuid = 0x335C, cuda_device = 0x323A;
+        static constexpr int extensions = 0x3055, device_uuid = 0x335C, cuda_device = 0x323A;
         const std::string offered = text_of(device_string(egl_device, extensions));
         if (offered.find("EGL_NV_device_cuda") == std::string::npos) return false;
         char found[16] = {};

@@ -81,7 +81,7 @@ private:
 
     /// EGL tells that a context is current on another thread only by refusing to make it current.
     static bool would_crash() noexcept {
-        constexpr int bad_access = 0x3002, draw = 0x3059, read = 0x305A;
+        static constexpr int bad_access = 0x3002, draw = 0x3059, read = 0x305A;
         Watch& egl = watch();
         const std::lock_guard lock{egl.mutex};
         if (egl.hazards == 0) return false;

@@ -55,12 +55,13 @@ public:
                 if (pixels.buffer != 0)
                     expose(pixels.buffer, start,
                            start + (band.depth - 1) * slice + band.height * pitch);
-                const Job job{band,
-                              from != nullptr ? corner(from->box, y, z, from->lod()) : Vector{},
-                              to != nullptr ? corner(to->box, y, z) : Vector{},
-                              pixels.buffer != 0 ? start - bound_.start : 0,
-                              pitch,
-                              band.depth > 1 ? slice : 0};
+                const Uniforms job{band,
+                                   from != nullptr ? corner(from->box, y, z, from->lod())
+                                                   : Vector{},
+                                   to != nullptr ? corner(to->box, y, z) : Vector{},
+                                   pixels.buffer != 0 ? start - bound_.start : 0,
+                                   pitch,
+                                   band.depth > 1 ? slice : 0};
                 dispatch(program, &job, 1, either.format(), band, to == nullptr);
             }
     }
@@ -97,7 +98,7 @@ public:
         const Extent size = waiting_[0].to.box.extent;
         expose(first.buffer, first.address,
                waiting_[count - 1].pixels.address + first.slice_bytes(size));
-        Job jobs[move_targets];
+        Uniforms jobs[move_targets];
         for (unsigned i = 0; i < count; ++i) {
             bind_target(count - 1 - i, waiting_[i].to);
             jobs[i] = {size,
@@ -121,10 +122,10 @@ private:
     };
 
     /// The shader's uniforms.
-    struct Job {
-        Job() = default;
-        Job(const Extent& size, Vector source, Vector target, std::size_t start, std::size_t pitch,
-            std::size_t slice) noexcept
+    struct Uniforms {
+        Uniforms() = default;
+        Uniforms(const Extent& size, Vector source, Vector target, std::size_t start,
+                 std::size_t pitch, std::size_t slice) noexcept
             : extent{as_int(size.width), as_int(size.height), as_int(size.depth)}, from{source},
               to{target}, rows{as_int(start / 4), as_int(pitch / 4), as_int(slice / 4)} {}
 
@@ -164,7 +165,7 @@ private:
                               as_size(bound_.start), as_size(bound_.end - bound_.start));
     }
 
-    void dispatch(unsigned program, const Job* jobs, unsigned count, const FormatInfo& format,
+    void dispatch(unsigned program, const Uniforms* jobs, unsigned count, const FormatInfo& format,
                   const Extent& size, bool to_buffer) {
         if (std::exchange(program_, program) != program) gl_.use_program(program);
         const Texels texels = format.transferred();

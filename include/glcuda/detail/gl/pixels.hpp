@@ -126,16 +126,19 @@ inline void blit(const GL& api, const GLObject& image, const GLObject& relay, bo
                          gl::nearest);
 }
 
+/// In a buffer, rows start at multiples of 4 bytes, since a shader works on whole words.
+inline std::size_t buffer_pitch(const Texels& texels, const Extent& extent) noexcept {
+    return (texels.size() * extent.width + 3) / 4 * 4;
+}
+
 /// A box's texels in linear memory: at `address` in the client's, or at that offset in a buffer.
-/// Rows start at multiples of 4 in a buffer, which a shader works on by words.
 struct Pixels {
     Texels texels;
     unsigned buffer = 0;
     std::uintptr_t address = 0;
 
     [[nodiscard]] std::size_t pitch(const Extent& extent) const noexcept {
-        const std::size_t row = texels.size() * extent.width;
-        return buffer != 0 ? (row + 3) / 4 * 4 : row;
+        return buffer != 0 ? buffer_pitch(texels, extent) : texels.size() * extent.width;
     }
     [[nodiscard]] std::size_t slice_bytes(const Extent& extent) const noexcept {
         return pitch(extent) * extent.height;

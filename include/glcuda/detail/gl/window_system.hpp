@@ -14,7 +14,7 @@ struct WindowSystem {
 
     /// One with `current_context` null if no context is current on this thread.
     static WindowSystem current() noexcept {
-        constexpr const char* systems[][3] = {
+        static constexpr const char* systems[][3] = {
 #ifdef _WIN32
             {"opengl32.dll", "wglGetCurrentContext", "wglGetProcAddress"},
 #else
@@ -53,8 +53,8 @@ struct WindowSystem {
                   &box[0]);
         size = {static_cast<unsigned>(box[2]), static_cast<unsigned>(box[3])};
 #else
-        constexpr int egl_draw = 0x3059, egl_width = 0x3057, egl_height = 0x3056,
-                      glx_width = 0x801D, glx_height = 0x801E;
+        static constexpr int egl_draw = 0x3059, egl_width = 0x3057, egl_height = 0x3056,
+                             glx_width = 0x801D, glx_height = 0x801E;
         const auto ask = [&](const char* display, const char* query, void* drawable, int width,
                              int height) {
             if (drawable == nullptr) return;

@@ -56,7 +56,7 @@ inline void* default_display() {
 class HeadlessEGL : Immovable {
 public:
     HeadlessEGL(void* on, GLProfile kind, void* shared) : display{on}, profile{kind} {
-        constexpr int major_version = 0x3098, minor_version = 0x30FB, profile_mask = 0x30FD;
+        static constexpr int major_version = 0x3098, minor_version = 0x30FB, profile_mask = 0x30FD;
         const bool es = profile == GLProfile::es;
         const int last_attribute = es ? EGL::none : profile_mask;
         const int mask = profile == GLProfile::core ? 1 : 2;

@@ -38,8 +38,8 @@ inline bool layouts_agree(const Placement& placement, unsigned target, const Att
                        reinterpret_cast<unsigned char*>(written.data()), attempt);
         api.finish();
         if (trap.take() != 0) return false;
-        copy_3d(CopyEnd::in(arrays.whole_level(level, attempt)),
-                CopyEnd::on_host(read.data(), size.row_bytes), size, stream.get(), attempt);
+        copy_3d(CopySide::in(arrays.whole_level(level, attempt)),
+                CopySide::on_host(read.data(), size.row_bytes), size, stream.get(), attempt);
         driver().stream_synchronize.checked(attempt, stream.get());
         if (read != written) return false;
     }

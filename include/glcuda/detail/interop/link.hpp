@@ -6,8 +6,6 @@
 
 GLCUDA_BEGIN_DETAIL
 
-class Workspace;
-
 /// What a link joins: one storage of a GL object, and a CUDA context.
 struct LinkSpec {
     Placement placement;
@@ -22,58 +20,78 @@ struct LinkSpec {
     }
 };
 
-/// The memory on each side, as far as a link keeps it alive.
+/// The memory that a link keeps alive.
 struct Backing {
     CUdeviceptr address = 0;        ///< Of a buffer.
-    std::shared_ptr<void> memory{}; ///< What keeps that allocated.
+    std::shared_ptr<void> memory{}; ///< Keeps the buffer's memory, or a pass's scratch, allocated.
     ArraysPtr arrays{};             ///< Of an image.
     GLName name{};                  ///< A GL object that glcuda made.
 };
 
-/// How the bytes of one storage travel between GL and CUDA: the seam behind `Transport`.
-/// The steps of a turn are called with both contexts current, in the order that they have here.
+/// Joins one storage of a GL object to CUDA. There is a subclass for each way that the bytes can
+/// travel. A link never maps: HandOver does that, and calls the link's steps with both contexts
+/// current.
 class Link : public GLBound {
 public:
+    /// For telling the user. Code that has to decide something asks one of the next three.
     [[nodiscard]] virtual Transport transport() const noexcept = 0;
+
+    /// Whether CUDA has registered the GL object itself, after which GL refuses to resize a
+    /// texture.
+    [[nodiscard]] virtual bool is_registration_of_object() const noexcept { return false; }
+
+    /// Whether each API has a copy of its own, which only a hand-over brings up to date.
+    [[nodiscard]] virtual bool has_two_copies() const noexcept { return false; }
+
+    /// Whether what CUDA writes to `arrays()` can reach the image. If not, `copy` uses a GL pass.
+    [[nodiscard]] virtual bool reaches_texels() const noexcept { return true; }
+
+    // The steps of a hand-over, in their order.
 
     virtual void before_map(BufferSteering&, const Attempt&) {}
 
-    /// What the driver must map, if anything; or else where to get something that orders this link.
+    /// What the driver must map, if anything.
     [[nodiscard]] virtual CUgraphicsResource handle() const noexcept { return nullptr; }
-    [[nodiscard]] virtual bool is_registration_of_object() const noexcept { return false; }
-    virtual CUgraphicsResource borrow_proxy(const Attempt&) { return nullptr; }
-    virtual void return_proxy(CUgraphicsResource) noexcept {}
 
-    /// After the driver has failed a map for want of memory. True if this link was in the way, and
-    /// no longer is. `first` says that no earlier link of the batch was, so the driver stopped
-    /// here.
+    /// If no link has a handle: some other registration, whose mapping orders this link's memory.
+    virtual CUgraphicsResource borrow_proxy(const Attempt&) { return nullptr; }
+
+    /// Called after the driver has failed a map with CUDA_ERROR_OUT_OF_MEMORY. Returns true if this
+    /// link was the cause and has mended itself. `first` says that no earlier link of the call was.
     virtual bool recover(bool /*first*/, const Attempt&) { return false; }
+
+    /// Gives up a registration that a failed map has ruined, without the usual driver calls on it.
+    virtual void discard_registration() {}
 
     virtual void after_map(CUstream, const Attempt&) {}
     virtual void before_unmap(CUstream, const Attempt&) {}
 
-    /// Tells GL that CUDA has used the memory, and may have written.
+    /// Tells GL that CUDA has used the memory, and may have written to it.
     virtual void after_unmap(BufferSteering&) {}
+    virtual void return_proxy(CUgraphicsResource) noexcept {}
+
+    // What a resource asks between hand-overs.
 
     /// Whether a persistent pointer to a buffer with these storage flags is still its memory.
     [[nodiscard]] virtual bool keeps_host_pointer(unsigned /*flags*/) const { return true; }
 
-    /// Whether it must be made anew, although the storage looks the same. `exported` says that a
-    /// tensor still holds the link, as noted by `note_export`.
+    /// Whether the link must be made anew, although the storage looks the same. `exported` says
+    /// that a tensor still holds the link, which `note_export` was told of.
     [[nodiscard]] virtual bool is_outdated(const GL&, bool /*exported*/, const Attempt&) {
         return false;
     }
     virtual void note_export() {}
 
-    /// Set for an image that only a GL pass reaches. `current` is that of the current GL context,
-    /// if the caller knows it.
-    [[nodiscard]] virtual Workspace* workspace(Workspace* /*current*/) { return nullptr; }
+    /// For a link that does not reach the texels: keeps what the GL passes work with.
+    void keep_scratch(const std::shared_ptr<void>& scratch) noexcept {
+        if (backing_.memory != scratch) backing_.memory = scratch;
+    }
 
     [[nodiscard]] CUdeviceptr pointer() const noexcept { return backing_.address; }
     [[nodiscard]] const ArraysPtr& arrays() const noexcept { return backing_.arrays; }
     [[nodiscard]] const LinkSpec& spec() const noexcept { return spec_; }
 
-    /// The one that was current when it was made.
+    /// The GL context that was current when the link was made.
     const void* const gl_context;
 
     void release_cuda_side() noexcept override {

@@ -17,6 +17,7 @@ public:
     }
 
     [[nodiscard]] Transport transport() const noexcept override { return Transport::mirrored; }
+    [[nodiscard]] bool has_two_copies() const noexcept override { return true; }
     [[nodiscard]] CUgraphicsResource handle() const noexcept override { return mirror_->handle(); }
 
     void before_map(BufferSteering& steering, const Attempt& attempt) override {
@@ -65,8 +66,8 @@ private:
             return driver().copy_on_device.checked(attempt, to.pointer(), from.pointer(),
                                                    spec_.storage.bytes, stream);
         for (unsigned level = 0; level < spec_.storage.levels; ++level)
-            copy_3d(CopyEnd::in(from.arrays()->whole_level(level, attempt)),
-                    CopyEnd::in(to.arrays()->whole_level(level, attempt)),
+            copy_3d(CopySide::in(from.arrays()->whole_level(level, attempt)),
+                    CopySide::in(to.arrays()->whole_level(level, attempt)),
                     arrays()->copy_size(level), stream, attempt);
     }
 

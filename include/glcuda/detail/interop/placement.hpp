@@ -13,7 +13,7 @@ struct GLDevice {
     CUdevice device = 0; ///< 0 when there is none, which is where the fallback then runs.
 
     static GLDevice query() {
-        constexpr int all_devices = 1;
+        static constexpr int all_devices = 1;
         const RelaxedCapture relaxed;
         GLDevice answer;
         unsigned count = 0;

@@ -41,7 +41,7 @@ public:
                 make_handle(cuda, attempt, driver().array_create, driver().array_destroy, &desc);
         }
         if (!copy.in_use) {
-            copy_3d(slice(level, index, attempt), CopyEnd::in(copy.array.get()), layer_size(level),
+            copy_3d(slice(level, index, attempt), CopySide::in(copy.array.get()), layer_size(level),
                     stream_, attempt);
             // The caller may have ordered another stream after the map, but not after this copy.
             driver().stream_synchronize.checked(attempt, stream_);
@@ -61,7 +61,7 @@ public:
         for (auto& [place, copy] : layers_) {
             const auto [level, index] = place;
             if (std::exchange(copy.in_use, false) && writable_)
-                copy_3d(CopyEnd::in(copy.array.get()), slice(level, index, attempt),
+                copy_3d(CopySide::in(copy.array.get()), slice(level, index, attempt),
                         layer_size(level), stream, attempt);
         }
     }
@@ -76,8 +76,8 @@ private:
         return {copy_size(level).row_bytes, copy_size(level).rows, 1};
     }
 
-    [[nodiscard]] CopyEnd slice(unsigned level, unsigned z, const Attempt& attempt) const {
-        return CopyEnd::in(level_of(levels_.get(), level, attempt), 0, 0, z);
+    [[nodiscard]] CopySide slice(unsigned level, unsigned z, const Attempt& attempt) const {
+        return CopySide::in(level_of(levels_.get(), level, attempt), 0, 0, z);
     }
 
     void note_use(bool& this_way, bool other_way, const Attempt& attempt) const {

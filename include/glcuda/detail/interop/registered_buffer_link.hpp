@@ -54,20 +54,24 @@ public:
         if (may_become_slow_) may_become_slow_ = !steering.keep_in_video_memory(name());
     }
 
-    // glBufferData can put a buffer's new storage in host memory. The driver then fails to map it,
-    // and any later call on that registration crashes once it reaches GL. On a thread with no GL
-    // context, unregistering fails before that point, and still frees the old storage.
+    // glBufferData can put a buffer's new storage in host memory. The driver then fails to map it.
     bool recover(bool map_stopped_here, const Attempt& attempt) override {
         if (is_persistent() || !is_in_host_memory()) return false;
-        if (map_stopped_here)
-            std::thread{[this, ruined = registration_.release()] {
-                cuda()->clean_up([&] { driver().unregister(ruined); });
-            }}.join();
+        if (map_stopped_here) discard_registration();
         // A new registration moves the buffer to video memory, which also makes an old one valid
         // again, unless a failed map has ruined it.
         auto made = register_buffer(attempt);
         if (map_stopped_here) registration_ = std::move(made);
         return true;
+    }
+
+    // After such a failure, any call on the registration crashes once it reaches GL. On a thread
+    // with no GL context, unregistering fails before that point, and still frees the old storage.
+    void discard_registration() override {
+        CUgraphicsResource ruined = registration_.release();
+        std::thread{[this, ruined] {
+            cuda()->clean_up([&] { driver().unregister(ruined); });
+        }}.join();
     }
 
     void after_map(CUstream, const Attempt& attempt) override {

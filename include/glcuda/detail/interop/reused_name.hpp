@@ -14,7 +14,7 @@ inline int first_byte_in_cuda(Link& link, const Attempt& attempt) {
     const auto stream = make_stream(link.spec().placement.cuda, attempt);
     CUgraphicsResource handle = link.handle();
     if (const CUresult result = cu.map(1, &handle, stream.get()); result != CUDA_SUCCESS) {
-        if (result == CUDA_ERROR_OUT_OF_MEMORY) link.recover(true, attempt);
+        if (result == CUDA_ERROR_OUT_OF_MEMORY) link.discard_registration();
         return -1;
     }
     CUdeviceptr address = 0;

@@ -11,6 +11,7 @@ public:
     ~StagedLink() override { wait_until_idle(); }
 
     [[nodiscard]] Transport transport() const noexcept override { return Transport::staged; }
+    [[nodiscard]] bool has_two_copies() const noexcept override { return true; }
 
     void after_map(CUstream stream, const Attempt& attempt) override {
         // The previous turn may still be reading either copy.
@@ -202,8 +203,8 @@ private:
         const Storage& storage = spec_.storage;
         for (unsigned level = storage.first_level; level < storage.end_level(); ++level) {
             const CopySize size = arrays()->copy_size(level);
-            CopyEnd from = CopyEnd::on_host(host() + offset_of(storage, level), size.row_bytes);
-            CopyEnd to = CopyEnd::in(arrays()->whole_level(level, attempt));
+            CopySide from = CopySide::on_host(host() + offset_of(storage, level), size.row_bytes);
+            CopySide to = CopySide::in(arrays()->whole_level(level, attempt));
             if (direction == to_host) std::swap(from, to);
             copy_3d(from, to, size, stream, attempt);
         }

@@ -25,7 +25,7 @@ protected:
     template <class GetStream> static void refresh_copies(const Slot& slot, GetStream stream) {
         std::vector<ResourcePtr> copies;
         for (const Part& part : slot.parts)
-            if (part.resource && part.resource->transport() != Transport::shared)
+            if (part.resource && part.resource->link()->has_two_copies())
                 copies.push_back(part.resource);
         if (!copies.empty()) map_and_unmap(stream(), copies.data(), copies.size());
     }

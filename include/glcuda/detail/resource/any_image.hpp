@@ -2,24 +2,63 @@
 #pragma once
 
 #include <glcuda/detail/interop/pass_link.hpp>
-#include <glcuda/detail/resource/registration.hpp>
+#include <glcuda/detail/resource/application_object.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
-/// Registering restricts a texture, but not a renderbuffer.
-inline Link* make_any_image_link(const LinkSpec& spec, const Element&, const Attempt& attempt) {
-    if (spec.object.target == gl::renderbuffer && spec.storage.samples == 0 &&
-        spec.storage.format.registrable())
-        return link_gl_memory(spec, {}, attempt);
-    return new PassLink{spec};
-}
+/// The state of a GLImage.
+class AnyImage : public ApplicationObject {
+public:
+    AnyImage(const Placement& placement, const GLObject& image, const Attempt& attempt)
+        : ApplicationObject{{placement, image, {}}, {}} {
+        examine(attempt);
+    }
+
+protected:
+    explicit AnyImage(const Placement& placement) : ApplicationObject{{placement, {}, {}}, {}} {}
+
+private:
+    // Registering restricts what GL can do with a texture, but not with a renderbuffer.
+    Link* make_link(const Attempt& attempt) override {
+        if (object().target == gl::renderbuffer && storage().samples == 0 &&
+            storage().format.registrable())
+            return link_gl_memory(spec_, {}, attempt);
+        return new PassLink{spec_};
+    }
+};
 
 inline ResourcePtr make_any_image(const GLObject& image, Fallback fallback) {
     const Attempt attempt{"use", image};
     const DriverUse use;
-    return std::make_shared<Resource>(LinkSpec{place(fallback, attempt), image, {}}, Element{},
-                                      make_any_image_link, attempt);
+    return std::make_shared<AnyImage>(place(fallback, attempt), image, attempt);
 }
+
+/// Whichever image is attached at one point of a framebuffer, each time that it is used.
+class AttachedImage final : public AnyImage {
+public:
+    AttachedImage(const Placement& placement, const AttachmentPoint& point)
+        : AnyImage{placement}, point_{point} {
+        follow_attachment();
+    }
+
+private:
+    void find_object() override { follow_attachment(); }
+    void refresh(const Attempt& attempt) override { connect(attempt); }
+
+    void follow_attachment() {
+        group().require_current({"use a framebuffer"});
+        const GL& api = group().gl();
+        const auto [image, now] = point_.query(api);
+        const bool same = image.name == object().name && image.target == object().target &&
+                          identity_.check(api, image) == Identity::Finding::same;
+        if (!same || !now.same_as(storage())) link_.reset();
+        spec_.object = image;
+        spec_.storage = now;
+        if (!same) identify();
+    }
+
+    AttachmentPoint point_;
+};
 
 /// A framebuffer of one GL context. It keeps a resource for each attachment point that is used.
 class Framebuffer : Immovable {
@@ -32,8 +71,8 @@ public:
         const DriverUse use;
         ResourcePtr& image = images_[point];
         if (!image)
-            image = std::make_shared<Resource>(placement_, AttachmentPoint{context_, name_, point},
-                                               make_any_image_link);
+            image = std::make_shared<AttachedImage>(placement_,
+                                                    AttachmentPoint{context_, name_, point});
         return image;
     }
 

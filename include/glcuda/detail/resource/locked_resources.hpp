@@ -11,11 +11,11 @@ class LockedResources : Immovable {
 public:
     ~LockedResources() { clear(); }
 
-    /// Locks a resource, and brings its link up to date.
-    Resource& add(ResourcePtr resource, const char* verb, bool already_locked = false) {
+    /// Calls Resource::lock.
+    Resource& add(ResourcePtr resource, const char* verb, const void* holder) {
         resources_.push_back(std::move(resource));
         try {
-            resources_.back()->claim(verb, already_locked);
+            resources_.back()->lock(verb, holder);
         } catch (...) {
             resources_.pop_back();
             throw;
@@ -24,7 +24,7 @@ public:
     }
 
     void clear() noexcept {
-        for (const ResourcePtr& resource : resources_) resource->unclaim();
+        for (const ResourcePtr& resource : resources_) resource->unlock();
         resources_.clear();
     }
 

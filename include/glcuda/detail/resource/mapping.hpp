@@ -68,9 +68,11 @@ private:
         require_not_capturing(stream, attempt);
         release_deferred(first.group());
         streams_ = {first.cuda(), stream};
-        for (std::size_t i = 0; i < count; ++i)
-            if (const LinkPtr& link = resources_.add(std::move(resources[i]), "map").link())
+        for (std::size_t i = 0; i < count; ++i) {
+            const void* holder = resources[i].get(); // So that no object is mapped twice.
+            if (const LinkPtr& link = resources_.add(std::move(resources[i]), "map", holder).link())
                 hand_over_.add(*link);
+        }
 
         hand_over_.begin(stream, attempt);
         if (scope.callers() == first.cuda()->get()) return;

@@ -6,9 +6,31 @@
 #include <glcuda/detail/interop/mirrored_link.hpp>
 #include <glcuda/detail/interop/shared_link.hpp>
 #include <glcuda/detail/interop/staged_link.hpp>
+#include <glcuda/detail/resource/element.hpp>
 #include <glcuda/detail/resource/mapping.hpp>
 
 GLCUDA_BEGIN_DETAIL
+
+/// A buffer or a texture that glcuda made. It keeps its one link for as long as it lives.
+class OwnObject final : public Resource {
+public:
+    OwnObject(const LinkPtr& link, const Element& expected) : Resource{link->spec(), expected} {
+        set_link(link);
+        identify();
+    }
+
+private:
+    void refresh(const Attempt& attempt) override {
+        const GL& api = group().gl();
+        if (check_identity(api, attempt)) identity_ = {api, object()};
+        if (object().target != gl::buffer) return; // A texture's storage is immutable.
+        const Storage now = query_buffer(api, object().name, attempt);
+        if (now.bytes != storage().bytes)
+            fail(Reason::wrong_type, attempt, "GL changed it from ", storage().bytes, " to ",
+                 now.bytes, " bytes. A SharedBuffer cannot be resized; make another.");
+        require_no_stray_pointer(api, now, attempt);
+    }
+};
 
 /// Device memory, and whatever keeps it allocated.
 struct SharedMemory {
@@ -63,9 +85,9 @@ inline ResourcePtr share_buffer(const Placement& placement, const SharedMemory& 
 
     const LinkSpec spec{placement, {name, gl::buffer}, query_buffer(api, name, attempt), access};
     if (imported || memory.bytes == 0)
-        return std::make_shared<Resource>(
+        return std::make_shared<OwnObject>(
             own(group, new SharedLink{spec, std::move(backing), imported}), element);
-    auto resource = std::make_shared<Resource>(
+    ResourcePtr resource = std::make_shared<OwnObject>(
         placement.staged ? LinkPtr{own(group, new StagedBuffer{spec, std::move(backing), attempt})}
                          : own(group, new MirroredLink{spec, std::move(backing), attempt}),
         element);
@@ -167,7 +189,7 @@ public:
         else if (placement.staged)
             link = own(group, new StagedImage{spec, std::move(backing), attempt});
         else link = own(group, new MirroredLink{spec, std::move(backing), attempt});
-        return std::make_shared<Resource>(std::move(link), Element{});
+        return std::make_shared<OwnObject>(std::move(link), Element{});
     }
 
 private:

@@ -23,7 +23,7 @@ struct Column {
     unsigned values[rows_per_thread][4];
 };
 
-/// Where a thread's texels are, within one end's region.
+/// Where a thread's texels are, within one operand's region.
 struct Place {
     unsigned x, y[rows_per_thread], z;
 };
@@ -33,16 +33,16 @@ struct alignas(8) Eight {
 };
 
 /// From the region to the whole image.
-GLCUDA_STEP Place locate(const End& end, Place place) {
-    unsigned up = end.y;
-    if (end.columns != 0) {
-        const unsigned tile_row = place.z / end.columns;
-        place.x += (place.z - tile_row * end.columns) * end.width;
-        up += tile_row * end.height;
+GLCUDA_STEP Place locate(const Operand& operand, Place place) {
+    unsigned up = operand.y;
+    if (operand.columns != 0) {
+        const unsigned tile_row = place.z / operand.columns;
+        place.x += (place.z - tile_row * operand.columns) * operand.width;
+        up += tile_row * operand.height;
         place.z = 0;
     }
-    place.x += end.x;
-    place.z += end.z;
+    place.x += operand.x;
+    place.z += operand.z;
     GLCUDA_EACH_ROW place.y[row] += up;
     return place;
 }
@@ -51,8 +51,8 @@ GLCUDA_STEP Address advance(Address address, unsigned count, Stride step) {
     return address + count * static_cast<Count>(step);
 }
 
-GLCUDA_STEP Address column_address(const End& end, const Place& place) {
-    return advance(advance(end.address, place.x, end.step_x), place.z, end.step_z);
+GLCUDA_STEP Address column_address(const Operand& operand, const Place& place) {
+    return advance(advance(operand.address, place.x, operand.step_x), place.z, operand.step_z);
 }
 
 /// Calls `use` with a value of the unsigned type of that size.
@@ -118,32 +118,32 @@ template <class Machine> GLCUDA_STEP void widen(const Job& job, Address address,
 
 template <class Machine>
 GLCUDA_STEP void load(const Job& job, const Place& inside, Column& column) {
-    const End& end = job.from;
-    const Place place = locate(end, inside);
-    const Address start = column_address(end, place);
-    const unsigned size = info_of(end.type).size;
-    if (end.kind != End::channels_apart) {
-        with_texel(end.texel_size, [&](auto texel) {
+    const Operand& operand = job.from;
+    const Place place = locate(operand, inside);
+    const Address start = column_address(operand, place);
+    const unsigned size = info_of(operand.type).size;
+    if (operand.kind != Operand::channels_apart) {
+        with_texel(operand.texel_size, [&](auto texel) {
             using Texel = decltype(texel);
-            if (end.kind == End::whole_texels)
-                GLCUDA_EACH_ROW to_words(at<Texel>(advance(start, place.y[row], end.step_y)),
+            if (operand.kind == Operand::whole_texels)
+                GLCUDA_EACH_ROW to_words(at<Texel>(advance(start, place.y[row], operand.step_y)),
                                          column.values[row]);
-            else Machine::template load_texels<Texel>(end, place, column);
+            else Machine::template load_texels<Texel>(operand, place, column);
         });
-        if (end.ten_bit) unpack<10>(column);
+        if (operand.ten_bit) unpack<10>(column);
         else if (size == 1) unpack<8>(column);
         else if (size == 2) unpack<16>(column);
         return;
     }
     const auto load_channels = [&](auto read) {
         GLCUDA_EACH(c, 4) {
-            if (c >= end.channels) break;
-            const bool is_chroma = c > 0 && end.chroma != 0;
-            const Address first = is_chroma
-                                      ? advance(advance(end.chroma, (place.x & ~1U) + c - 1, size),
-                                                place.z, end.chroma_step_z)
-                                      : advance(start, c, end.step_channel);
-            const Stride step = is_chroma ? end.chroma_step_y : end.step_y;
+            if (c >= operand.channels) break;
+            const bool is_chroma = c > 0 && operand.chroma != 0;
+            const Address first =
+                is_chroma ? advance(advance(operand.chroma, (place.x & ~1U) + c - 1, size), place.z,
+                                    operand.chroma_step_z)
+                          : advance(start, c, operand.step_channel);
+            const Stride step = is_chroma ? operand.chroma_step_y : operand.step_y;
             const unsigned halving = is_chroma ? 1 : 0;
             GLCUDA_EACH_ROW column.values[row][c] =
                 read(advance(first, place.y[row] >> halving, step));
@@ -159,28 +159,29 @@ GLCUDA_STEP void load(const Job& job, const Place& inside, Column& column) {
 /// Only the first `rows` are in the region.
 template <class Machine>
 GLCUDA_STEP void store(const Job& job, const Place& inside, unsigned rows, Column& column) {
-    const End& end = job.to;
-    const Place place = locate(end, inside);
-    const Address start = column_address(end, place);
-    const unsigned size = info_of(end.type).size;
-    if (end.kind != End::channels_apart) {
-        if (end.ten_bit) pack<10>(column);
+    const Operand& operand = job.to;
+    const Place place = locate(operand, inside);
+    const Address start = column_address(operand, place);
+    const unsigned size = info_of(operand.type).size;
+    if (operand.kind != Operand::channels_apart) {
+        if (operand.ten_bit) pack<10>(column);
         else if (size == 1) pack<8>(column);
         else if (size == 2) pack<16>(column);
-        return with_texel(end.texel_size, [&](auto texel) {
+        return with_texel(operand.texel_size, [&](auto texel) {
             using Texel = decltype(texel);
-            if (end.kind != End::whole_texels)
-                return Machine::template store_texels<Texel>(end, place, rows, column);
-            GLCUDA_EACH_ROW if (row < rows) at<Texel>(advance(start, place.y[row], end.step_y)) =
-                from_words<Texel>(column.values[row]);
+            if (operand.kind != Operand::whole_texels)
+                return Machine::template store_texels<Texel>(operand, place, rows, column);
+            GLCUDA_EACH_ROW if (row < rows)
+                at<Texel>(advance(start, place.y[row], operand.step_y)) =
+                    from_words<Texel>(column.values[row]);
         });
     }
     const auto store_channels = [&](auto write) {
         GLCUDA_EACH(c, 4) {
-            if (c >= end.channels) break;
-            GLCUDA_EACH_ROW if (row < rows)
-                write(advance(advance(start, c, end.step_channel), place.y[row], end.step_y),
-                      column.values[row][c]);
+            if (c >= operand.channels) break;
+            GLCUDA_EACH_ROW if (row < rows) write(
+                advance(advance(start, c, operand.step_channel), place.y[row], operand.step_y),
+                column.values[row][c]);
         }
     };
     if (size == 8)

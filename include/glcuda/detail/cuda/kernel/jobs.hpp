@@ -22,7 +22,7 @@ constexpr unsigned blocks_for(Count threads) noexcept {
 }
 
 /// One side of a copy between texels.
-struct End {
+struct Operand {
     enum Kind : unsigned {
         channels_apart, ///< Linear memory, with any strides.
         whole_texels,   ///< Linear memory in which a texel is one aligned load.
@@ -56,7 +56,7 @@ struct Job {
     enum Curve : unsigned { straight, encode_srgb, decode_srgb };
     enum Matrix : unsigned { no_matrix, from_yuv, to_yuv };
 
-    End from, to;
+    Operand from, to;
     unsigned first_block, blocks_across, blocks_in_slice;
     Mode mode;
     Resampling resampling;

@@ -59,23 +59,23 @@ GLCUDA_STEP void swap_red_and_blue(Column& column) {
 
 /// From an element's bits to a 32-bit integer or, for reals, to the bits of a float.
 template <class Machine> GLCUDA_STEP void decode(const Job& job, Column& column) {
-    const End& end = job.from;
-    const ElementInfo info = info_of(end.type);
-    if (job.mode == Job::bits || info.size == 8 || end.type == ElementType::float32) return;
-    if (end.type == ElementType::float16)
+    const Operand& operand = job.from;
+    const ElementInfo info = info_of(operand.type);
+    if (job.mode == Job::bits || info.size == 8 || operand.type == ElementType::float32) return;
+    if (operand.type == ElementType::float16)
         return change_bits(column, [](unsigned value, unsigned) {
             return Machine::bits(Machine::from_half(value));
         });
-    if (end.type == ElementType::bfloat16)
+    if (operand.type == ElementType::bfloat16)
         return change_bits(column, [](unsigned value, unsigned) { return value << 16U; });
-    if (end.type == ElementType::boolean)
+    if (operand.type == ElementType::boolean)
         change_bits(column, [](unsigned value, unsigned) { return value != 0 ? 1U : 0U; });
     const bool is_signed = info.kind == ElementInfo::signed_integer;
     const unsigned sign = 1U << (8 * info.size - 1);
     if (is_signed)
         change_bits(column, [sign](unsigned value, unsigned) { return (value ^ sign) - sign; });
-    if (end.shift != 0)
-        change_bits(column, [&](unsigned value, unsigned) { return value >> end.shift; });
+    if (operand.shift != 0)
+        change_bits(column, [&](unsigned value, unsigned) { return value >> operand.shift; });
     if (job.mode == Job::integers) return;
 
     if (is_signed)
@@ -90,10 +90,10 @@ template <class Machine> GLCUDA_STEP void decode(const Job& job, Column& column)
         change_bits(column, [](unsigned value, unsigned) {
             return Machine::bits(Machine::real(value | 0x4B000000U) - 8388608.0F);
         }); // Quicker than a conversion.
-    if (end.ten_bit && end.scale != 1)
+    if (operand.ten_bit && operand.scale != 1)
         GLCUDA_EACH_ROW column.values[row][3] =
             Machine::bits(Machine::real(column.values[row][3]) * 341);
-    const float scale = end.scale, inverse = end.inverse_scale;
+    const float scale = operand.scale, inverse = operand.inverse_scale;
     if (job.matrix_use != Job::no_matrix)
         change_reals<Machine>(column, [=](float value, unsigned) { return value * inverse; });
     else
@@ -101,16 +101,16 @@ template <class Machine> GLCUDA_STEP void decode(const Job& job, Column& column)
             const float guess = value * inverse;
             return Machine::fma(Machine::fma(-guess, scale, value), inverse, guess);
         });
-    if (end.signed_normalized)
+    if (operand.signed_normalized)
         change_reals<Machine>(column,
                               [](float value, unsigned) { return Machine::clamp(value, -1, 1); });
 }
 
 template <class Machine> GLCUDA_STEP void encode(const Job& job, Column& column) {
-    const End& end = job.to;
+    const Operand& operand = job.to;
     const unsigned least = job.least, most = job.most;
     if (job.mode == Job::bits) return;
-    if (end.type == ElementType::boolean) {
+    if (operand.type == ElementType::boolean) {
         const unsigned magnitude = job.mode == Job::reals ? 0x7FFFFFFFU : ~0U;
         return change_bits(
             column, [=](unsigned value, unsigned) { return (value & magnitude) != 0 ? 1U : 0U; });
@@ -123,15 +123,16 @@ template <class Machine> GLCUDA_STEP void encode(const Job& job, Column& column)
                    : (value ^ flip) > (most ^ flip) ? most
                                                     : value;
         });
-        if (end.ten_bit) GLCUDA_EACH_ROW if (column.values[row][3] > 3) column.values[row][3] = 3;
+        if (operand.ten_bit)
+            GLCUDA_EACH_ROW if (column.values[row][3] > 3) column.values[row][3] = 3;
         return;
     }
-    if (end.type == ElementType::float32 || end.type == ElementType::float64) return;
-    if (end.type == ElementType::float16)
+    if (operand.type == ElementType::float32 || operand.type == ElementType::float64) return;
+    if (operand.type == ElementType::float16)
         return change_bits(column, [](unsigned value, unsigned) {
             return Machine::to_half(Machine::real(value));
         });
-    if (end.type == ElementType::bfloat16)
+    if (operand.type == ElementType::bfloat16)
         return change_bits(column, [](unsigned value, unsigned) {
             return (value & 0x7FFFFFFFU) > 0x7F800000U
                        ? 0x7FC0U
@@ -139,8 +140,8 @@ template <class Machine> GLCUDA_STEP void encode(const Job& job, Column& column)
         });
 
     // For reals, the limits are floats.
-    const float scale = end.scale, low = Machine::real(least), high = Machine::real(most);
-    if (end.ten_bit)
+    const float scale = operand.scale, low = Machine::real(least), high = Machine::real(most);
+    if (operand.ten_bit)
         GLCUDA_EACH_ROW column.values[row][3] = Machine::bits(
             Machine::clamp(Machine::real(column.values[row][3]), 0, 1) * (3 / 1023.0F));
     if (low < 0)
@@ -158,21 +159,21 @@ template <class Machine> GLCUDA_STEP void encode(const Job& job, Column& column)
         });
     else
         change_bits(column, [&](unsigned value, unsigned) {
-            return Machine::bits(Machine::real(value) + 8388608.0F) << end.shift;
+            return Machine::bits(Machine::real(value) + 8388608.0F) << operand.shift;
         }); // The store drops the exponent.
 }
 
 /// The source's texels at a place, as red, green, blue and alpha, up to where they are resampled.
 template <class Machine>
 GLCUDA_STEP void fetch(const Job& job, const Place& place, Column& column) {
-    const End& end = job.from;
+    const Operand& operand = job.from;
     load<Machine>(job, place, column);
     decode<Machine>(job, column);
-    if (end.channels < 4) GLCUDA_EACH_ROW column.values[row][3] = job.opaque;
-    if (end.channels < 3)
-        GLCUDA_EACH_ROW column.values[row][2] = end.grey ? column.values[row][0] : 0;
-    if (end.channels < 2) GLCUDA_EACH_ROW column.values[row][1] = column.values[row][2];
-    if (end.bgr) swap_red_and_blue(column);
+    if (operand.channels < 4) GLCUDA_EACH_ROW column.values[row][3] = job.opaque;
+    if (operand.channels < 3)
+        GLCUDA_EACH_ROW column.values[row][2] = operand.grey ? column.values[row][0] : 0;
+    if (operand.channels < 2) GLCUDA_EACH_ROW column.values[row][1] = column.values[row][2];
+    if (operand.bgr) swap_red_and_blue(column);
     if (job.matrix_use == Job::from_yuv) apply_matrix<Machine>(job.matrix, column);
     if (job.has_first) apply<Machine>(job.first, column);
     if (job.curve == Job::decode_srgb) apply_srgb<Machine>(false, column);
@@ -252,7 +253,7 @@ GLCUDA_STEP void copy_plain_texels(const Job& given, unsigned x, unsigned top, u
         GLCUDA_EACH_ROW place.y[row] = top + i * tile_size + row;
         if (job.from.channels < 4) GLCUDA_EACH_ROW columns[i].values[row][3] = given.opaque;
         if (job.from.bgr != job.to.bgr) swap_red_and_blue(columns[i]);
-        if (job.to.kind != End::channels_apart && place.y[0] < height)
+        if (job.to.kind != Operand::channels_apart && place.y[0] < height)
             store<Machine>(job, place, height - place.y[0], columns[i]);
     }
 }

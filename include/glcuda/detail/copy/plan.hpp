@@ -1,0 +1,64 @@
+// The second step of a copy. It gets everything that the copy will need, and so does whatever else
+// could fail before anything is written.
+#pragma once
+
+#include <glcuda/detail/copy/launch.hpp>
+#include <glcuda/detail/copy/validate.hpp>
+#include <glcuda/detail/interop/workspace.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+/// What the copies of one direction share.
+struct DirectionPlan {
+    TexelJobs jobs;
+    LinkPtr scratch; ///< The buffer between the kernel and the GL passes.
+    std::size_t scratch_bytes = 0;
+};
+
+struct CopyPlan {
+    CopySteps steps;
+    DirectionPlan from_gl, to_gl;
+    std::shared_ptr<Workspace> workspace; ///< Null unless an image takes a GL pass.
+    std::vector<Link*> links;             ///< All that the hand-over maps.
+
+    [[nodiscard]] DirectionPlan& direction(bool is_to_gl) noexcept {
+        return is_to_gl ? to_gl : from_gl;
+    }
+};
+
+inline CopyPlan plan_copies(CopySteps steps, const CopiedObjects& objects,
+                            const CudaContext& cuda) {
+    CopyPlan plan;
+    plan.steps = std::move(steps);
+    if (plan.steps.images.empty() && plan.steps.buffers.empty()) return plan;
+
+    for (const CopiedObject& object : objects.all()) {
+        if (object.takes_pass()) {
+            if (!plan.workspace) plan.workspace = Workspace::of(object.link->spec().placement);
+            object.link->keep_scratch(plan.workspace);
+        } else if (object.link) {
+            plan.links.push_back(object.link.get());
+        }
+    }
+    for (BufferStep& step : plan.steps.buffers) step.copy.prepare(cuda);
+    for (ImageStep& step : plan.steps.images) {
+        DirectionPlan& direction = plan.direction(step.to_gl());
+        direction.jobs.prepare(cuda, blends(step.piece.array, step.request->options, step.to_gl()),
+                               step.attempt());
+        if (!step.image->takes_pass()) continue;
+        const Extent size = step.piece.box.extent;
+        step.scratch_offset = direction.scratch_bytes;
+        direction.scratch_bytes +=
+            round_up(buffer_pitch(step.texels, size) * size.height * size.depth, 256);
+    }
+    for (const bool to_gl : {false, true}) {
+        DirectionPlan& direction = plan.direction(to_gl);
+        if (direction.scratch_bytes == 0) continue;
+        direction.scratch = plan.workspace->scratch(to_gl, direction.scratch_bytes, {"copy"});
+        plan.links.push_back(direction.scratch.get());
+    }
+    if (plan.workspace) plan.workspace->tools().trim();
+    return plan;
+}
+
+GLCUDA_END_DETAIL

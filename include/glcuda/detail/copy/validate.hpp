@@ -1,0 +1,148 @@
+// The first step of a copy. It checks every request, and changes nothing.
+#pragma once
+
+#include <glcuda/detail/copy/byte_copy.hpp>
+#include <glcuda/detail/copy/conversion.hpp>
+#include <glcuda/detail/copy/objects.hpp>
+#include <glcuda/detail/copy/overlaps.hpp>
+#include <glcuda/detail/gl/pass.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+/// What one kernel job can do of a copy with an image.
+struct ImageStep {
+    Piece piece;
+    const CopyRequest* request;
+    const CopiedObject* image;
+    Texels texels; ///< As the kernel finds them: in the image, or in a pass's scratch buffer.
+    std::size_t scratch_offset = 0; ///< The plan sets it, for an image that takes a pass.
+
+    [[nodiscard]] bool to_gl() const noexcept { return request->to_gl; }
+    [[nodiscard]] Attempt attempt() const noexcept { return image->attempt(to_gl()); }
+};
+
+struct BufferStep {
+    ByteCopy copy;
+    const CopiedObject* buffer;
+};
+
+/// They refer to the requests, and to the objects.
+struct CopySteps {
+    std::vector<ImageStep> images;
+    std::vector<BufferStep> buffers;
+};
+
+class CopyValidator {
+public:
+    /// `cuda` must be current.
+    static CopySteps validate(const CopyRequest* const* requests, std::size_t count,
+                              CopiedObjects& objects, const CudaContext& cuda) {
+        CopyValidator validator{objects, cuda};
+        validator.steps_.images.reserve(count);
+        for (std::size_t i = 0; i < count; ++i) validator.add(*requests[i]);
+        validator.written_.require_none();
+        return std::move(validator.steps_);
+    }
+
+private:
+    CopyValidator(CopiedObjects& objects, const CudaContext& cuda) noexcept
+        : objects_{objects}, cuda_{cuda} {}
+
+    void add(const CopyRequest& request) {
+        const DeviceArray& array = request.array;
+        if (request.kind != CopyRequest::Kind::image_list)
+            return add(request, array, request.target);
+        if (request.list.size() != array.count)
+            fail(Reason::out_of_range, {"copy"}, "the array is ", array.count,
+                 " images, and the list has ", request.list.size(), ". Make the two agree.");
+        DeviceArray one = array;
+        one.count = 1;
+        one.batch_stride = 0;
+        for (const CopyTarget& target : request.list) {
+            add(request, one, target);
+            one.data = advanced(one.data, array.batch_stride);
+            if (one.chroma.data != nullptr)
+                one.chroma.data = advanced(one.chroma.data, array.chroma.batch_stride);
+        }
+    }
+
+    void add(const CopyRequest& request, const DeviceArray& array, const CopyTarget& target) {
+        const bool to_gl = request.to_gl;
+        const CopiedObject& object = objects_.find(target, to_gl);
+        const Attempt attempt = object.attempt(to_gl);
+        if (is_negative(array.extent))
+            fail(Reason::invalid_argument, attempt, "the array is ", extent_text(array.extent),
+                 ". A size cannot be negative.");
+        const bool covers_all = request.kind == CopyRequest::Kind::buffer
+                                    ? add_bytes(request, object, attempt)
+                                    : add_texels(request, array, target, object, attempt);
+
+        const Access access =
+            target.is_view ? (target.element.is_const ? Access::read_only : Access::read_write)
+                           : target.resource->access();
+        const bool discards = access == Access::write_discard ||
+                              (object.link && object.link->spec().access == Access::write_discard);
+        if (!to_gl && array.read_only)
+            fail(Reason::wrong_access, attempt, "the array is read-only. Pass a writable one.");
+        if (to_gl && access == Access::read_only)
+            fail(Reason::wrong_access, attempt,
+                 "it is read-only. Register it for writing, or use a GLImage.");
+        if (discards && !(to_gl && covers_all))
+            fail(Reason::wrong_access, attempt,
+                 "it is registered write_discard, which loses what is not written. Copy to all of "
+                 "it, or register it read_write.");
+        if (!is_empty(array)) require_memory(array, !to_gl, cuda_, attempt);
+    }
+
+    /// Returns whether the copy covers the whole buffer.
+    bool add_bytes(const CopyRequest& request, const CopiedObject& buffer, const Attempt& attempt) {
+        const ByteCopy copy{
+            request, buffer.storage.bytes,
+            request.target.is_view ? buffer.element : request.target.resource->element(), attempt};
+        if (copy.bytes == 0) return buffer.storage.bytes == 0;
+        if (copy.to_gl) written_.add(buffer.key, buffer.address + copy.offset, copy.bytes, attempt);
+        steps_.buffers.push_back({copy, &buffer});
+        return copy.bytes == buffer.storage.bytes;
+    }
+
+    /// Returns whether the copy covers the whole image.
+    bool add_texels(const CopyRequest& request, const DeviceArray& array, const CopyTarget& target,
+                    const CopiedObject& image, const Attempt& attempt) {
+        const Storage& storage = image.storage;
+        const Texels texels = image.takes_pass()
+                                  ? GLPass::texels_for(gl_of(image), storage.format, request.to_gl)
+                                  : storage.format.stored();
+        const bool cannot_resize = image.link && image.link->is_registration_of_object() &&
+                                   image.object.kind() == gl::texture;
+        const char* advice =
+            cannot_resize
+                ? " GL refuses to resize a registered texture until allow_resize() is called."
+                : "";
+        const Box box = locate(target, storage, attempt);
+        std::size_t covered = 0;
+        cut(array, box, target, request.options, advice, attempt, [&](Piece piece) {
+            const Extent size = piece.box.extent;
+            covered += std::size_t{size.width} * size.height * size.depth;
+            piece.box.z += storage.skipped_layers;
+            if (request.to_gl) written_.add(image.key, piece.box, attempt);
+            steps_.images.push_back({piece, &request, &image, texels});
+        });
+        require_convertible(array, storage.format, texels, request.options, request.to_gl, attempt);
+        const Extent all = storage.stacked_extent(box.level);
+        return storage.levels == 1 && covered == std::size_t{all.width} * all.height * all.depth;
+    }
+
+    /// The functions of the current GL context, which are looked up once for a batch.
+    const GL& gl_of(const CopiedObject& image) {
+        if (gl_ == nullptr) gl_ = &image.link->spec().placement.group->gl();
+        return *gl_;
+    }
+
+    CopiedObjects& objects_;
+    const CudaContext& cuda_;
+    const GL* gl_ = nullptr;
+    Overlaps written_;
+    CopySteps steps_;
+};
+
+GLCUDA_END_DETAIL
