@@ -19,13 +19,23 @@ public:
     explicit Meshes(bool raw) : raw_{raw} {}
 
     void add(GLuint buffer) {
-        if (raw_) handles_.push_back(registrations_.emplace_back(buffer).handle);
-        else resources_.emplace_back(buffer);
+        if (!raw_) {
+resources_.emplace_back(buffer);
+return;
+}
+try {
+handles_.push_back(registrations_.emplace_back(buffer).handle);
+} catch (const std::runtime_error&) { // The driver does that to some buffers in GL's system heap.
+++refused;
+}
     }
 
     /// Gives the last buffer another size, as each way needs that done.
     void resize_last(GLuint buffer, const Bytes& contents) {
-        if (raw_) registrations_.pop_back(), handles_.pop_back();
+        if (raw_) {
+registrations_.pop_back();
+handles_.pop_back();
+}
         glNamedBufferData(buffer, static_cast<GLsizeiptr>(contents.size()), contents.data(),
                           GL_DYNAMIC_DRAW);
         if (raw_) add(buffer);
@@ -35,9 +45,7 @@ public:
     void frame(unsigned word) {
         if (raw_) {
             const auto count = static_cast<unsigned>(handles_.size());
-            // The driver refuses one call for many buffers in GL's system heap.
-            refused = cuGraphicsMapResources(count, handles_.data(), stream()) != CUDA_SUCCESS;
-            if (refused) return;
+            ok(cuGraphicsMapResources(count, handles_.data(), stream()));
             CUdeviceptr last = 0;
             for (const Raw& registration : registrations_) last = registration.pointer();
             write_word(last, word, stream());
@@ -47,7 +55,7 @@ public:
         }
     }
 
-    bool refused = false; ///< The time of raw calls then leaves out the mapping.
+    unsigned refused = 0; ///< How many buffers raw calls could not register.
 
 private:
     bool raw_;
@@ -70,13 +78,15 @@ bool gl_sees(GLuint buffer, unsigned word) {
 /// `measure(meshes)` returns a time, or a negative number if the data was wrong.
 void compare_once(benchmark::State& state, const std::function<double(Meshes&)>& measure) {
     std::vector<double> times[2];
+unsigned refused = 0;
     while (state.KeepRunning())
         for (const bool raw : {true, false}) {
             drain();
             Meshes meshes{raw};
             if (times[raw].emplace_back(measure(meshes)) < 0) return fail(state, "a wrong result");
-        }
-    state.counters = {{"glcuda_us", median(times[0])},
+refused = std::max(refused, meshes.refused);
+}
+state.counters = {{"raw_refused", refused},{"glcuda_us", median(times[0])},
                       {"raw_us", median(times[1])},
                       {"over_raw", median(times[0]) / median(times[1])}};
 }
@@ -152,7 +162,7 @@ void new_buffers(benchmark::State& state, Fill fill) {
             meshes.frame(3);
             drain();
         });
-        return meshes.refused || gl_sees(buffers.back(), 3) ? time : -1;
+        return meshes.refused > 0 || gl_sees(buffers.back(), 3) ? time : -1;
     });
 }
 

@@ -20,11 +20,23 @@ struct Object {
     Buffer buffer{16};
     Bytes expected = Bytes(16);
     bool deleted = false, mapped = false;
+
+    /// Its last operations, for the message of a failure.
+    void note(const std::string& operation) {
+        history += " " + operation;
+        if (history.size() > 800) history.erase(0, 400);
+    }
+    std::string history = std::to_string(usage) + ":";
 };
 
 struct Slot {
     Registered resource;
     std::shared_ptr<Object> object;
+    unsigned number = 0;
+
+    void note(const char* operation) const {
+        if (object) object->note(operation + std::to_string(number));
+    }
 };
 
 struct Open {
@@ -55,12 +67,12 @@ public:
         case 13: copy_with(slot); break;
         case 0:
         case 1:
-            slot = {Registered{object->buffer, transports()[random_() % transports().size()]},
-                    object};
+            make_resource(slot, object, transports()[random_() % transports().size()]);
             break;
         case 2: std::swap(slot, pick(slots_)); break;
         case 3:
-            if (random_() % 2 == 0) on_another_thread([&] { slot.resource = {}; });
+slot.note("drop");
+if (random_() % 2 == 0) on_another_thread([&] { slot.resource = {}; });
             slot = {};
             break;
         case 4: respecify(*object); break;
@@ -82,7 +94,9 @@ public:
         open_.pop_back();
         for (const auto& object : objects) {
             object->mapped = false;
-            REQUIRE(read_buffer(object->buffer) == object->expected);
+object->note("unmap,read");
+INFO(object->history);
+REQUIRE(read_buffer(object->buffer) == object->expected);
             ++checked;
         }
     }
@@ -95,9 +109,17 @@ private:
     }
     unsigned word() { return static_cast<unsigned>(random_()); }
 
-    void relabel(const Object& object) {
+    void make_resource(Slot& slot, const std::shared_ptr<Object>& object, glcuda::Fallback fallback) {
+        slot.note("drop");
+        slot = {Registered{object->buffer, fallback}, object, ++resources_made_};
+        slot.note(fallback == glcuda::Fallback::always ? "stage" : "register");
+    }
+
+    void relabel(Object& object) {
         const char* labels[] = {nullptr, "mesh", "particles"};
-        glObjectLabel(GL_BUFFER, object.buffer, -1, labels[random_() % 3]);
+        const char* label = labels[random_() % 3];
+        object.note(label != nullptr ? "label" : "unlabel");
+        glObjectLabel(GL_BUFFER, object.buffer, -1, label);
     }
 
     /// Under the same name, and with no label.
@@ -119,6 +141,7 @@ private:
         try {
             slot.resource.map(stream()).unmap();
             slot.object = twin;
+slot.note("follow");
         } catch (const glcuda::Error& error) {
             REQUIRE(error.reason() == glcuda::Reason::object_deleted);
         }
@@ -148,7 +171,9 @@ private:
         if (!slot.object || slot.object->deleted || slot.object->mapped) return;
         Bytes& expected = slot.object->expected;
         expected = pattern(expected.size(), word());
-        write_device(source_.address, expected, stream());
+        slot.note("copy,read");
+INFO(slot.object->history);
+write_device(source_.address, expected, stream());
         glcuda::copy(stream(),
                      glcuda::DeviceArray::linear(source_.as<unsigned>(), expected.size() / 4),
                      slot.resource);
@@ -158,13 +183,16 @@ private:
     void respecify(Object& object) {
         if (object.mapped) return;
         const std::size_t size = random_() % 2 == 0 ? object.expected.size() : 16 * (random_() % 4);
-        object.expected = pattern(size, word());
+        object.note("data" + std::to_string(size));
+object.expected = pattern(size, word());
         object.buffer.assign(object.expected, object.usage);
     }
 
     void use_by_gl(Object& object) {
         if (object.mapped || object.expected.empty()) return;
-        if (random_() % 2 == 0) return use_on_gpu(object.buffer);
+        const bool reads = random_() % 2 == 0;
+object.note(reads ? "gl_reads" : "gl_writes");
+if (reads) return use_on_gpu(object.buffer);
         object.expected = pattern(object.expected.size(), word());
         write_buffer(object.buffer, object.expected);
     }
@@ -174,9 +202,13 @@ private:
         Bytes& expected = object->expected;
         if (!by_pointer_ || object->mapped || expected.empty()) return;
         void* host = glMapNamedBuffer(object->buffer, GL_WRITE_ONLY);
-        for (Slot& other : slots_)
-            if (other.object == object && random_() % 4 != 0) other = {};
-        slot = {Registered{object->buffer, transports()[0]}, object};
+        object->note("pointer");
+for (Slot& other : slots_) {
+if (other.object != object || random_() % 4 == 0) continue;
+other.note("drop");
+other = {};
+}
+make_resource(slot, object, transports()[0]);
         REQUIRE_THROWS_AS(static_cast<void>(slot.resource.map(stream())), glcuda::Error);
         expected = pattern(expected.size(), word());
         std::memcpy(host, expected.data(), expected.size());
@@ -187,23 +219,28 @@ private:
     void map_some() {
         std::vector<const Registered*> batch;
         std::vector<std::shared_ptr<Object>> objects;
-        bool possible = true;
+        std::vector<const Slot*> chosen;
+bool possible = true;
         for (auto count = 1 + random_() % 3; count > 0; --count) {
             Slot& slot = pick(slots_);
 
             possible = possible && slot.object && !slot.object->deleted && !slot.object->mapped &&
                        std::count(objects.begin(), objects.end(), slot.object) == 0;
             batch.push_back(&slot.resource);
+chosen.push_back(&slot);
             objects.push_back(slot.object);
         }
         if (!possible) {
             ++refused;
+for (const Slot* slot : chosen) slot->note("refused");
             REQUIRE_THROWS_AS(static_cast<void>(glcuda::map(stream(), batch)), glcuda::Error);
             return;
         }
         const Open& open = open_.emplace_back(Open{glcuda::map(stream(), batch), objects});
         for (std::size_t i = 0; i < objects.size(); ++i) {
-            REQUIRE(read(open.mapping[i], stream()) == objects[i]->expected);
+            chosen[i]->note("map");
+INFO(objects[i]->history);
+REQUIRE(read(open.mapping[i], stream()) == objects[i]->expected);
             const unsigned value = word();
             fill(open.mapping[i], value, stream());
             objects[i]->expected = filled(objects[i]->expected.size(), value);
@@ -214,6 +251,7 @@ private:
     std::optional<OtherGL> elsewhere_;
     bool switches_, by_pointer_;
     bool capturing_ = false;
+unsigned resources_made_ = 0;
     CUcontext cuda_ = current_cuda_context();
     DeviceMemory source_{64};
     std::mt19937 random_;
@@ -232,7 +270,8 @@ TEST_CASE(
     for (unsigned seed = 1; seed <= (on_real_driver() ? 64U : 8U); ++seed) {
         CAPTURE(seed);
         World world{seed};
-        for (int i = 0; i < 2000; ++i) world.step();
+        const auto run = [&] { for (int i = 0; i < 2000; ++i) world.step(); };
+CHECK_NOTHROW(run()); // So that the other seeds still run.
         CHECK(world.checked > 20);
         CHECK(world.refused > 20);
     }

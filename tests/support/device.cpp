@@ -28,8 +28,10 @@ void run(CUDA_MEMCPY3D& copy, std::size_t bytes, CUstream stream) {
 
 } // namespace
 
-void ok(CUresult result) {
-    if (result != CUDA_SUCCESS) throw std::runtime_error{"CUresult " + std::to_string(result)};
+void ok(CUresult result, const char* file, int line) {
+    if (result != CUDA_SUCCESS)
+        throw std::runtime_error{"CUresult " + std::to_string(result) + " at " + file + ":" +
+                                 std::to_string(line)};
 }
 
 OwnContext::OwnContext(CUdevice device) {

@@ -8,7 +8,7 @@
 namespace test {
 
 /// Throws unless the call succeeded.
-void ok(CUresult result);
+void ok(CUresult result, const char* file = __builtin_FILE(), int line = __builtin_LINE());
 
 /// A non-blocking stream.
 class Stream {

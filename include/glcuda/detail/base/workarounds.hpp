@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string>
+#include <utility>
 
 // Each entry: the name, the drivers on which the fault was seen, and its symptom.
 // clang-format off
@@ -86,7 +87,7 @@ private:
         std::string name;
         for (const char* at = list; at != nullptr; at = *at != '\0' ? at + 1 : nullptr) {
             if (*at != ',' && *at != ' ' && *at != '\0') name += *at;
-            else if (!name.empty()) disable(name), name.clear();
+            else if (!name.empty()) disable(std::exchange(name, {}));
         }
     }
 

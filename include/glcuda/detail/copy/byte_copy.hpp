@@ -37,8 +37,10 @@ public:
             if (static_cast<kernel::Count>(axis.step) ==
                 static_cast<kernel::Count>(job_.steps[last]) * job_.sizes[last])
                 job_.sizes[last] *= axis.size;
-            else if (axis.size != 1)
-                job_.sizes[job_.axes] = axis.size, job_.steps[job_.axes++] = axis.step;
+            else if (axis.size != 1) {
+                job_.sizes[job_.axes] = axis.size;
+                job_.steps[job_.axes++] = axis.step;
+            }
         }
         if (offset > room || bytes > room - offset)
             fail(Reason::out_of_range, attempt, "the array has ", bytes, " bytes, and the buffer ",

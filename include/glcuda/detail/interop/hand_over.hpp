@@ -97,8 +97,11 @@ private:
     void map(CUstream stream, const Attempt& attempt) {
         handles_.reserve(entries_.size()); // Unmapping must not have to allocate.
         unsigned registered = 0;
-        for (Entry& entry : entries_)
-            if (entry.link->handle() != nullptr) entry.call = 0, ++registered;
+        for (Entry& entry : entries_) {
+            if (entry.link->handle() == nullptr) continue;
+            entry.call = 0;
+            ++registered;
+        }
         for (const Entry& entry : entries_)
             if (registered == 0 && proxy_ == nullptr)
                 proxy_ = (lender_ = entry.link)->borrow_proxy(attempt);

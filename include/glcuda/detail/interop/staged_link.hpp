@@ -96,7 +96,10 @@ private:
 
     // CUDA may write to its own memory between mappings, so GL's copy wins only if GL changed it.
     bool read_gl(const Attempt&) override {
-        if (seen_.empty()) return read_into(host()), true;
+        if (seen_.empty()) {
+            read_into(host());
+            return true;
+        }
         if (!written_) return false;
         read_into(reinterpret_cast<unsigned char*>(seen_.data()));
         if (std::memcmp(seen_.data(), host(), bytes()) == 0) return false;
@@ -196,7 +199,10 @@ private:
                            host() + offset_of(storage, level), attempt);
     }
 
-    bool read_gl(const Attempt& attempt) override { return transfer_gl(false, attempt), true; }
+    bool read_gl(const Attempt& attempt) override {
+        transfer_gl(false, attempt);
+        return true;
+    }
     void write_gl(const Attempt& attempt) override { transfer_gl(true, attempt); }
 
     void transfer(Direction direction, CUstream stream, const Attempt& attempt) override {
