@@ -30,10 +30,17 @@ struct Gpu {
     }
     static __device__ float pow(float base, float power) { return __powf(base, power); }
     static __device__ bool is_nan(float value) { return isnan(value); }
-    static __device__ unsigned round_to_signed(float value) {
-        return static_cast<unsigned>(__float2int_rn(value));
+    static __device__ float reciprocal(float value) { return __frcp_rn(value); }
+    static __device__ double round(double value) { return rint(value); }
+
+    /// The GPU's conversions saturate. Those to 64 bits do not make 0 of NaN.
+    template <class Integer> static __device__ Integer saturate(double value) {
+        constexpr bool is_signed = Integer(-1) < Integer(1);
+        if (isnan(value)) return 0;
+        if constexpr (sizeof(Integer) == 4)
+            return is_signed ? __double2int_rn(value) : __double2uint_rn(value);
+        else return is_signed ? __double2ll_rn(value) : __double2ull_rn(value);
     }
-    static __device__ unsigned round_to_unsigned(float value) { return __float2uint_rn(value); }
 
     static __device__ float from_half(unsigned half) {
         float value;
@@ -114,8 +121,20 @@ extern "C" __global__ void __launch_bounds__(block_size, 4) glcuda_copy(const Ar
                            threadIdx.x];
     }
     __syncthreads();
-    copy_texels<Gpu, GLCUDA_MODULE == 2>(shared.job, blockIdx.x - shared.job.first_block,
-                                         threadIdx.x);
+    const Job& job = shared.job;
+    const unsigned block = blockIdx.x - job.first_block;
+#if GLCUDA_MODULE == 1
+    copy_texels<Gpu>(job, block, threadIdx.x);
+#else
+    __shared__ Column shares[block_size];
+    Column column{};
+    const Task task = gather_taps<Gpu>(job, block, threadIdx.x, column);
+    if (job.lanes > 1) {
+        shares[threadIdx.x] = column;
+        __syncthreads();
+    }
+    finish_texels<Gpu>(job, task, threadIdx.x, shares, column);
+#endif
 }
 
 #endif

@@ -19,12 +19,24 @@ enum class YuvMatrix { bt601, bt709, bt2020 };
 /// `limited` is 16 to 235 for luma and 16 to 240 for chroma, in 8 bits.
 enum class YuvRange { limited, full };
 
-/// A video frame's second plane, with a U and a V for every 2x2 texels.
+/// Where a sample of fewer than 16 bits lies in its word: `high` in P010 and in NVDEC's surfaces,
+/// and `low` in FFmpeg's planar formats, such as yuv420p10le.
+enum class BitAlignment { high, low };
+
+/// The U and V of a video frame. `DeviceArray::yuv` fills it in.
 struct Chroma {
-    const void* data = nullptr; ///< Null for an array that is not YUV.
+    const void* data = nullptr; ///< The first U. Null for an array that is not YUV.
     std::ptrdiff_t pitch = 0, batch_stride = 0;
     YuvMatrix matrix = YuvMatrix::bt709;
     YuvRange range = YuvRange::limited;
+
+    /// How many samples of each there are. A width of 0 stands for NV12's layout.
+    Extent extent{};
+    std::ptrdiff_t step = 0;   ///< The bytes from a U to the next in its row.
+    std::ptrdiff_t u_to_v = 0; ///< The bytes from a U to its V.
+
+    unsigned bits = 0; ///< Of a sample. 0 stands for 8 in bytes, and 10 in words.
+    BitAlignment alignment = BitAlignment::high;
 };
 
 /// The bytes from one element to the next along each axis. They may be negative.
@@ -46,6 +58,8 @@ template <class T> constexpr ElementType element_type_of() noexcept {
     return type;
 }
 
+template <class T> using IfTyped = std::enable_if_t<!std::is_void_v<T>, int>;
+
 inline const void* advanced(const void* pointer, std::ptrdiff_t bytes) noexcept {
     return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(pointer) +
                                          static_cast<std::uintptr_t>(bytes));
@@ -62,7 +76,7 @@ struct DeviceArray {
     unsigned channels = 1; ///< 1 to 4, unless it is copied to or from a buffer.
     Strides strides;
     bool bgr = false;                ///< The first three channels are blue, green and red.
-    bool read_only = false;          ///< Set for a pointer to `const`.
+    bool read_only = false;          ///< Set for a pointer to `const`, other than `const void`.
     std::size_t count = 1;           ///< The images in a batch.
     std::ptrdiff_t batch_stride = 0; ///< In bytes.
     Chroma chroma{};
@@ -90,6 +104,20 @@ struct DeviceArray {
         return array;
     }
 
+    /// The same two for a pointer that has a type. If that is `const`, the array is read-only.
+    template <class T, detail::IfTyped<T> = 0>
+    static DeviceArray interleaved(T* pointer, ElementType element, const Extent& size,
+                                   unsigned count, std::size_t pitch = 0) noexcept {
+        return interleaved(static_cast<const void*>(pointer), element, size, count, pitch)
+            .template as<T>();
+    }
+    template <class T, detail::IfTyped<T> = 0>
+    static DeviceArray planar(T* pointer, ElementType element, const Extent& size, unsigned count,
+                              std::size_t pitch = 0) noexcept {
+        return planar(static_cast<const void*>(pointer), element, size, count, pitch)
+            .template as<T>();
+    }
+
     /// The same two, with the element type taken from the pointer: `uchar4*` gives `uint8`.
     template <class T>
     static DeviceArray interleaved(T* pointer, const Extent& size, unsigned count,
@@ -104,7 +132,17 @@ struct DeviceArray {
         return planar(pointer, detail::element_type_of<T>(), size, count, pitch).template as<T>();
     }
 
-    /// The same four, for a size in signed integers.
+    /// The same six, for a size in signed integers.
+    template <class T, std::size_t N, detail::IfTyped<T> = 0>
+    static DeviceArray interleaved(T* pointer, ElementType element, detail::Integers<N> size,
+                                   unsigned count, std::size_t pitch = 0) noexcept {
+        return interleaved(pointer, element, detail::triple_of<Extent>(size), count, pitch);
+    }
+    template <class T, std::size_t N, detail::IfTyped<T> = 0>
+    static DeviceArray planar(T* pointer, ElementType element, detail::Integers<N> size,
+                              unsigned count, std::size_t pitch = 0) noexcept {
+        return planar(pointer, element, detail::triple_of<Extent>(size), count, pitch);
+    }
     template <std::size_t N>
     static DeviceArray interleaved(const void* pointer, ElementType element,
                                    detail::Integers<N> size, unsigned count,
@@ -141,14 +179,68 @@ struct DeviceArray {
     }
 
     /// NV12 from a pointer to bytes, and P010 from one to 16-bit words. Both planes have that
-    /// pitch, and a null `uv` is the plane that follows `y`.
+    /// pitch, or no padding without one. A null `uv` is the plane that follows `y`.
     template <class T>
     static DeviceArray yuv(T* y, std::add_pointer_t<T> uv, detail::ExtentArgument size,
                            std::size_t pitch = 0, YuvMatrix matrix = YuvMatrix::bt709,
                            YuvRange range = YuvRange::limited) noexcept {
         DeviceArray array = interleaved(y, size.value, 1, pitch);
-        array.chroma = {uv != nullptr ? uv : detail::advanced(y, array.strides.z), array.strides.y,
-                        0, matrix, range};
+        const std::ptrdiff_t odd = pitch == 0 && size.value.width % 2 != 0 ? array.strides.x : 0;
+        array.chroma = {uv != nullptr ? uv : detail::advanced(y, array.strides.z),
+                        array.strides.y + odd, 0, matrix, range};
+        return array;
+    }
+
+    /// Video of any layout, from arrays of one channel each. `u` and `v` have the size of `y`, or
+    /// half of it across, upwards or both, rounded up. All three may lie among each other, as in
+    /// YUYV. Throws unless they agree in type and count, and `u` and `v` in size and strides.
+    static DeviceArray yuv(const DeviceArray& y, const DeviceArray& u, const DeviceArray& v,
+                           YuvMatrix matrix = YuvMatrix::bt709,
+                           YuvRange range = YuvRange::limited) {
+        if (u.channels != 1 || v.channels != 1 || u.type != v.type || u.extent != v.extent ||
+            u.count != v.count || (u.extent.width > 1 && u.strides.x != v.strides.x) ||
+            (u.extent.height > 1 && u.strides.y != v.strides.y) ||
+            (u.count > 1 && u.batch_stride != v.batch_stride))
+            detail::refuse(
+                Reason::invalid_argument, {"use three arrays as YUV"},
+                {"U and V must each have one channel, and the same type, size and strides."});
+        DeviceArray uv = u;
+        uv.channels = 2;
+        uv.strides.channel =
+            reinterpret_cast<std::intptr_t>(v.data) - reinterpret_cast<std::intptr_t>(u.data);
+        uv.read_only = u.read_only || v.read_only;
+        return yuv(y, uv, matrix, range);
+    }
+
+    /// The same, with U and V as the two channels of one array.
+    static DeviceArray yuv(const DeviceArray& y, const DeviceArray& uv,
+                           YuvMatrix matrix = YuvMatrix::bt709,
+                           YuvRange range = YuvRange::limited) {
+        const auto covers = [](unsigned part, unsigned whole) {
+            return part == whole || part == (whole + 1) / 2;
+        };
+        if (uv.channels != 2 || uv.type != y.type || uv.count != y.count || uv.extent.depth != 1 ||
+            !covers(uv.extent.width, y.extent.width) || !covers(uv.extent.height, y.extent.height))
+            detail::refuse(Reason::invalid_argument, {"use arrays as YUV"},
+                           {"Y is ", y.count, " of ", y.extent.width, "x", y.extent.height, " in ",
+                            to_string(y.type), ", and the chroma ", uv.count, " of ",
+                            uv.extent.width, "x", uv.extent.height, " in ", to_string(uv.type),
+                            " with ", uv.channels,
+                            " channels. It needs Y's type and count, a U and a V, and Y's size or "
+                            "half of it."});
+        DeviceArray array = y;
+        array.read_only = y.read_only || uv.read_only;
+        array.chroma = {uv.data, uv.strides.y, uv.batch_stride, matrix,
+                        range,   uv.extent,    uv.strides.x,    uv.strides.channel};
+        return array;
+    }
+
+    /// The same video frame, with samples of 8 to 16 bits in its words.
+    [[nodiscard]] DeviceArray
+    with_bits(unsigned bits, BitAlignment alignment = BitAlignment::high) const noexcept {
+        DeviceArray array = *this;
+        array.chroma.bits = bits;
+        array.chroma.alignment = alignment;
         return array;
     }
 
@@ -157,8 +249,14 @@ struct DeviceArray {
         const auto span = [](std::ptrdiff_t step, unsigned steps) {
             return (step < 0 ? -step : step) * steps;
         };
+        const bool packed = chroma.extent.width != 0 &&
+                            span(strides.x, 1) > static_cast<std::ptrdiff_t>(size_of(type));
+        const bool apart =
+            chroma.extent.width != 0 && span(chroma.u_to_v, 1) >= span(chroma.pitch, 1);
         const std::ptrdiff_t rows =
-            span(strides.y, extent.height) + span(chroma.pitch, (extent.height + 1) / 2);
+            span(strides.y, extent.height) + span(chroma.pitch, chroma_rows()) * (packed  ? 0
+                                                                                  : apart ? 2
+                                                                                          : 1);
         DeviceArray array = *this;
         array.count = images;
         array.batch_stride = stride;
@@ -176,7 +274,8 @@ struct DeviceArray {
         const unsigned last = extent.height > 0 ? extent.height - 1 : 0;
         array.data = detail::advanced(data, strides.y * last);
         array.strides.y = -strides.y;
-        array.chroma.data = detail::advanced(chroma.data, chroma.pitch * (last / 2));
+        array.chroma.data = detail::advanced(
+            chroma.data, chroma.pitch * (chroma_rows() > 0 ? chroma_rows() - 1 : 0));
         array.chroma.pitch = -chroma.pitch;
         return array;
     }
@@ -189,6 +288,10 @@ struct DeviceArray {
     }
 
 private:
+    [[nodiscard]] unsigned chroma_rows() const noexcept {
+        return chroma.extent.width != 0 ? chroma.extent.height : (extent.height + 1) / 2;
+    }
+
     template <class T> DeviceArray& as() noexcept {
         read_only = std::is_const_v<T>;
         return *this;

@@ -4,7 +4,13 @@
 
 GLCUDA_BEGIN_NAMESPACE
 
-enum class Filter { nearest, linear };
+/// How a texel is made from those of an image of another size. A Sampler takes only the first two.
+enum class Filter {
+    nearest,
+    linear, ///< Blends the four nearest texels. When shrinking, it skips the others.
+    area,   ///< The mean of all the texels that it covers, even in part.
+    peak,   ///< Of those, in each channel, the value of greatest magnitude. A NaN is always kept.
+};
 
 /// What a read outside the image gives. `border` gives zero.
 enum class AddressMode { wrap, clamp, mirror, border };

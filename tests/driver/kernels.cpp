@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <string_view>
 
 using namespace test_double;
@@ -28,11 +29,15 @@ struct Host {
     }
     static float pow(float base, float power) { return std::pow(base, power); }
     static bool is_nan(float value) { return std::isnan(value); }
-    static unsigned round_to_signed(float value) {
-        return static_cast<unsigned>(std::min<long long>(std::llrint(value), INT32_MAX));
-    }
-    static unsigned round_to_unsigned(float value) {
-        return static_cast<unsigned>(std::min<long long>(std::llrint(value), UINT32_MAX));
+    static float reciprocal(float value) { return 1 / value; }
+    static double round(double value) { return std::rint(value); }
+
+    template <class Integer> static Integer saturate(double value) {
+        using Limits = std::numeric_limits<Integer>;
+        if (std::isnan(value)) return 0;
+        if (value <= static_cast<double>(Limits::min())) return Limits::min();
+        return value >= static_cast<double>(Limits::max()) ? Limits::max()
+                                                           : static_cast<Integer>(std::rint(value));
     }
 
     // Scaling by 2^112 moves the exponent between the two biases, denormals included.
@@ -82,13 +87,25 @@ struct Host {
 
 enum Function : std::uintptr_t { gathers = 1, merges, copies };
 
+void run_full_block(const Job& job, unsigned block) {
+    Column columns[block_size] = {};
+    Task tasks[block_size];
+    for (unsigned thread = 0; thread < block_size; ++thread)
+        tasks[thread] = gather_taps<Host>(job, block, thread, columns[thread]);
+    for (unsigned thread = 0; thread < block_size; ++thread)
+        finish_texels<Host>(job, tasks[thread], thread, columns, columns[thread]);
+}
+
 void copy_batch(const Batch& batch, unsigned blocks) {
     const Job* jobs = batch.table != 0 ? reinterpret_cast<const Job*>(batch.table) : batch.jobs;
     for (unsigned block = 0; block < blocks; ++block) {
         const Job& job = jobs[find_job(jobs, batch.count, block)];
+        if (needs_full_kernel(job)) {
+            run_full_block(job, block - job.first_block);
+            continue;
+        }
         for (unsigned thread = 0; thread < block_size; ++thread)
-            (job.plain ? copy_texels<Host, false>
-                       : copy_texels<Host, true>)(job, block - job.first_block, thread);
+            copy_texels<Host>(job, block - job.first_block, thread);
     }
 }
 

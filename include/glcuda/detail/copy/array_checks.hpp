@@ -34,56 +34,114 @@ inline bool is_empty(const DeviceArray& array) noexcept {
            array.count == 0 || array.channels == 0;
 }
 
-/// A YUV array's second plane, as an array of two channels.
+inline bool is_yuv(const DeviceArray& array) noexcept { return array.chroma.data != nullptr; }
+
+/// A YUV array's U and V, as an array of two channels.
 inline DeviceArray chroma_plane(const DeviceArray& array) noexcept {
+    const Chroma& chroma = array.chroma;
     const auto size = static_cast<std::ptrdiff_t>(size_of(array.type));
+    const bool as_nv12 = chroma.extent.width == 0;
     DeviceArray plane = array;
-    plane.data = array.chroma.data;
-    plane.extent = {(array.extent.width + 1) / 2, (array.extent.height + 1) / 2,
-                    array.extent.depth};
+    plane.data = chroma.data;
+    plane.extent.width = as_nv12 ? (array.extent.width + 1) / 2 : chroma.extent.width;
+    plane.extent.height = as_nv12 ? (array.extent.height + 1) / 2 : chroma.extent.height;
     plane.channels = 2;
-    plane.strides = {2 * size, array.chroma.pitch, array.chroma.batch_stride, size};
-    plane.batch_stride = array.chroma.batch_stride;
+    plane.strides = {as_nv12 ? 2 * size : chroma.step, chroma.pitch, chroma.batch_stride,
+                     as_nv12 ? size : chroma.u_to_v};
+    plane.batch_stride = chroma.batch_stride;
     plane.chroma = {};
     return plane;
 }
 
+/// The bytes that an array's elements take.
+class ArrayMemory {
+public:
+    /// The array must not be empty.
+    ArrayMemory(const DeviceArray& array, const Attempt& attempt)
+        : lowest{address_of(array)}, element_{size_of(array.type)}, axes_{axes_of(array)} {
+        static constexpr std::size_t farthest = std::size_t{1}
+                                                << 48U; // Keeps sums from overflowing.
+        bool sane = lowest % element_ == 0;
+        for (Axis& axis : axes_) {
+            const std::size_t distance = axis.size == 1  ? 0
+                                         : axis.step < 0 ? 0 - static_cast<std::size_t>(axis.step)
+                                                         : static_cast<std::size_t>(axis.step);
+            sane = sane && distance % element_ == 0 && distance <= farthest / axis.size;
+            if (axis.step < 0) lowest -= distance * (axis.size - 1);
+            axis.step = static_cast<std::ptrdiff_t>(distance);
+        }
+        if (!sane)
+            fail(Reason::invalid_argument, attempt,
+                 "the array's address or strides are not multiples of its ", element_,
+                 "-byte elements, or exceed any memory. Give strides in bytes.");
+        std::sort(axes_.begin(), axes_.end(),
+                  [](const Axis& a, const Axis& b) { return a.step < b.step; });
+    }
+
+    /// From the lowest byte to past the highest, along the first `count` axes.
+    [[nodiscard]] std::size_t span(std::size_t count = 5) const noexcept {
+        std::size_t bytes = element_;
+        for (std::size_t i = 0; i < count; ++i) bytes += step(i) * (axes_[i].size - 1);
+        return bytes;
+    }
+
+    [[nodiscard]] bool overlaps_itself() const noexcept {
+        for (std::size_t i = 0; i < axes_.size(); ++i)
+            if (axes_[i].size > 1 && step(i) < span(i)) return true;
+        return false;
+    }
+
+    /// Whether any element has a byte from `begin` up to `end`.
+    [[nodiscard]] bool touches(CUdeviceptr begin, CUdeviceptr end) const noexcept {
+        return touches(begin, end, lowest, axes_.size());
+    }
+
+    CUdeviceptr lowest;
+
+private:
+    [[nodiscard]] std::size_t step(std::size_t axis) const noexcept {
+        return static_cast<std::size_t>(axes_[axis].step);
+    }
+
+    [[nodiscard]] bool touches(CUdeviceptr begin, CUdeviceptr end, CUdeviceptr start,
+                               std::size_t count) const noexcept {
+        if (end <= start || begin >= start + span(count)) return false;
+        if (begin <= start || count == 0 || step(count - 1) == 0) return true;
+        // Of the parts along the slowest axis: the last that starts by `begin`, and the next.
+        const std::size_t last = axes_[count - 1].size - 1;
+        const std::size_t index = std::min<std::size_t>((begin - start) / step(count - 1), last);
+        const CUdeviceptr part = start + index * step(count - 1);
+        return touches(begin, end, part, count - 1) ||
+               (index < last && part + step(count - 1) < end);
+    }
+
+    std::size_t element_;
+    std::array<Axis, 5> axes_; ///< By step, the least first. No step is negative.
+};
+
 /// For an array that is not empty, in the current context, which is `cuda`.
 inline void require_memory(const DeviceArray& array, bool written, const CudaContext& cuda,
                            const Attempt& attempt) {
-    const std::size_t element = size_of(array.type);
-    static constexpr std::size_t farthest = std::size_t{1} << 48U; // Keeps sums from overflowing.
-    CUdeviceptr lowest = address_of(array);
-    bool sane = lowest % element == 0;
-    auto axes = axes_of(array);
-    for (Axis& axis : axes) {
-        const std::size_t distance = axis.size == 1  ? 0
-                                     : axis.step < 0 ? 0 - static_cast<std::size_t>(axis.step)
-                                                     : static_cast<std::size_t>(axis.step);
-        sane = sane && distance % element == 0 && distance <= farthest / axis.size;
-        if (axis.step < 0) lowest -= distance * (axis.size - 1);
-        axis.step = static_cast<std::ptrdiff_t>(distance);
-    }
-    if (!sane)
+    const ArrayMemory memory{array, attempt};
+    if (written && memory.overlaps_itself())
         fail(Reason::invalid_argument, attempt,
-             "the array's address or strides are not multiples of its ", element,
-             "-byte elements, or exceed any memory. Give strides in bytes.");
-
-    std::sort(axes.begin(), axes.end(),
-              [](const Axis& a, const Axis& b) { return a.step < b.step; });
-    std::size_t span = element;
-    for (const Axis& axis : axes) {
-        const auto step = static_cast<std::size_t>(axis.step);
-        if (written && axis.size > 1 && step < span)
-            fail(Reason::invalid_argument, attempt,
-                 "the array's strides make its elements overlap. Check the pitch.");
-        span += step * (axis.size - 1);
-    }
-    if (const CUdevice device = require_device_range(lowest, span, attempt);
-        device != cuda.device())
-        fail(Reason::wrong_gpu, attempt, "the array is on ", device_text(device),
+             "the array's strides make its elements overlap. Check the pitch.");
+    const std::optional<CUdevice> device =
+        require_reachable_range(memory.lowest, memory.span(), attempt);
+    if (device && *device != cuda.device())
+        fail(Reason::wrong_gpu, attempt, "the array is on ", device_text(*device),
              " and GL's side on ", device_text(cuda.device()), ". Move the array there first.");
-    if (array.chroma.data != nullptr) require_memory(chroma_plane(array), written, cuda, attempt);
+    if (!is_yuv(array)) return;
+
+    DeviceArray plane = chroma_plane(array); // U and V may lie in allocations of their own.
+    plane.channels = 1;
+    require_memory(plane, written, cuda, attempt);
+    plane.data = advanced(plane.data, plane.strides.channel);
+    require_memory(plane, written, cuda, attempt);
+    if (written &&
+        (plane.strides.channel == 0 || plane.data == array.data || array.chroma.data == array.data))
+        fail(Reason::invalid_argument, attempt,
+             "two of Y, U and V start at the same address. Check the planes.");
 }
 
 GLCUDA_END_DETAIL

@@ -53,7 +53,13 @@ public:
         if (job_.axes > 1) function_ = Kernels::load(cuda, Kernels::gather, attempt_);
     }
 
+    /// Whether each element would be copied to where it is, for a buffer at that address.
+    [[nodiscard]] bool is_onto_itself(CUdeviceptr buffer) const noexcept {
+        return job_.axes == 1 && job_.strided == buffer + offset;
+    }
+
     void run(CUdeviceptr buffer, CUstream stream) const {
+        if (is_onto_itself(buffer)) return;
         kernel::Gather job = job_;
         job.dense = buffer + offset;
         if (job.axes == 1)

@@ -1,84 +1,29 @@
-// What a copy does to values: whether it can, and the kernel jobs that do it.
+// Turns a checked copy into the kernel's jobs.
 #pragma once
 
+#include <glcuda/detail/copy/conversion_checks.hpp>
 #include <glcuda/detail/copy/pieces.hpp>
 #include <glcuda/detail/copy/yuv.hpp>
 #include <glcuda/detail/cuda/kernel/jobs.hpp>
 
-#include <cmath>
-
 GLCUDA_BEGIN_DETAIL
-
-inline bool changes_values(const CopyOptions& options) noexcept {
-    const CopyOptions none;
-    return options.range || options.srgb != none.srgb || options.scale != none.scale ||
-           options.offset != none.offset;
-}
-
-/// Whether the copy takes the kernel that can blend texels.
-inline bool blends(const DeviceArray& array, const CopyOptions& options, bool to_gl) noexcept {
-    return options.resize == Filter::linear || (!to_gl && array.chroma.data != nullptr);
-}
-
-/// Whether the array holds an image's packed texels as they are.
-inline bool holds_packed_words(const DeviceArray& array, const Texels& texels) noexcept {
-    return texels.ten_bit && array.channels == 1 && size_of(array.type) == 4 &&
-           !is_real(array.type);
-}
-
-inline void require_convertible(const DeviceArray& array, const FormatInfo& format,
-                                const Texels& texels, const CopyOptions& options, bool to_gl,
-                                const Attempt& attempt) {
-    const bool is_yuv = array.chroma.data != nullptr,
-               is_fraction = array.type == ElementType::uint8 || array.type == ElementType::uint16;
-    const auto refuse = [&](const auto&... why) {
-        fail(Reason::invalid_argument, attempt, why...);
-    };
-    if (array.channels < (array.bgr ? 3 : 1) || array.channels > 4)
-        refuse("the array has ", array.channels, " channels. It needs 1 to 4, and 3 or 4 for BGR.");
-    if (options.grey && (!to_gl || array.channels != 1 || is_yuv))
-        refuse("grey is for copying an array of one channel to an image. Leave it out.");
-    if (options.range && !(std::isfinite(1 / (options.range->high - options.range->low)) &&
-                           std::isfinite(options.range->high - options.range->low)))
-        refuse("the value range is empty or not finite. Give two different numbers.");
-    if (is_yuv && (!is_fraction || array.channels != 1 || array.extent.depth != 1 || options.range))
-        refuse("YUV is one plane of uint8 (NV12) or uint16 (P010) and one of pairs, with no value "
-               "range.");
-    if (is_yuv && array.strides.y < 0 && array.extent.height % 2 != 0)
-        refuse("a YUV frame of odd height cannot be flipped. Give it an even one.");
-
-    if (texels.integer() || holds_packed_words(array, texels)) {
-        if (is_real(array.type) || is_yuv)
-            fail(Reason::wrong_type, attempt, "its format is ", format, ", and the array holds ",
-                 is_yuv ? "YUV" : to_string(array.type), ". Use integers, such as ",
-                 to_string(texels.type), format.group == FormatInfo::packed ? " words." : ".");
-        if (changes_values(options) || options.resize == Filter::linear)
-            refuse("its format is ", format,
-                   ", and integers are copied as they are. Leave out ranges, scales, sRGB and "
-                   "linear resizing.");
-    } else if (!is_real(array.type) && !is_fraction && array.type != ElementType::boolean &&
-               array.type != texels.type && !options.range) {
-        fail(Reason::wrong_type, attempt, "its format is ", format, ", and the array holds ",
-             to_string(array.type), ". Give ", spelled("a value range", "vmin and vmax"),
-             ", or use uint8, uint16 or a floating type.");
-    }
-}
 
 /// The integer that stands for 1.
 inline float unit_of(ElementType type) noexcept {
-    return type == ElementType::boolean || size_of(type) > 2
-               ? 1
-               : static_cast<float>(
-                     (1U << (8 * size_of(type) - (is_signed_integer(type) ? 1 : 0))) - 1);
+    if (type == ElementType::boolean || is_real(type) || size_of(type) > 2) return 1;
+    return static_cast<float>((1U << (8 * size_of(type) - (is_signed_integer(type) ? 1 : 0))) - 1);
 }
 
 inline kernel::Operand linear_operand(const DeviceArray& array) noexcept {
     kernel::Operand operand{};
     const Strides& step = array.strides;
     operand.address = address_of(array);
-    operand.step_x = step.x, operand.step_y = step.y, operand.step_z = step.z,
+    operand.step_x = step.x;
+    operand.step_y = step.y;
+    operand.step_z = step.z;
     operand.step_channel = step.channel;
-    operand.width = array.extent.width, operand.height = array.extent.height;
+    operand.width = array.extent.width;
+    operand.height = array.extent.height;
     operand.type = array.type;
     operand.channels = array.channels;
     const auto size = static_cast<unsigned>(size_of(array.type));
@@ -86,86 +31,157 @@ inline kernel::Operand linear_operand(const DeviceArray& array) noexcept {
     const auto spread = operand.address | static_cast<kernel::Count>(step.x | step.y | step.z);
     const bool whole = array.channels != 3 && size <= 4 && step.channel == size &&
                        spread % operand.texel_size == 0;
-    operand.kind = whole && array.chroma.data == nullptr ? kernel::Operand::whole_texels
-                                                         : kernel::Operand::channels_apart;
+    operand.kind =
+        whole && !is_yuv(array) ? kernel::Operand::whole_texels : kernel::Operand::channels_apart;
     return operand;
 }
 
-/// Makes the jobs of one piece. `image` says where its texels are; the rest is filled in here.
+/// Sets the resampling of a job whose two operands have their sizes.
+inline void set_resampling(kernel::Job& job, Filter filter, unsigned slices) noexcept {
+    using kernel::Job;
+    const kernel::Operand &from = job.from, &to = job.to;
+    job.taps_x = job.taps_y = job.lanes = 1;
+    job.resampling = Job::unscaled;
+    if (from.width == to.width && from.height == to.height) return;
+    job.resampling = filter == Filter::nearest  ? Job::nearest
+                     : filter == Filter::linear ? Job::linear
+                     : filter == Filter::area   ? Job::area
+                                                : Job::peak;
+    job.source_step_x = static_cast<float>(from.width) / static_cast<float>(to.width);
+    job.source_step_y = static_cast<float>(from.height) / static_cast<float>(to.height);
+    if (filter == Filter::linear) job.taps_x = job.taps_y = 2;
+    if (job.resampling < Job::area) return;
+
+    // Many taps for few texels are shared out, until the GPU has enough threads.
+    const auto most_taps = [](unsigned source, unsigned target) {
+        return source / target + (source % target == 0 ? 0 : 2);
+    };
+    job.taps_x = most_taps(from.width, to.width);
+    job.taps_y = most_taps(from.height, to.height);
+    const std::size_t taps = std::size_t{job.taps_x} * job.taps_y;
+    const std::size_t threads =
+        std::size_t{to.width} * ((to.height - 1) / kernel::rows_per_thread + 1) * slices;
+    while (job.lanes < kernel::block_size && taps / job.lanes >= 16 &&
+           threads * job.lanes < 200'000)
+        job.lanes *= 2;
+}
+
+/// Makes the jobs of one piece. `image` says where its texels are, and the rest is filled in here.
 class Conversion {
 public:
-    Conversion(const Piece& piece, kernel::Operand image, const FormatInfo& format, Texels texels,
-               const CopyOptions& options, bool to_gl)
-        : array_{piece.array}, options_{options}, to_gl_{to_gl} {
-        if (holds_packed_words(array_, texels)) texels = {array_.type, 1};
-        image.width = piece.tile.width, image.height = piece.tile.height,
-        image.columns = piece.columns;
-        image.type = texels.type;
-        image.ten_bit = texels.ten_bit;
-        image.texel_size = static_cast<unsigned>(texels.size());
-        image.channels = texels.ten_bit                                 ? 4
-                         : texels.channels == 4 && format.layout == rgb ? 3
-                                                                        : texels.channels;
-        set_scale(image, !texels.normalized ? 1 : texels.ten_bit ? 1023 : unit_of(texels.type));
-        (to_gl ? job_.to : job_.from) = image;
-        (to_gl ? job_.from : job_.to) = array_operand(array_);
+    Conversion(const Piece& piece, const kernel::Operand& image, const FormatInfo& format,
+               Texels texels, const CopyRequest& request)
+        : array_{piece.array}, request_{request}, options_{request.options} {
+        const bool integers = copies_integers(array_, texels);
+        if (holds_packed_words(array_, texels))
+            texels = {texels.ten_bit ? array_.type : texels.type, 1};
+        kernel::Operand& image_side = request.to_gl ? job_.to : job_.from;
+        kernel::Operand& array_side = request.to_gl ? job_.from : job_.to;
+        image_side = image_operand(image, piece, format, texels);
+        array_side = array_operand(array_);
+        set_resampling(job_, options_.resize.value_or(Filter::nearest), array_.extent.depth);
 
-        const bool resizes =
-            array_.extent.width != image.width || array_.extent.height != image.height;
-        job_.resampling = !resizes                           ? kernel::Job::unscaled
-                          : options.resize == Filter::linear ? kernel::Job::linear
-                                                             : kernel::Job::nearest;
-        job_.source_step_x =
-            static_cast<float>(job_.from.width) / static_cast<float>(job_.to.width);
-        job_.source_step_y =
-            static_cast<float>(job_.from.height) / static_cast<float>(job_.to.height);
-        if (texels.type == array_.type && !texels.ten_bit && !is_yuv() &&
-            !changes_values(options) && job_.resampling != kernel::Job::linear)
-            copy_bits(image);
-        else if (texels.integer()) convert_integers();
-        else convert_reals();
+        if (texels.type == array_.type && image_side.packing == kernel::Operand::not_packed &&
+            !is_yuv(array_) && !changes_values(request) && job_.resampling <= kernel::Job::nearest)
+            copy_bits(image_side);
+        else if (integers) convert_integers();
+        else convert_reals(image_side, texels.normalized);
+
+        const std::size_t size = size_of(array_.type);
+        array_side.wide =
+            size == 8 || (size == 4 && !is_real(array_.type) && job_.mode == kernel::Job::reals);
+        if (array_side.wide) array_side.kind = kernel::Operand::channels_apart;
+        job_.from_range = request.range() && !array_side.wide && request.to_gl;
+        job_.to_range = request.range() && !array_side.wide && !request.to_gl;
     }
 
     [[nodiscard]] const kernel::Job& job() const noexcept { return job_; }
 
-    /// A YUV target takes a second job, which averages 2x2 texels for its second plane.
-    [[nodiscard]] bool has_chroma_job() const noexcept { return is_yuv() && !to_gl_; }
+    /// A YUV target takes a second job, for its U and V.
+    [[nodiscard]] bool has_chroma_job() const noexcept { return is_yuv(array_) && !request_.to_gl; }
 
     [[nodiscard]] kernel::Job chroma_job() const noexcept {
         kernel::Job job = job_;
         job.to = array_operand(chroma_plane(array_));
-        job.resampling = kernel::Job::linear;
-        job.source_step_x *= 2, job.source_step_y *= 2;
         std::memcpy(job.matrix, job_.matrix + 1, 2 * sizeof job.matrix[0]);
+        const unsigned across = job.to.width != job_.to.width ? 2 : 1,
+                       up = job.to.height != job_.to.height ? 2 : 1;
+        if (across * up == 1) return job;
+        if (job_.resampling == kernel::Job::unscaled) {
+            job.resampling = kernel::Job::pairs;
+            job.taps_x = across;
+            job.taps_y = up;
+        } else if (job_.resampling >= kernel::Job::area) {
+            set_resampling(job, options_.resize.value_or(Filter::area), array_.extent.depth);
+        } else {
+            job.resampling = kernel::Job::linear;
+            job.taps_x = job.taps_y = 2;
+            job.source_step_x *= static_cast<float>(across);
+            job.source_step_y *= static_cast<float>(up);
+        }
         return job;
     }
 
 private:
-    [[nodiscard]] bool is_yuv() const noexcept { return array_.chroma.data != nullptr; }
-
     static unsigned bits_of(float value) noexcept {
         unsigned bits = 0;
         std::memcpy(&bits, &value, sizeof bits);
         return bits;
     }
 
-    static void set_scale(kernel::Operand& operand, float unit) noexcept {
-        operand.scale = is_real(operand.type) ? 1 : unit;
-        operand.inverse_scale = 1 / operand.scale;
-        operand.signed_normalized = operand.scale != 1 && is_signed_integer(operand.type);
+    static void set_unit(kernel::Operand& operand, float unit) noexcept {
+        operand.scale = unit;
+        operand.inverse_scale = 1 / unit;
+        operand.signed_normalized = unit != 1 && is_signed_integer(operand.type);
     }
 
+    static kernel::Operand image_operand(kernel::Operand image, const Piece& piece,
+                                         const FormatInfo& format, const Texels& texels) noexcept {
+        using kernel::Operand;
+        image.width = piece.tile.width;
+        image.height = piece.tile.height;
+        image.columns = piece.columns;
+        image.type = texels.type;
+        image.texel_size = static_cast<unsigned>(texels.size());
+        image.channels = texels.ten_bit ? 4
+                         : format.layout == rgb && (texels.packed || texels.channels == 4)
+                             ? 3
+                             : texels.channels;
+        if (texels.ten_bit) image.packing = Operand::rgb10_a2;
+        else if (texels.packed)
+            image.packing = format.gl_format == gl::rgb565    ? Operand::rgb565
+                            : format.gl_format == gl::rgb9_e5 ? Operand::rgb9_e5
+                                                              : Operand::r11f_g11f_b10f;
+        set_unit(image, !texels.normalized ? 1 : texels.ten_bit ? 1023 : unit_of(texels.type));
+        return image;
+    }
+
+    /// Of the array, or of its chroma plane.
     [[nodiscard]] kernel::Operand array_operand(const DeviceArray& plane) const noexcept {
         kernel::Operand operand = linear_operand(plane);
         operand.bgr = plane.bgr;
         operand.grey = options_.grey;
-        operand.shift = is_yuv() && plane.type == ElementType::uint16 ? 6 : 0;
-        set_scale(operand, options_.range ? 1 : operand.shift != 0 ? 1023 : unit_of(plane.type));
-        if (!is_yuv() || !to_gl_) return operand;
+        set_unit(operand, request_.range() ? 1 : unit_of(plane.type));
+        if (!is_yuv(array_)) return operand;
+
+        // A sample that is read keeps its low bits, so that deeper video than was said loses
+        // nothing.
+        const unsigned bits = sample_bits(array_), greatest = (1U << bits) - 1;
+        const unsigned empty = array_.chroma.alignment == BitAlignment::high
+                                   ? 8 * static_cast<unsigned>(size_of(plane.type)) - bits
+                                   : 0;
+        set_unit(operand, static_cast<float>(request_.to_gl ? greatest << empty : greatest));
+        operand.shift = empty;
+        if (!request_.to_gl) return operand;
+        const DeviceArray uv = chroma_plane(plane);
         operand.channels = 3;
-        operand.chroma = reinterpret_cast<kernel::Address>(plane.chroma.data);
-        operand.chroma_step_y = plane.chroma.pitch,
-        operand.chroma_step_z = plane.chroma.batch_stride;
+        operand.chroma.u = address_of(uv);
+        operand.chroma.step_x = uv.strides.x;
+        operand.chroma.step_y = uv.strides.y;
+        operand.chroma.step_z = uv.strides.z;
+        operand.chroma.to_v = uv.strides.channel;
+        operand.chroma.shift_x = uv.extent.width != plane.extent.width ? 1 : 0;
+        operand.chroma.shift_y = uv.extent.height != plane.extent.height ? 1 : 0;
         return operand;
     }
 
@@ -182,7 +198,8 @@ private:
     /// What the target can hold, as far as 32 bits reach.
     [[nodiscard]] std::pair<long long, long long> limits() const noexcept {
         const kernel::Operand& to = job_.to;
-        const unsigned bits = to.ten_bit || to.shift != 0 ? 10
+        const unsigned bits = to.packing == kernel::Operand::rgb10_a2 ? 10
+                              : has_chroma_job()                      ? sample_bits(array_)
                               : size_of(to.type) < 4 ? 8 * static_cast<unsigned>(size_of(to.type))
                                                      : 32;
         if (!is_signed_integer(to.type)) return {0, (1LL << bits) - 1};
@@ -202,7 +219,7 @@ private:
                         : static_cast<unsigned>(most);
     }
 
-    void convert_reals() noexcept {
+    void convert_reals(const kernel::Operand& image, bool normalized) noexcept {
         using kernel::Job;
         job_.mode = Job::reals;
         job_.opaque = bits_of(1);
@@ -211,26 +228,46 @@ private:
         job_.curve = options_.srgb == Srgb::encode   ? Job::encode_srgb
                      : options_.srgb == Srgb::decode ? Job::decode_srgb
                                                      : Job::straight;
-        job_.has_first = options_.range && to_gl_;
-        job_.has_last = options_.range && !to_gl_;
-        const ValueRange range = options_.range.value_or(ValueRange{});
-        const float width = range.high - range.low;
         for (unsigned c = 0; c < 4; ++c) {
-            const bool present = c < (options_.grey ? 3 : array_.channels);
-            job_.first.scale[c] = present ? 1 / width : 1,
-            job_.first.offset[c] = present ? -range.low / width : 0;
-            job_.last.scale[c] = width, job_.last.offset[c] = range.low;
-            job_.tint.scale[c] = options_.scale[c], job_.tint.offset[c] = options_.offset[c];
+            job_.tint_scale[c] = options_.scale[c];
+            job_.tint_offset[c] = options_.offset[c];
             job_.has_tint = job_.has_tint || options_.scale[c] != 1 || options_.offset[c] != 0;
+            job_.nan_color[c] = options_.nan_color.value_or(Color{1, 0, 1, 1})[c];
         }
-        if (!is_yuv()) return;
-        job_.matrix_use = to_gl_ ? Job::from_yuv : Job::to_yuv;
-        yuv_matrix(array_.chroma, array_.type == ElementType::uint16, !to_gl_, job_.matrix);
+        job_.colormap_size = static_cast<unsigned>(options_.colormap.size);
+        job_.has_nan_color = options_.nan_color || job_.colormap_size != 0;
+        set_range(request_.range().value_or(ExactRange{}));
+        if (normalized && !job_.has_tint && job_.curve == Job::straight && !needs_full_kernel(job_))
+            job_.range.source_unit = image.scale;
+        if (!is_yuv(array_)) return;
+        job_.matrix_use = request_.to_gl ? Job::from_yuv : Job::to_yuv;
+        yuv_matrix(array_.chroma, sample_bits(array_), !request_.to_gl, job_.matrix);
+    }
+
+    void set_range(const ExactRange& given) noexcept {
+        kernel::Range& range = job_.range;
+        range.low = given.low;
+        range.width = given.high - given.low;
+        range.inverse_width = 1 / range.width;
+        range.channels = options_.grey ? 3 : array_.channels;
+        const double greatest = 0x1p127; // A double that a float cannot hold must not be converted.
+        const auto narrowed = [greatest](double value) {
+            return static_cast<float>(std::clamp(value, -greatest, greatest));
+        };
+        if (request_.to_gl) job_.peak_zero = narrowed(-range.low * range.inverse_width);
+
+        const double factor = std::ldexp(1.0, -std::clamp(std::ilogb(range.width), -126, 126));
+        range.factor = narrowed(factor);
+        range.inverse_factor = narrowed(1 / factor);
+        range.scaled_low = narrowed(range.low * factor);
+        range.scaled_low_rest = narrowed(range.low * factor - range.scaled_low);
+        range.scaled_width = narrowed(range.width * factor);
+        range.inverse_scaled_width = narrowed(range.inverse_width / factor);
     }
 
     const DeviceArray& array_;
+    const CopyRequest& request_;
     const CopyOptions& options_;
-    bool to_gl_;
     kernel::Job job_{};
 };
 

@@ -1,58 +1,60 @@
 #pragma once
 
 #include <glcuda/detail/cuda/kernels.hpp>
+#include <glcuda/detail/cuda/uploaded_table.hpp>
+
+#include <vector>
 
 GLCUDA_BEGIN_DETAIL
 
-/// The kernel jobs of one direction of a batch, which run in one launch.
-class TexelJobs {
+/// Jobs that run in one launch of one kernel.
+class Launch {
 public:
-    /// Does all that could fail before `run`. Only jobs that blend need the larger kernel.
-    void prepare(const CudaContext& cuda, bool blends, const Attempt& attempt) {
-        if (function_ == nullptr || (blends && !blends_))
-            function_ =
-                Kernels::load(cuda, blends ? Kernels::blending_copy : Kernels::copy, attempt);
-        blends_ = blends_ || blends;
+    explicit Launch(const Kernels::Name& kernel) noexcept : kernel_{&kernel} {}
+
+    /// Does all that could fail before `run`.
+    void prepare(const CudaContext& cuda, const Attempt& attempt) {
+        if (function_ == nullptr) function_ = Kernels::load(cuda, *kernel_, attempt);
     }
 
     void add(kernel::Job job, unsigned slices) {
-        job.plain = job.plain && !blends_;
         job.blocks_across = (job.to.width - 1) / kernel::tile_size + 1;
         job.blocks_in_slice = job.blocks_across * ((job.to.height - 1) / block_height(job) + 1);
         job.first_block = blocks_;
-        blocks_ += job.blocks_in_slice * slices;
+        blocks_ += job.blocks_in_slice * slices * job.lanes;
         jobs_.push_back(job);
     }
 
-    /// A graph keeps a launch's argument but not a table, so there many jobs take several launches.
+    /// Many jobs go in a table. In a graph they take several launches, which need no memory.
     void run(const CudaContext& cuda, CUstream stream, const Attempt& attempt) const {
         static constexpr std::size_t room = kernel::Batch::room;
+        if (jobs_.empty()) return;
         kernel::Batch batch{};
         if (jobs_.size() > room && !is_capturing(stream)) {
+            const UploadedTable table{cuda, jobs_.data(), jobs_.size() * sizeof jobs_[0], stream,
+                                      attempt};
             batch.count = static_cast<unsigned>(jobs_.size());
-            return Kernels::with_table(cuda, jobs_.data(), jobs_.size(), stream, attempt,
-                                       [&](CUdeviceptr table) {
-                                           batch.table = table;
-                                           launch(function_, blocks_, batch, stream, attempt);
-                                       });
+            batch.table = table.address();
+            return launch(function_, blocks_, batch, stream, attempt);
         }
         for (std::size_t first = 0; first < jobs_.size(); first += room) {
             const unsigned start = jobs_[first].first_block;
+            const unsigned end =
+                first + room < jobs_.size() ? jobs_[first + room].first_block : blocks_;
             for (batch.count = 0; batch.count < room && first + batch.count < jobs_.size();
-                 ++batch.count)
-                (batch.jobs[batch.count] = jobs_[first + batch.count]).first_block -= start;
-            launch(function_,
-                   (first + room < jobs_.size() ? jobs_[first + room].first_block : blocks_) -
-                       start,
-                   batch, stream, attempt);
+                 ++batch.count) {
+                batch.jobs[batch.count] = jobs_[first + batch.count];
+                batch.jobs[batch.count].first_block -= start;
+            }
+            launch(function_, end - start, batch, stream, attempt);
         }
     }
 
 private:
+    const Kernels::Name* kernel_;
+    CUfunction function_ = nullptr;
     std::vector<kernel::Job> jobs_;
     unsigned blocks_ = 0;
-    CUfunction function_ = nullptr;
-    bool blends_ = false;
 };
 
 GLCUDA_END_DETAIL

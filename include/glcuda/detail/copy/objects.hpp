@@ -23,6 +23,11 @@ struct CopiedObject {
     /// Of a buffer, while it is mapped.
     [[nodiscard]] CUdeviceptr pointer() const noexcept { return link ? link->pointer() : address; }
 
+    /// Of a span or of shared memory, which an array can point into now. Otherwise 0.
+    [[nodiscard]] CUdeviceptr lasting_address() const noexcept {
+        return link && link->is_registration_of_object() ? 0 : pointer();
+    }
+
     [[nodiscard]] Attempt attempt(bool to_gl) const noexcept {
         if (object.name == 0) return {to_gl ? "copy to a view" : "copy from a view"};
         return {to_gl ? "copy to" : "copy from", object};

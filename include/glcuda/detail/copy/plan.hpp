@@ -10,10 +10,23 @@ GLCUDA_BEGIN_DETAIL
 
 /// What the copies of one direction share.
 struct DirectionPlan {
-    TexelJobs jobs;
+    [[nodiscard]] Launch& launch_of(const kernel::Job& job) noexcept {
+        return needs_full_kernel(job) ? full : basic;
+    }
+
+    Launch basic{Kernels::copy}, full{Kernels::full_copy};
     LinkPtr scratch; ///< The buffer between the kernel and the GL passes.
     std::size_t scratch_bytes = 0;
 };
+
+/// Loads the kernels that a step's jobs will need.
+inline void prepare_jobs(const ImageStep& step, DirectionPlan& direction, const CudaContext& cuda) {
+    const Conversion conversion{
+        step.piece, {}, step.image->storage.format, step.texels, *step.request};
+    direction.launch_of(conversion.job()).prepare(cuda, step.attempt());
+    if (conversion.has_chroma_job())
+        direction.launch_of(conversion.chroma_job()).prepare(cuda, step.attempt());
+}
 
 struct CopyPlan {
     CopySteps steps;
@@ -41,10 +54,12 @@ inline CopyPlan plan_copies(CopySteps steps, const CopiedObjects& objects,
         }
     }
     for (BufferStep& step : plan.steps.buffers) step.copy.prepare(cuda);
+    const CopyRequest* prepared = nullptr; // The images of a list mostly need the same kernels.
     for (ImageStep& step : plan.steps.images) {
         DirectionPlan& direction = plan.direction(step.to_gl());
-        direction.jobs.prepare(cuda, blends(step.piece.array, step.request->options, step.to_gl()),
-                               step.attempt());
+        if (step.request != prepared || step.request->options.resize || step.texels.packed)
+            prepare_jobs(step, direction, cuda);
+        prepared = step.texels.packed ? nullptr : step.request;
         if (!step.image->takes_pass()) continue;
         const Extent size = step.piece.box.extent;
         step.scratch_offset = direction.scratch_bytes;

@@ -1,5 +1,5 @@
 // The last step of a copy: GL's passes from images, one hand-over with a launch for each direction,
-// and GL's passes to images.
+// GL's passes to images, and their mipmaps.
 #pragma once
 
 #include <glcuda/detail/copy/plan.hpp>
@@ -41,15 +41,18 @@ inline void write_images(const CopyPlan& plan) {
 }
 
 /// The addresses and surfaces in a job are known only while the objects are mapped.
-inline void add_jobs(const ImageStep& step, DirectionPlan& direction) {
+inline void add_jobs(const ImageStep& step, CUdeviceptr colormap, DirectionPlan& direction) {
     const Box& box = step.piece.box;
     const auto add = [&](const Piece& piece, const kernel::Operand& image) {
-        const Conversion conversion{
-            piece,       image, step.image->storage.format, step.texels, step.request->options,
-            step.to_gl()};
-        direction.jobs.add(conversion.job(), piece.array.extent.depth);
-        if (conversion.has_chroma_job())
-            direction.jobs.add(conversion.chroma_job(), piece.array.extent.depth);
+        const Conversion conversion{piece, image, step.image->storage.format, step.texels,
+                                    *step.request};
+        kernel::Job job = conversion.job();
+        job.colormap = colormap;
+        direction.launch_of(job).add(job, piece.array.extent.depth);
+        if (!conversion.has_chroma_job()) return;
+        job = conversion.chroma_job();
+        job.colormap = colormap;
+        direction.launch_of(job).add(job, piece.array.extent.depth);
     };
     if (step.image->takes_pass()) {
         const auto* start =
@@ -81,9 +84,20 @@ inline void add_jobs(const ImageStep& step, DirectionPlan& direction) {
 }
 
 inline void launch_all(CopyPlan& plan, const CudaContext& cuda, CUstream stream) {
-    for (const ImageStep& step : plan.steps.images) add_jobs(step, plan.direction(step.to_gl()));
+    std::map<std::pair<const Color*, std::size_t>, UploadedTable> colormaps;
+    for (const ImageStep& step : plan.steps.images) {
+        const Colormap& table = step.request->options.colormap;
+        CUdeviceptr colors = 0;
+        if (table.size > 0)
+            colors = colormaps
+                         .try_emplace({table.colors, table.size}, cuda, table.colors,
+                                      table.size * sizeof(Color), stream, step.attempt())
+                         .first->second.address();
+        add_jobs(step, colors, plan.direction(step.to_gl()));
+    }
     for (const bool to_gl : {false, true}) {
-        plan.direction(to_gl).jobs.run(cuda, stream, {"copy"});
+        plan.direction(to_gl).basic.run(cuda, stream, {"copy"});
+        plan.direction(to_gl).full.run(cuda, stream, {"copy"});
         for (const BufferStep& step : plan.steps.buffers)
             if (step.copy.to_gl == to_gl) step.copy.run(step.buffer->pointer(), stream);
     }
@@ -112,6 +126,9 @@ inline void run_plan(CopyPlan& plan, const ContextPtr& cuda, const ContextScope&
         hand_over.end(stream, attempt);
     });
     if (plan.to_gl.scratch) write_images(plan);
+    for (const CopiedObject* texture : plan.steps.mipmapped)
+        generate_mipmaps(texture->link->spec().placement.group->gl(), texture->object,
+                         texture->attempt(true));
 }
 
 /// The CUDA context that a batch runs in: that of its first target.

@@ -30,6 +30,7 @@ struct BufferStep {
 struct CopySteps {
     std::vector<ImageStep> images;
     std::vector<BufferStep> buffers;
+    std::vector<const CopiedObject*> mipmapped; ///< The textures whose smaller levels are rebuilt.
 };
 
 class CopyValidator {
@@ -41,6 +42,7 @@ public:
         validator.steps_.images.reserve(count);
         for (std::size_t i = 0; i < count; ++i) validator.add(*requests[i]);
         validator.written_.require_none();
+        validator.require_arrays_apart();
         return std::move(validator.steps_);
     }
 
@@ -91,7 +93,10 @@ private:
             fail(Reason::wrong_access, attempt,
                  "it is registered write_discard, which loses what is not written. Copy to all of "
                  "it, or register it read_write.");
-        if (!is_empty(array)) require_memory(array, !to_gl, cuda_, attempt);
+        if (is_empty(array)) return;
+        require_memory(array, !to_gl, cuda_, attempt);
+        if (!to_gl) written_arrays_.push_back(address_of(array));
+        if (request.array_owner) objects_.find(request.array_owner, !to_gl);
     }
 
     /// Returns whether the copy covers the whole buffer.
@@ -100,6 +105,12 @@ private:
             request, buffer.storage.bytes,
             request.target.is_view ? buffer.element : request.target.resource->element(), attempt};
         if (copy.bytes == 0) return buffer.storage.bytes == 0;
+        if (const CUdeviceptr start = buffer.lasting_address();
+            start != 0 && !copy.is_onto_itself(start) &&
+            ArrayMemory{request.array, attempt}.touches(start + copy.offset,
+                                                        start + copy.offset + copy.bytes))
+            fail(Reason::invalid_argument, attempt,
+                 "the array lies in the same bytes of the buffer. Copy it elsewhere first.");
         if (copy.to_gl) written_.add(buffer.key, buffer.address + copy.offset, copy.bytes, attempt);
         steps_.buffers.push_back({copy, &buffer});
         return copy.bytes == buffer.storage.bytes;
@@ -127,9 +138,45 @@ private:
             if (request.to_gl) written_.add(image.key, piece.box, attempt);
             steps_.images.push_back({piece, &request, &image, texels});
         });
-        require_convertible(array, storage.format, texels, request.options, request.to_gl, attempt);
+        require_convertible(array, storage.format, texels, request, attempt);
+        if (request.options.mipmaps) add_mipmaps(request, image, box, attempt);
         const Extent all = storage.stacked_extent(box.level);
         return storage.levels == 1 && covered == std::size_t{all.width} * all.height * all.depth;
+    }
+
+    void add_mipmaps(const CopyRequest& request, const CopiedObject& image, const Box& box,
+                     const Attempt& attempt) {
+        const Storage& storage = image.storage;
+        if (!request.to_gl || !image.link)
+            fail(Reason::invalid_argument, attempt,
+                 "mipmaps are rebuilt after a copy to a resource, and not from one or with a view. "
+                 "Leave them out.");
+        if (box.level != storage.first_level || storage.skipped_levels != 0)
+            fail(Reason::invalid_argument, attempt,
+                 "mipmaps are made from the base level, which would undo this copy to level ",
+                 box.level, ". Leave them out.");
+        // These have no other levels, and can get none.
+        const unsigned target = image.object.target;
+        if (image.object.kind() != gl::texture || target == gl::texture_rectangle ||
+            is_multisample(target) || (storage.levels == 1 && !image.takes_pass()))
+            return;
+        if (storage.format.integer() || storage.format.is_depth()) {
+            if (storage.levels == 1) return;
+            fail(Reason::unsupported_format, attempt, "GL makes no mipmaps of ", storage.format,
+                 ". Copy to each level.");
+        }
+        auto& known = steps_.mipmapped;
+        if (std::find(known.begin(), known.end(), &image) == known.end()) known.push_back(&image);
+    }
+
+    /// A kernel's threads run in no order, so nothing may be written that another of them uses.
+    void require_arrays_apart() {
+        std::sort(written_arrays_.begin(), written_arrays_.end());
+        if (std::adjacent_find(written_arrays_.begin(), written_arrays_.end()) !=
+            written_arrays_.end())
+            fail(Reason::invalid_argument, {"copy"},
+                 "two copies in the batch write to the same array. Make the later one in a call of "
+                 "its own.");
     }
 
     /// The functions of the current GL context, which are looked up once for a batch.
@@ -142,6 +189,7 @@ private:
     const CudaContext& cuda_;
     const GL* gl_ = nullptr;
     Overlaps written_;
+    std::vector<CUdeviceptr> written_arrays_; ///< The first element of each.
     CopySteps steps_;
 };
 

@@ -4,9 +4,13 @@
 
 GLCUDA_BEGIN_DETAIL
 
+inline unsigned sample_bits(const DeviceArray& video) noexcept {
+    return video.chroma.bits != 0 ? video.chroma.bits : video.type == ElementType::uint16 ? 10 : 8;
+}
+
 /// The matrix from red, green and blue to Y, U and V, or back. All run from 0 to 1, which for the
 /// last three is the whole range of their codes.
-inline void yuv_matrix(const Chroma& video, bool ten_bit, bool to_yuv,
+inline void yuv_matrix(const Chroma& video, unsigned bits, bool to_yuv,
                        float (&matrix)[3][4]) noexcept {
     const double red = video.matrix == YuvMatrix::bt601   ? 0.299
                        : video.matrix == YuvMatrix::bt709 ? 0.2126
@@ -14,7 +18,9 @@ inline void yuv_matrix(const Chroma& video, bool ten_bit, bool to_yuv,
     const double blue = video.matrix == YuvMatrix::bt601   ? 0.114
                         : video.matrix == YuvMatrix::bt709 ? 0.0722
                                                            : 0.0593;
-    const double green = 1 - red - blue, code = ten_bit ? 4.0 / 1023 : 1.0 / 255;
+    const double green = 1 - red - blue;
+    const double code =
+        static_cast<double>(1U << (bits - 8)) / ((1U << bits) - 1); // One step of 8-bit video.
     const bool limited = video.range == YuvRange::limited;
     const double gains[3] = {limited ? 219 * code : 1, limited ? 224 * code : 1,
                              limited ? 224 * code : 1};

@@ -14,14 +14,23 @@ bool pointer_attribute(T& value, CUpointer_attribute attribute, CUdeviceptr addr
     return result == CUDA_SUCCESS;
 }
 
-/// Checks that some bytes, at least one, lie in one allocation of device memory, and says whose.
-inline CUdevice require_device_range(CUdeviceptr address, std::size_t bytes,
-                                     const Attempt& attempt) {
+/// Checks that some bytes, at least one, lie in one allocation that kernels can reach. Returns its
+/// device, or nothing for pinned host memory.
+inline std::optional<CUdevice> require_reachable_range(CUdeviceptr address, std::size_t bytes,
+                                                       const Attempt& attempt) {
     unsigned type = 0;
-    if (!pointer_attribute(type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address, attempt) ||
-        type != CU_MEMORYTYPE_DEVICE)
+    if (!pointer_attribute(type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address, attempt))
         fail(Reason::invalid_argument, attempt, Hex{address},
-             " is a host pointer, or lies outside ", "every allocation. Pass device memory.");
+             " is a host pointer to memory that is not pinned, or lies outside every allocation. "
+             "Pass device memory.");
+    const bool on_host = type == CU_MEMORYTYPE_HOST;
+    if (CUdeviceptr on_device = 0;
+        on_host &&
+        (!pointer_attribute(on_device, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address, attempt) ||
+         on_device != address))
+        fail(Reason::invalid_argument, attempt, Hex{address},
+             " is pinned host memory that kernels reach by another address. Pass that of "
+             "cuMemHostGetDevicePointer.");
 
     CUdeviceptr start = address;
     std::size_t size = SIZE_MAX;
@@ -37,6 +46,7 @@ inline CUdevice require_device_range(CUdeviceptr address, std::size_t bytes,
         fail(Reason::out_of_range, attempt, bytes, " bytes at ", Hex{address}, " run past the end ",
              "of their allocation, which has ", size, " from ", Hex{start}, ". Check the sizes.");
 
+    if (on_host) return std::nullopt;
     CUdevice device = 0;
     driver().pointer_attribute.checked(attempt, &device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
                                        address);
@@ -48,7 +58,8 @@ inline ContextPtr context_of(const ContextPtr& usual, CUdeviceptr address, std::
                              const Attempt& attempt) {
     if (bytes == 0) return usual;
     const ContextScope scope{*usual, attempt};
-    const CUdevice device = require_device_range(address, bytes, attempt);
+    const CUdevice device =
+        require_reachable_range(address, bytes, attempt).value_or(usual->device());
     return device == usual->device() ? usual : CudaContext::primary(device, attempt);
 }
 

@@ -22,12 +22,12 @@ GLCUDA_API void load_copy_kernels() {
     const ContextPtr context = ambient_context(attempt);
     const ContextScope scope{*context, attempt};
     for (const Kernels::Name* name :
-         {&Kernels::gather, &Kernels::merge, &Kernels::copy, &Kernels::blending_copy})
+         {&Kernels::gather, &Kernels::merge, &Kernels::copy, &Kernels::full_copy})
         Kernels::load(*context, *name, attempt);
 }
 
 inline ArrayShape shape_of_image(const Storage& storage, unsigned level) {
-    const Texels texels = storage.format.transferred(false);
+    const Texels texels = storage.format.transferred(/*pad=*/false);
     ArrayShape shape;
     shape.is_image = true;
     shape.extent = storage.stacked_extent(storage.checked_level(level, {"read an image"}));

@@ -78,6 +78,7 @@
     X(tex_sub_image_3d, TexSubImage3D, void, U, int, int, int, int, int, int, int, U, U,           \
       const void*)                                                                                 \
     X(get_tex_image, GetTexImage, void, U, int, U, U, void*)                                       \
+    X(generate_mipmap, GenerateMipmap, void, U)                                                    \
     X(is_renderbuffer, IsRenderbuffer, Flag, U)                                                    \
     X(bind_renderbuffer, BindRenderbuffer, void, U, U)                                             \
     X(get_renderbuffer, GetRenderbufferParameteriv, void, U, U, int*)                              \

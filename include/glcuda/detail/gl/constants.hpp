@@ -73,6 +73,8 @@ constexpr unsigned renderbuffer_width = 0x8D42, renderbuffer_height = 0x8D43,
 constexpr unsigned red = 0x1903, depth_component = 0x1902, float_type = 0x1406, r8 = 0x8229,
                    unsigned_byte = 0x1401, unpack_skip_rows = 0x0CF3, unpack_skip_pixels = 0x0CF4;
 
+constexpr unsigned rgb565 = 0x8D62, rgb9_e5 = 0x8C3D;
+
 // Framebuffers.
 constexpr unsigned color_attachment0 = 0x8CE0, depth_attachment = 0x8D00, color_buffer_bit = 0x4000,
                    depth_buffer_bit = 0x0100, scissor_test = 0x0C11, framebuffer_srgb = 0x8DB9,

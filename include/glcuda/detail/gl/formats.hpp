@@ -13,6 +13,7 @@ struct Texels {
     bool normalized = false;
     bool ten_bit = false; ///< One uint32 holds 10, 10, 10 and 2 bits.
     unsigned pixel_format = 0, pixel_type = 0;
+    bool packed = false; ///< One word holds red, green and blue in some other way.
 
     [[nodiscard]] std::size_t size() const noexcept { return size_of(type) * channels; }
     [[nodiscard]] bool integer() const noexcept { return !normalized && !is_real(type); }
@@ -114,20 +115,26 @@ struct FormatInfo {
         const unsigned pixel_format = is_depth()  ? gl::depth_component
                                       : integer() ? as.integer_pixel_format
                                                   : as.pixel_format;
-        if (ten_bit()) return {type, 1, normalized, true, pixel_format, packed_type};
-        return {type,  as.channels,  normalized,
-                false, pixel_format, channel_types[column()].pixel_type};
+        Texels texels;
+        texels.type = type;
+        texels.normalized = normalized;
+        texels.ten_bit = ten_bit();
+        texels.channels = ten_bit() ? 1 : as.channels;
+        texels.pixel_format = pixel_format;
+        texels.pixel_type = ten_bit() ? packed_type : channel_types[column()].pixel_type;
+        return texels;
     }
 
     /// Its bits in a CUDA array. A packed texel is one word.
     [[nodiscard]] Texels stored() const noexcept {
         if (group != packed || ten_bit()) return transferred();
-        return {packed_size == 2 ? ElementType::uint16 : ElementType::uint32,
-                1,
-                false,
-                false,
-                layouts[layout].pixel_format,
-                packed_type};
+        Texels word;
+        word.type = packed_size == 2 ? ElementType::uint16 : ElementType::uint32;
+        word.channels = 1;
+        word.pixel_format = layouts[layout].pixel_format;
+        word.pixel_type = packed_type;
+        word.packed = true;
+        return word;
     }
 };
 

@@ -193,6 +193,15 @@ inline void read_pixels(const GL& api, const GLObject& image, const FormatInfo& 
     }
 }
 
+inline void generate_mipmaps(const GL& api, const GLObject& texture, const Attempt& attempt) {
+    const GLErrorTrap trap{api};
+    GLScope scope{api};
+    scope.bind_image(texture);
+    api.generate_mipmap(texture.target);
+    trap.check(attempt,
+               "It has the new texels, but glGenerateMipmap was refused. Copy without mipmaps.");
+}
+
 /// Copies a rectangle of one slice to the same place in another image, bit for bit.
 inline void copy_bits(const GL& api, const GLObject& from, const GLObject& to,
                       const Box& box) noexcept {

@@ -25,6 +25,11 @@ struct CopyTarget {
     std::size_t offset = 0; ///< Where in a buffer, in bytes.
 };
 
+/// A ValueRange in double precision.
+struct ExactRange {
+    double low = 0, high = 1;
+};
+
 struct CopyRequest {
     enum class Kind { image, image_list, buffer };
 
@@ -34,6 +39,14 @@ struct CopyRequest {
     CopyTarget target;
     std::vector<CopyTarget> list; ///< One image for each of the array's, in place of `target`.
     CopyOptions options;
+    std::optional<ExactRange> exact_range; ///< In place of `options.range`.
+    ResourcePtr
+        array_owner; ///< A SharedBuffer that the array lies in, and that is to be mapped too.
+
+    [[nodiscard]] std::optional<ExactRange> range() const noexcept {
+        return exact_range || !options.range ? exact_range
+                                             : ExactRange{options.range->low, options.range->high};
+    }
 };
 
 GLCUDA_END_DETAIL

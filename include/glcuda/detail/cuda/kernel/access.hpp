@@ -4,13 +4,16 @@
 
 #include <glcuda/detail/cuda/kernel/bytes.hpp>
 
-// Every choice is made once for a thread's four texels, so that their loads are in flight together.
+// Every branch is taken once for a thread's four texels, so that their loads are in flight
+// together.
 #ifdef __CUDA_ARCH__
 #define GLCUDA_EACH(index, count)                                                                  \
     _Pragma("unroll") for (unsigned index = 0; index < (count); ++index)
+#define GLCUDA_LOOP _Pragma("unroll 1")
 #define GLCUDA_STEP __device__ __forceinline__
 #else
 #define GLCUDA_EACH(index, count) for (unsigned index = 0; index < (count); ++index)
+#define GLCUDA_LOOP
 #define GLCUDA_STEP inline
 #endif
 #define GLCUDA_EACH_ROW GLCUDA_EACH(row, rows_per_thread)
@@ -97,23 +100,47 @@ template <unsigned Bits> GLCUDA_STEP void pack(Column& column) {
     }
 }
 
-/// An element of 8 bytes becomes 4 at once, since no image holds more.
-template <class Machine> GLCUDA_STEP unsigned narrow(const Job& job, Address address) {
-    if (job.from.type == ElementType::float64)
-        return Machine::bits(static_cast<float>(at<double>(address)));
-    Stride value = at<Stride>(address);
-    if (job.from.type == ElementType::uint64 && value < 0) value = 0x7FFFFFFFFFFFFFFFLL;
-    if (job.mode == Job::reals) return Machine::bits(static_cast<float>(value));
-    const Stride least = job.signed_values ? -0x80000000LL : 0, most = least + 0xFFFFFFFFLL;
-    return static_cast<unsigned>(value < least ? least : value > most ? most : value);
+/// Moves each channel up by one. A loop that is not unrolled cannot index registers.
+GLCUDA_STEP void shift_channels(Column& column) {
+    GLCUDA_EACH_ROW GLCUDA_EACH(c, 3) column.values[row][3 - c] = column.values[row][2 - c];
 }
 
-template <class Machine> GLCUDA_STEP void widen(const Job& job, Address address, unsigned value) {
-    const bool is_signed =
-        job.to.type == ElementType::int64 && (job.mode == Job::reals || job.signed_values);
-    if (job.to.type == ElementType::float64)
-        at<double>(address) = static_cast<double>(Machine::real(value));
-    else at<Stride>(address) = is_signed ? Stride{static_cast<int>(value)} : Stride{value};
+/// Loads a `wide` element as 32 bits, since no image holds more.
+template <class Machine> GLCUDA_STEP unsigned narrow(const Job& job, Address address) {
+    const ElementType type = job.from.type;
+    if (job.mode == Job::integers) {
+        Stride value = at<Stride>(address);
+        if (type == ElementType::uint64 && value < 0) value = 0x7FFFFFFFFFFFFFFFLL;
+        const Stride least = job.signed_values ? -0x80000000LL : 0, most = least + 0xFFFFFFFFLL;
+        return static_cast<unsigned>(value < least ? least : value > most ? most : value);
+    }
+    double value = 0;
+    if (type == ElementType::int32) value = at<int>(address);
+    else if (type == ElementType::uint32) value = at<unsigned>(address);
+    else if (type == ElementType::int64) value = static_cast<double>(at<Stride>(address));
+    else if (type == ElementType::uint64) value = static_cast<double>(at<Count>(address));
+    else value = at<double>(address);
+    return Machine::bits(static_cast<float>((value - job.range.low) * job.range.inverse_width));
+}
+
+template <class Machine> GLCUDA_STEP void widen(const Job& job, Address address, unsigned bits) {
+    const ElementType type = job.to.type;
+    if (job.mode == Job::integers) {
+        const bool is_signed = type == ElementType::int64 && job.signed_values;
+        at<Stride>(address) = is_signed ? Stride{static_cast<int>(bits)} : Stride{bits};
+        return;
+    }
+    double value = Machine::real(bits);
+    const double unit = job.range.source_unit;
+    if (unit != 0) value = Machine::round(value * unit) * (job.range.width / unit) + job.range.low;
+    else value = value * job.range.width + job.range.low;
+    if (type == ElementType::float64) at<double>(address) = value;
+    else if (type == ElementType::int32) at<int>(address) = Machine::template saturate<int>(value);
+    else if (type == ElementType::uint32)
+        at<unsigned>(address) = Machine::template saturate<unsigned>(value);
+    else if (type == ElementType::int64)
+        at<Stride>(address) = Machine::template saturate<Stride>(value);
+    else at<Count>(address) = Machine::template saturate<Count>(value);
 }
 
 template <class Machine>
@@ -130,30 +157,40 @@ GLCUDA_STEP void load(const Job& job, const Place& inside, Column& column) {
                                          column.values[row]);
             else Machine::template load_texels<Texel>(operand, place, column);
         });
-        if (operand.ten_bit) unpack<10>(column);
+        if (operand.packing == Operand::rgb10_a2) unpack<10>(column);
         else if (size == 1) unpack<8>(column);
         else if (size == 2) unpack<16>(column);
         return;
     }
-    const auto load_channels = [&](auto read) {
+    const ChromaPlanes& chroma = operand.chroma;
+    const auto load_channel = [&](unsigned c, auto read) {
+        const bool is_chroma = c > 0 && chroma.u != 0;
+        const Address first = is_chroma ? advance(advance(advance(chroma.u, c - 1, chroma.to_v),
+                                                          place.x >> chroma.shift_x, chroma.step_x),
+                                                  place.z, chroma.step_z)
+                                        : advance(start, c, operand.step_channel);
+        const Stride step = is_chroma ? chroma.step_y : operand.step_y;
+        const unsigned shift = is_chroma ? chroma.shift_y : 0;
+        GLCUDA_EACH_ROW column.values[row][c] = read(advance(first, place.y[row] >> shift, step));
+    };
+    if (operand.wide) {
+        // One copy of the conversion serves every channel, which keeps the kernel quick to compile.
+        GLCUDA_LOOP for (unsigned c = 4; c-- > 0;) {
+            shift_channels(column);
+            if (c >= operand.channels) continue;
+            GLCUDA_EACH_ROW column.values[row][0] =
+                narrow<Machine>(job, advance(advance(start, c, operand.step_channel), place.y[row],
+                                             operand.step_y));
+        }
+        return;
+    }
+    with_unit(size, [&](auto unit) {
         GLCUDA_EACH(c, 4) {
             if (c >= operand.channels) break;
-            const bool is_chroma = c > 0 && operand.chroma != 0;
-            const Address first =
-                is_chroma ? advance(advance(operand.chroma, (place.x & ~1U) + c - 1, size), place.z,
-                                    operand.chroma_step_z)
-                          : advance(start, c, operand.step_channel);
-            const Stride step = is_chroma ? operand.chroma_step_y : operand.step_y;
-            const unsigned halving = is_chroma ? 1 : 0;
-            GLCUDA_EACH_ROW column.values[row][c] =
-                read(advance(first, place.y[row] >> halving, step));
+            load_channel(c,
+                         [](Address address) -> unsigned { return at<decltype(unit)>(address); });
         }
-    };
-    if (size == 8) load_channels([&](Address address) { return narrow<Machine>(job, address); });
-    else
-        with_unit(size, [&](auto unit) {
-            load_channels([](Address address) -> unsigned { return at<decltype(unit)>(address); });
-        });
+    });
 }
 
 /// Only the first `rows` are in the region.
@@ -164,7 +201,7 @@ GLCUDA_STEP void store(const Job& job, const Place& inside, unsigned rows, Colum
     const Address start = column_address(operand, place);
     const unsigned size = info_of(operand.type).size;
     if (operand.kind != Operand::channels_apart) {
-        if (operand.ten_bit) pack<10>(column);
+        if (operand.packing == Operand::rgb10_a2) pack<10>(column);
         else if (size == 1) pack<8>(column);
         else if (size == 2) pack<16>(column);
         return with_texel(operand.texel_size, [&](auto texel) {
@@ -176,23 +213,24 @@ GLCUDA_STEP void store(const Job& job, const Place& inside, unsigned rows, Colum
                     from_words<Texel>(column.values[row]);
         });
     }
-    const auto store_channels = [&](auto write) {
+    const auto address_of = [&](unsigned row, unsigned c) {
+        return advance(advance(start, c, operand.step_channel), place.y[row], operand.step_y);
+    };
+    if (operand.wide) {
+        GLCUDA_LOOP for (unsigned c = 4; c-- > 0;) {
+            GLCUDA_EACH_ROW if (row < rows && c < operand.channels)
+                widen<Machine>(job, address_of(row, c), column.values[row][3]);
+            shift_channels(column);
+        }
+        return;
+    }
+    with_unit(size, [&](auto unit) {
         GLCUDA_EACH(c, 4) {
             if (c >= operand.channels) break;
-            GLCUDA_EACH_ROW if (row < rows) write(
-                advance(advance(start, c, operand.step_channel), place.y[row], operand.step_y),
-                column.values[row][c]);
+            GLCUDA_EACH_ROW if (row < rows) at<decltype(unit)>(address_of(row, c)) =
+                static_cast<decltype(unit)>(column.values[row][c]);
         }
-    };
-    if (size == 8)
-        store_channels(
-            [&](Address address, unsigned value) { widen<Machine>(job, address, value); });
-    else
-        with_unit(size, [&](auto unit) {
-            store_channels([](Address address, unsigned value) {
-                at<decltype(unit)>(address) = static_cast<decltype(unit)>(value);
-            });
-        });
+    });
 }
 
 } // namespace kernel

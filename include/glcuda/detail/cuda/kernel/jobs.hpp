@@ -13,7 +13,8 @@ using Stride = long long;
 
 constexpr unsigned block_size = 256;
 
-/// A block covers a square of texels, and each thread a column of four; or two of each, if `plain`.
+/// A block covers a square of texels, and each thread a column of four. In a `plain` job, a block
+/// covers two squares.
 constexpr unsigned tile_size = 32, rows_per_thread = 4;
 
 /// For the kernels that loop over whatever their grid leaves.
@@ -21,7 +22,14 @@ constexpr unsigned blocks_for(Count threads) noexcept {
     return threads < (1U << 24U) ? static_cast<unsigned>(threads / block_size + 1) : 65536;
 }
 
-/// One side of a copy between texels.
+/// The U and V of a video frame that is read.
+struct ChromaPlanes {
+    Address u; ///< 0 if the operand is not video.
+    Stride step_x, step_y, step_z, to_v;
+    unsigned shift_x, shift_y; ///< 1 if two texels share a sample along that axis.
+};
+
+/// The source or the target of a job.
 struct Operand {
     enum Kind : unsigned {
         channels_apart, ///< Linear memory, with any strides.
@@ -31,28 +39,48 @@ struct Operand {
         surface_3d,
     };
 
+    /// How one word holds a colour. Only the full kernel knows the last three.
+    enum Packing : unsigned { not_packed, rgb10_a2, rgb565, r11f_g11f_b10f, rgb9_e5 };
+
     Address address; ///< Or a surface object.
     Stride step_x, step_y, step_z, step_channel;
-    Address chroma; ///< For YUV that is read: U and V for every 2x2 texels.
-    Stride chroma_step_y, chroma_step_z;
+    ChromaPlanes chroma;
     unsigned x, y, z;
     unsigned width, height;
-    unsigned columns; ///< If not 0, z counts tiles, in rows of so many.
+    unsigned columns; ///< If it is not 0, z counts tiles, in rows of so many.
     Kind kind;
     ElementType type;
+    Packing packing;
     unsigned channels, texel_size;
     float scale, inverse_scale; ///< The integer that stands for 1.
-    unsigned shift;             ///< P010 leaves its low bits empty.
-    bool ten_bit, bgr, grey, signed_normalized;
+    unsigned shift;             ///< How many low bits a stored video sample leaves empty.
+    bool bgr, grey, signed_normalized;
+    bool wide; ///< A float cannot hold its elements, so they are converted as they are loaded or
+               ///< stored.
 };
 
-struct Affine {
-    float scale[4], offset[4];
+/// The array's values from `low` to `low + width` stand for 0 to 1.
+struct Range {
+    double low, width, inverse_width; ///< For a `wide` array.
+    double
+        source_unit; ///< Multiplying by this gives back the integer of a texel. 0 if it would not.
+
+    // For the others. `factor` is a power of two that brings the width near 1, so that nothing
+    // overflows. The other three are multiplied by it, and two floats hold `low` more exactly.
+    float factor, inverse_factor, scaled_low, scaled_low_rest, scaled_width, inverse_scaled_width;
+    unsigned channels;
 };
 
 struct Job {
     enum Mode : unsigned { bits, integers, reals };
-    enum Resampling : unsigned { unscaled, nearest, linear };
+    enum Resampling : unsigned {
+        unscaled,
+        nearest,
+        pairs, ///< The mean of `taps_x` by `taps_y` texels, for video's chroma.
+        linear,
+        area,
+        peak
+    };
     enum Curve : unsigned { straight, encode_srgb, decode_srgb };
     enum Matrix : unsigned { no_matrix, from_yuv, to_yuv };
 
@@ -60,20 +88,32 @@ struct Job {
     unsigned first_block, blocks_across, blocks_in_slice;
     Mode mode;
     Resampling resampling;
+    unsigned taps_x, taps_y; ///< The most texels of the source that one of the target depends on.
+    unsigned lanes;          ///< How many threads share those taps: a power of two.
     float source_step_x, source_step_y; ///< For one texel of the target.
-    unsigned opaque;                    ///< A missing alpha, in the working form.
+    unsigned opaque;                    ///< The bits of a missing alpha.
     unsigned least, most; ///< Integers are clamped to these, in the source's signedness.
-    bool signed_values, has_first, has_tint, has_last;
+    bool signed_values, from_range, has_tint, has_nan_color, to_range;
     bool plain; ///< The commonest kind: RGB or RGBA bytes, unchanged, to whole texels of four.
 
-    // Reals pass through these in this order. `tint` comes after resampling, and the matrix is
-    // first from YUV and last to it.
-    Affine first;
+    // Reals pass through these in this order, and are resampled before the tint. The range is first
+    // or last, and the matrix is first from YUV and last to it.
+    Range range;
+    float peak_zero; ///< What the range makes of 0, from which `peak` measures magnitudes.
+    float tint_scale[4], tint_offset[4];
+    unsigned colormap_size;
+    Address colormap; ///< Four floats for each colour.
+    float nan_color[4];
     Curve curve;
-    Affine tint, last;
     Matrix matrix_use;
     float matrix[3][4];
 };
+
+/// The full kernel does more, and has fewer threads in flight. All its jobs work on reals.
+GLCUDA_HOST_DEVICE constexpr bool needs_full_kernel(const Job& job) noexcept {
+    return job.resampling > Job::nearest || job.colormap_size != 0 || job.has_nan_color ||
+           job.from.packing > Operand::rgb10_a2 || job.to.packing > Operand::rgb10_a2;
+}
 
 GLCUDA_HOST_DEVICE constexpr unsigned block_height(const Job& job) noexcept {
     return job.plain ? 2 * tile_size : tile_size;
