@@ -42,9 +42,11 @@ list(REMOVE_ITEM suites double) # It runs on the test double even where there is
 set_target_properties(glcuda_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10 UNITY_BUILD_UNIQUE_ID TEST_FILE
                       UNITY_BUILD_CODE_BEFORE_INCLUDE "#include \"${CMAKE_CURRENT_SOURCE_DIR}/support/all_headers.hpp\"\nnamespace TEST_FILE {"
                       UNITY_BUILD_CODE_AFTER_INCLUDE "}")
-set_source_files_properties(support/main.cpp dlpack/dlpack_test.cpp resource/mapping_test.cpp resource/per_thread_stream.cpp
+set_source_files_properties(support/main.cpp copy/property_test.cpp dlpack/dlpack_test.cpp
+                            resource/mapping_test.cpp resource/per_thread_stream.cpp
                             system/kernel_test.cu system/soak_test.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT GLCUDA_SANITIZE)
+    set_source_files_properties(copy/property_test.cpp  PROPERTIES COMPILE_OPTIONS -O1)
     target_compile_options(glcuda_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
     add_executable(header_only_tests support/main.cpp resource/mapping_test.cpp resource/per_thread_stream.cpp)
     target_link_libraries(header_only_tests PRIVATE test_helpers doctest::doctest)
@@ -85,6 +87,14 @@ glcuda_add_test(exit_with_threads ${CMAKE_CURRENT_SOURCE_DIR}/system/early-exit 
 glcuda_add_test(switches env GLCUDA_DISABLE_WORKAROUNDS=whole_cube,sytem,system_heap $<TARGET_FILE:scenarios> switches)
 glcuda_add_test(no_device env CUDA_VISIBLE_DEVICES= $<TARGET_FILE:scenarios> no_device)
 glcuda_add_test(driver_too_old --double env GLCUDA_DOUBLE_VERSION=11040 $<TARGET_FILE:scenarios> driver_too_old)
+
+add_executable(hard_times system/hard_times.cpp)
+target_link_libraries(hard_times PRIVATE glcuda::compiled test_helpers)
+foreach(situation terminated_display no_descriptors full_device green_context)
+    glcuda_add_test(${situation} $<TARGET_FILE:hard_times> ${situation})
+endforeach()
+glcuda_add_test(threaded_gl env __GL_THREADED_OPTIMIZATIONS=1 $<TARGET_FILE:hard_times> threaded_gl)
+set_tests_properties(full_device PROPERTIES RUN_SERIAL TRUE)
 
 glcuda_add_test(doctor_fails_without_gpu --double $<TARGET_FILE:doctor>)
 set_tests_properties(doctor_fails_without_gpu PROPERTIES WILL_FAIL TRUE)

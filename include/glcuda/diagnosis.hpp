@@ -13,7 +13,7 @@ struct Diagnosis {
     enum class Verdict {
         zero_copy,     ///< Everything works.
         fallback_only, ///< Resources work with `Fallback::if_needed`.
-        unusable,
+        unusable,      ///< No data gets across, or `copy` cannot run its kernel.
     };
 
     /// A driver fault that glcuda steers round, unless GLCUDA_DISABLE_WORKAROUNDS names it.
@@ -42,8 +42,8 @@ inline std::string to_string(const Diagnosis& found) {
     if (found.devices.empty()) report += line("CUDA device:  ", "");
     for (std::size_t i = 0; i < found.devices.size(); ++i)
         report += line("CUDA device:  ", detail::text(i, ", ", found.devices[i]));
-    const char* const verdicts[] = {"zero-copy works", "only the host fallback works",
-                                    "CUDA and GL cannot exchange data"};
+    const char* const verdicts[] = {"zero-copy works", "some or all resources need the fallback",
+                                    "glcuda does not work here"};
     report += line("GL vendor:    ", found.gl_vendor) + line("GL renderer:  ", found.gl_renderer) +
               line("GL version:   ", found.gl_version) +
               line("GL's device:  ", found.gl_device < 0 ? "" : detail::text(found.gl_device));

@@ -77,6 +77,10 @@ Call::Call(const char* name) {
     ++(known != control.calls.end() ? known->second : control.calls[name]);
     fails = control.fail_in >= 0 && control.fail_in-- == 0;
     if (fails) control.failed_call = name;
+    if (const auto refused = control.refusals.find(name); refused != control.refusals.end()) {
+        fails = true;
+        error = static_cast<CUresult>(refused->second);
+    }
 }
 
 void Context::synchronize() {

@@ -5,6 +5,7 @@
 #endif
 
 #include <map>
+#include <set>
 #include <string>
 
 namespace test_double {
@@ -16,9 +17,12 @@ struct Control {
     int gl_device = 0;              ///< The device that GL is said to run on, or one of the above.
     const char* renderer = nullptr; ///< Replaces GL_RENDERER.
     bool exports_memory = true;     ///< False stands for WSL2 or a virtual GPU.
-    bool tiles_differ = false;      ///< GL lays textures out otherwise than CUDA.
-    int reported_scale = 1;         ///< GL says that textures are so many times as wide and high.
-    long fail_in = -1;              ///< Lets this many calls through, then fails one.
+    std::set<std::size_t> tiles_differ; ///< The texel sizes that GL lays out otherwise than CUDA.
+    std::map<std::string, int, std::less<>> refusals; ///< Driver calls, and the error of each.
+    bool gl_refuses_imports = false;
+    bool gl_context_lost = false;
+    int reported_scale = 1; ///< GL says that textures are so many times as wide and high.
+    long fail_in = -1;      ///< Lets this many calls through, then fails one.
     std::string failed_call;
     std::map<std::string, long, std::less<>> calls;
     long live = 0; ///< Objects not yet freed, and references to primary contexts.

@@ -50,6 +50,17 @@ const char* get_string_at(GLenum name, GLuint index) {
                : found;
 }
 
+// A lost context ignores every command.
+GLboolean is_shader(GLuint name) {
+    return state().control.gl_context_lost ? GL_FALSE : mesa<GLboolean>("glIsShader", name);
+}
+GLboolean is_texture(GLuint name) {
+    return state().control.gl_context_lost ? GL_FALSE : mesa<GLboolean>("glIsTexture", name);
+}
+void get_integer(GLenum name, GLint* value) {
+    if (!state().control.gl_context_lost) mesa("glGetIntegerv", name, value);
+}
+
 bool is_locked(GLenum target) {
     return target == GL_TEXTURE_2D &&
            nvidia().registered_textures.count(named(gl_integer(GL_TEXTURE_BINDING_2D))) != 0;
@@ -102,6 +113,9 @@ void* get_proc_address(const char* name) {
             new Replacements{{"eglCreateContext", address(create_context)},
                              {"eglQueryDeviceStringEXT", address(query_device_string)},
                              {"eglQueryDeviceAttribEXT", address(query_device_attribute)},
+                             {"glIsShader", address(is_shader)},
+                             {"glIsTexture", address(is_texture)},
+                             {"glGetIntegerv", address(get_integer)},
                              {"glGetString", address(get_string)},
                              {"glGetStringi", address(get_string_at)},
                              {"glTexImage2D", address(tex_image_2d)},

@@ -54,7 +54,8 @@ struct Texture {
             const Bytes before = levels[i].own;
             const Bytes& now = levels[i].own;
             image.transfer(i, levels[i].own.data(), false);
-            const std::size_t twist = state().control.tiles_differ ? 4 : 0;
+            const std::size_t twist = 4 * state().control.tiles_differ.count(levels[i].row_bytes() /
+                                                                             levels[i].desc.Width);
             if (now != before)
                 each_slice(levels[i],
                            [&](unsigned char* slice, std::size_t start, std::size_t size) {
@@ -116,6 +117,7 @@ void memory_parameter(GLuint name, GLenum which, const GLint* value) {
 
 void import_memory_fd(GLuint name, GLuint64 size, GLenum, GLint fd) {
     LOCKED;
+    if (state().control.gl_refuses_imports) return mesa("glDeleteBuffers", -1, nullptr);
     Memory& memory = *imports().memories.at(name);
     memory.data =
         static_cast<unsigned char*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0));

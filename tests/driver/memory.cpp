@@ -61,6 +61,7 @@ CUresult cuMemHostAlloc(void** address, std::size_t size, unsigned) {
     Allocation* allocation = allocate(size);
     if (allocation == nullptr) return CUDA_ERROR_OUT_OF_MEMORY;
     *address = allocation->bytes.data();
+    state().ranges[allocation->address()] = {size, 0, 0, allocation->address(), size, true};
     return CUDA_SUCCESS;
 }
 
@@ -77,7 +78,8 @@ CUresult cuMemAllocPitch(CUdeviceptr* address, std::size_t* pitch, std::size_t w
 CUresult cuMemGetInfo(std::size_t* available, std::size_t* total) {
     ENTER_IN_CONTEXT();
     *available = *total = capacity;
-    for (const auto& entry : state().ranges) *available -= entry.second.size;
+    for (const auto& entry : state().ranges)
+        *available -= entry.second.on_host ? 0 : entry.second.size;
     return CUDA_SUCCESS;
 }
 
@@ -96,7 +98,9 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
         return CUDA_SUCCESS;
     };
     switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: return give(unsigned{CU_MEMORYTYPE_DEVICE});
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        return give(found->second.on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return give(address);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return give(found->second.device);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return give(found->second.reservation);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return give(found->second.reserved);

@@ -61,6 +61,8 @@ const std::map<GLenum, Format>& formats() {
                   GL_LUMINANCE_ALPHA, 2),
         {3, {GL_RGBA, GL_UNSIGNED_BYTE, 4, u8}},
         {4, {GL_RGBA, GL_UNSIGNED_BYTE, 4, u8}},
+        {GL_SRGB, {GL_RGBA, GL_UNSIGNED_BYTE, 4, u8}},
+        {GL_SRGB_ALPHA, {GL_RGBA, GL_UNSIGNED_BYTE, 4, u8}},
         {GL_SRGB8, {GL_RGBA, GL_UNSIGNED_BYTE, 4, u8}},
         {GL_SRGB8_ALPHA8, {GL_RGBA, GL_UNSIGNED_BYTE, 4, u8}},
         {GL_RGB10_A2, {GL_RGBA, GL_UNSIGNED_INT_2_10_10_10_REV, 1, u32, false}},

@@ -92,6 +92,7 @@ struct Range {
     CUmemGenericAllocationHandle physical = 0;
     CUdeviceptr reservation = 0;
     std::size_t reserved = 0;
+    bool on_host = false;
 };
 
 int process_id();
@@ -131,11 +132,12 @@ struct Call {
 
     std::lock_guard<std::recursive_mutex> lock{state().mutex};
     bool fails = false;
+    CUresult error = CUDA_ERROR_UNKNOWN;
 };
 
 #define ENTER()                                                                                    \
     const test_double::Call call{__func__};                                                        \
-    if (call.fails) return CUDA_ERROR_UNKNOWN
+    if (call.fails) return call.error
 
 #define ENTER_IN_CONTEXT()                                                                         \
     ENTER();                                                                                       \

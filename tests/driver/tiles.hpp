@@ -21,7 +21,12 @@ inline std::size_t place_levels(std::deque<Array>& levels, CUDA_ARRAY3D_DESCRIPT
         while (unit > least && unit / 2 >= size) unit /= 2;
         return unit;
     };
-    const std::size_t layer_unit = 64 * block(desc.Height, 8);
+    const std::size_t height = desc.Height;
+    const std::size_t layer_unit = height > 85   ? 8192
+                                   : height > 42 ? 4096
+                                   : height > 21 ? 2048
+                                   : height > 10 ? 1024
+                                                 : 512;
     std::size_t used = 0;
     for (unsigned i = 0; i < count; ++i) {
         Array& level = levels.emplace_back();

@@ -54,10 +54,12 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t size,
     if (!state().control.exports_memory) return CUDA_ERROR_NOT_SUPPORTED;
     if (size == 0 || size % granularity != 0) return CUDA_ERROR_INVALID_VALUE;
     if (size > capacity) return CUDA_ERROR_OUT_OF_MEMORY;
+    const int fd = memfd_create("test double", MFD_CLOEXEC);
+    if (fd < 0) return CUDA_ERROR_OPERATING_SYSTEM;
     Physical& physical = create<Physical>(handle);
     physical.properties = *properties;
-    physical.fd = memfd_create("test double", MFD_CLOEXEC);
-    if (ftruncate(physical.fd, static_cast<off_t>(size)) != 0) crash("out of file descriptors");
+    physical.fd = fd;
+    if (ftruncate(physical.fd, static_cast<off_t>(size)) != 0) crash("out of shared memory");
     return CUDA_SUCCESS;
 }
 
@@ -89,7 +91,7 @@ CUresult cuMemExportToShareableHandle(void* fd, CUmemGenericAllocationHandle han
     if (get<Physical>(handle).properties.requestedHandleTypes != type)
         return CUDA_ERROR_INVALID_VALUE;
     *static_cast<int*>(fd) = dup(get<Physical>(handle).fd);
-    return CUDA_SUCCESS;
+    return *static_cast<int*>(fd) >= 0 ? CUDA_SUCCESS : CUDA_ERROR_OPERATING_SYSTEM;
 }
 
 CUresult cuMemAddressReserve(CUdeviceptr* address, std::size_t size, std::size_t, CUdeviceptr,

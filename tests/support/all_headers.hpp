@@ -6,6 +6,8 @@
 #include "../driver/control.hpp"
 #include "reference.hpp"
 
+#include <glcuda/allocator.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -18,5 +20,6 @@
 #include <numeric>
 #include <optional>
 #include <random>
+#include <set>
 #include <sstream>
 #include <vector_types.h>

@@ -26,7 +26,8 @@ struct Machine {
         control().gl_device = 0;
         control().renderer = nullptr;
         control().exports_memory = true;
-        control().tiles_differ = false;
+        control().tiles_differ.clear();
+
         control().reported_scale = 1;
     }
 };
@@ -185,7 +186,7 @@ TEST_CASE("a device that exports no memory serves the fallback") {
 
 TEST_CASE("where GL tiles images otherwise, shared ones are mirrored") {
     const Machine machine{0};
-    control().tiles_differ = true;
+    control().tiles_differ = {4};
     const OtherGL fresh;
     const glcuda::SharedImage<unsigned> image{{50, 150}, GL_R32UI};
     CHECK(image.transport() == glcuda::Transport::mirrored);

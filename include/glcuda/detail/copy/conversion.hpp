@@ -207,6 +207,7 @@ private:
     }
 
     void convert_integers() noexcept {
+        job_.to.signed_normalized = false;
         job_.mode = kernel::Job::integers;
         job_.opaque = 1;
         job_.signed_values =

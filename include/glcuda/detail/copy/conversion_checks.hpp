@@ -66,7 +66,7 @@ inline void require_convertible(const DeviceArray& array, const FormatInfo& form
         fail(Reason::invalid_argument, attempt,
              "grey is for copying an array of one channel to an image. Leave it out.");
     if (options.colormap.colors != nullptr || options.colormap.size != 0) {
-        if (!from_one_channel)
+        if (!from_one_channel && (request.to_gl || format.group != FormatInfo::opaque))
             fail(Reason::invalid_argument, attempt,
                  "a colour map takes a source of one channel. Choose one of them.");
         if (options.colormap.colors == nullptr || options.colormap.size == 0 ||

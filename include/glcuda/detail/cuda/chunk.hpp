@@ -46,12 +46,21 @@ class Chunk : Immovable {
 public:
     /// `bytes` is rounded up to the driver's granularity.
     Chunk(const ContextPtr& context, std::size_t bytes, const Attempt& attempt) {
-        const Driver& cu = driver();
-        if (!can_export(context->device(), attempt)) {
-            size_ = bytes;
-            ordinary_ = make_handle(context, attempt, cu.mem_alloc, cu.mem_free, bytes);
+        if (can_export(context->device(), attempt) && allocate_exportable(context, bytes, attempt))
             return;
-        }
+        size_ = bytes;
+        ordinary_ = make_handle(context, attempt, driver().mem_alloc, driver().mem_free, bytes);
+    }
+
+    [[nodiscard]] CUdeviceptr address() const noexcept {
+        return ordinary_ ? ordinary_.get() : mapped_.get();
+    }
+    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+private:
+    /// False if the driver will not make such memory.
+    bool allocate_exportable(const ContextPtr& context, std::size_t bytes, const Attempt& attempt) {
+        const Driver& cu = driver();
         CUmemAllocationProp properties{};
         properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
         properties.requestedHandleTypes = shareable_handle_type;
@@ -66,7 +75,9 @@ public:
         size_ = (bytes + unit - 1) / unit * unit;
 
         CUmemGenericAllocationHandle handle = 0;
-        cu.vm_create.checked(attempt, &handle, size_, &properties, 0);
+        const CUresult result = cu.vm_create(&handle, size_, &properties, 0);
+        if (result == CUDA_ERROR_NOT_SUPPORTED || result == CUDA_ERROR_NOT_PERMITTED) return false;
+        if (result != CUDA_SUCCESS) fail_call(cu.vm_create.name, result, attempt);
         physical_ = {handle, {&cu.vm_release}};
         CUdeviceptr start = 0;
         cu.vm_reserve.checked(attempt, &start, size_, 0, 0, 0);
@@ -75,14 +86,9 @@ public:
         mapped_ = {start, {&cu.vm_unmap, size_}};
         const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
         cu.vm_set_access.checked(attempt, start, size_, &access, 1);
+        return true;
     }
 
-    [[nodiscard]] CUdeviceptr address() const noexcept {
-        return ordinary_ ? ordinary_.get() : mapped_.get();
-    }
-    [[nodiscard]] std::size_t size() const noexcept { return size_; }
-
-private:
     struct UndoRange {
         const Entry<CUresult (*)(CUdeviceptr, std::size_t)>* call;
         std::size_t size;

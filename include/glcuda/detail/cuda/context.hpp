@@ -98,13 +98,18 @@ public:
         return retained && retained->handle_ == handle ? retained : owner;
     }
 
-    /// The calling thread's context, or null.
+    /// The calling thread's context, or null. A green context is a part of the primary one, and may
+    /// be gone by the next call, so this gives the primary one in its place.
     static ContextPtr current(const Attempt& attempt) {
         require_not_forked(attempt);
         const DriverUse use;
         CUcontext handle = nullptr;
         driver().context_current.checked(attempt, &handle);
-        return of(handle, attempt);
+        const ContextPtr context = of(handle, attempt);
+        void* green = nullptr;
+        if (context && !context->is_primary() && driver().stream_green_context != nullptr)
+            driver().stream_green_context(CU_STREAM_LEGACY, &green);
+        return green != nullptr ? primary(context->device(), attempt) : context;
     }
 
     [[nodiscard]] CUcontext get() const noexcept { return handle_; }

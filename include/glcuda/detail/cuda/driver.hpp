@@ -4,6 +4,8 @@
 #include <glcuda/detail/base/failure.hpp>
 #include <glcuda/detail/base/library.hpp>
 
+#include <cerrno>
+
 // Each entry: our name, the function in cuda.h that gives its type, and the suffix of the export.
 // Naming the export fixes the ABI, whatever cuda.h renames for a version or for per-thread streams.
 #define GLCUDA_DRIVER_ENTRIES(X)                                                                   \
@@ -108,6 +110,9 @@ struct Driver {
     Entry<CUresult (*)(CUgraphicsResource*, unsigned, unsigned, unsigned)> register_image{
         "cuGraphicsGLRegisterImage"};
 
+    /// cuStreamGetGreenCtx. Null before CUDA 12.4, which brought green contexts.
+    CUresult (*stream_green_context)(CUstream, void**) = nullptr;
+
     int version = 0;
 };
 
@@ -152,6 +157,8 @@ inline Driver load_driver() {
 #undef GLCUDA_X
 #undef GLCUDA_LOAD
 
+    library.find(cu.stream_green_context, "cuStreamGetGreenCtx");
+
     if (const CUresult result = cu.init(0); result != CUDA_SUCCESS)
         fail(result == CUDA_ERROR_NO_DEVICE ? Reason::no_device : Reason::no_driver, attempt,
              {"cuInit returned ", result_text(cu, result),
@@ -178,13 +185,47 @@ inline bool is_kernel_fault(CUresult result) noexcept {
            (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
 }
 
+/// Whether the driver would not do something, so that a slower way may still work.
+inline bool is_refusal(const Error& error) noexcept {
+    return error.result() != CUDA_SUCCESS ? !is_kernel_fault(error.result())
+                                          : error.reason() == Reason::gl_failure;
+}
+
+/// Runs `action`, and returns true. If the driver refuses it and `may_refuse`, returns false.
+inline bool unless_refused(bool may_refuse, Action action) {
+    const std::optional<Error> error = error_from(action);
+    if (error && !(may_refuse && is_refusal(*error))) raise(*error);
+    return !error;
+}
+
+inline bool is_out_of_descriptors() noexcept {
+#ifdef _WIN32
+    return false;
+#else
+    std::FILE* file = std::fopen("/dev/null", "r");
+    if (file != nullptr) std::fclose(file);
+    return file == nullptr && (errno == EMFILE || errno == ENFILE);
+#endif
+}
+
+inline bool has_threaded_gl() noexcept {
+    const char* setting = std::getenv("__GL_THREADED_OPTIMIZATIONS");
+    return setting != nullptr && *setting != '0';
+}
+
 inline void fail_call(const char* call, CUresult result, const Attempt& attempt) {
     Reason reason = Reason::cuda_failure;
     const char* remedy = "The driver gives no cause; glcuda's diagnose() checks the installation.";
-    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    if (is_out_of_descriptors()) {
+        remedy = "The process cannot open another file, and the driver needs to. Close some, or "
+                 "raise ulimit -n.";
+    } else if (result == CUDA_ERROR_INVALID_GRAPHICS_CONTEXT && has_threaded_gl()) {
+        remedy = "__GL_THREADED_OPTIMIZATIONS is set, which moves the GL context to a thread of "
+                 "the driver's. Set it to 0.";
+    } else if (result == CUDA_ERROR_OUT_OF_MEMORY) {
         reason = Reason::out_of_memory;
         remedy = "Free memory, or ask for less.";
-    } else if (result == CUDA_ERROR_INVALID_HANDLE) {
+    } else if (result == CUDA_ERROR_INVALID_HANDLE && std::strstr(call, "Register") == nullptr) {
         reason = Reason::wrong_cuda_context;
         remedy = "Use a live stream of the CUDA context that the resource was made in.";
     } else if (result >= CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED &&

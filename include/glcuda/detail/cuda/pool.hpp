@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/cuda/chunk.hpp>
+#include <glcuda/detail/cuda/slab.hpp>
 #include <glcuda/detail/cuda/streams.hpp>
 
 #include <map>
@@ -11,19 +11,9 @@ GLCUDA_BEGIN_DETAIL
 
 struct Block;
 
-/// A chunk cut into equal places.
-struct Slab {
-    Slab(const ContextPtr& context, std::size_t bytes, const Attempt& attempt)
-        : chunk{context, bytes, attempt} {}
-
-    Chunk chunk;
-    std::vector<CUdeviceptr> vacant;
-};
-
-/// All shareable memory. Small blocks share slabs, by powers of two, so that they cost neither a
-/// 2 MiB allocation nor an import each. A slab is freed with its last block.
+/// All shareable memory. Small blocks share slabs, so that they cost neither a 2 MiB allocation nor
+/// an import each. A slab is freed with its last block.
 struct Pool {
-
     struct Record {
         std::size_t size = 0;
         std::weak_ptr<Block> block;
@@ -31,8 +21,8 @@ struct Pool {
     };
 
     std::mutex mutex;
-    std::map<std::pair<unsigned long long, std::size_t>, std::vector<std::weak_ptr<Slab>>>
-        slabs; ///< By context and size of place.
+    std::map<unsigned long long, std::vector<std::weak_ptr<Slab>>>
+        slabs; ///< By context, the oldest first.
     std::map<CUdeviceptr, Record> blocks;
 };
 
@@ -47,44 +37,44 @@ struct Block : Immovable {
     std::shared_ptr<Slab> slab;
     CUdeviceptr address = 0;
     std::size_t size = 0;
+    std::size_t place_size = 0; ///< What it takes of a slab that it shares. Otherwise 0.
 
-    /// Another GL context may still have draws queued on it, which nothing can wait for. So its
-    /// place is not used again; GL keeps the slab's memory alive for as long as it needs to.
-    std::atomic<bool> seen_by_gl{false};
+    /// How many GL objects have been put on it, less those that are known to be finished with.
+    std::atomic<unsigned> gl_users{0};
 
     ~Block() {
         if (address == 0 || process().forked) return;
         // As cudaFree does, so that no kernel still uses the place when it is reused or unmapped.
         context->clean_up([] { wait_for_context({"clean up"}); });
-        Pool& pool = memory_pool();
-        const std::lock_guard lock{pool.mutex};
-        pool.blocks.erase(address);
-        if (!seen_by_gl) slab->vacant.push_back(address); // Never allocates: it held this before.
+        report_failure_of([this] {
+            Pool& pool = memory_pool();
+            const std::lock_guard lock{pool.mutex};
+            pool.blocks.erase(address);
+            if (place_size != 0 && gl_users == 0) slab->give_back(address, place_size);
+            else if (place_size != 0) slab->give_back_later(address, place_size);
+        });
     }
 };
 
-/// The pool's mutex must be held.
-inline std::shared_ptr<Slab> slab_with_room(const ContextPtr& context, std::size_t bytes,
-                                            const Attempt& attempt) {
-    static constexpr std::size_t smallest = 512, largest_shared = std::size_t{1} << 20U;
-    if (bytes > largest_shared) {
-        auto slab = std::make_shared<Slab>(context, bytes, attempt);
-        slab->vacant.push_back(slab->chunk.address());
-        return slab;
+/// Gives a block its slab and its address. The pool's mutex must be held.
+inline void find_room(Block& block, const Attempt& attempt) {
+    if (block.size > Slab::shared_bytes / 2) {
+        block.slab = std::make_shared<Slab>(block.context, block.size, attempt);
+        block.address = block.slab->chunk.address();
+        return;
     }
-    std::size_t place = smallest;
-    while (place < bytes) place *= 2;
-    auto& known = memory_pool().slabs[{context->id(), place}];
-    for (std::size_t i = known.size(); i-- > 0;) {
-        auto slab = known[i].lock();
-        if (!slab) known.erase(known.begin() + static_cast<std::ptrdiff_t>(i));
-        else if (!slab->vacant.empty()) return slab;
-    }
-    auto slab = std::make_shared<Slab>(context, place, attempt);
-    for (std::size_t left = slab->chunk.size() / place; left > 0; --left)
-        slab->vacant.push_back(slab->chunk.address() + (left - 1) * place);
-    known.push_back(slab);
-    return slab;
+    block.place_size = Slab::smallest_place;
+    while (block.place_size < block.size) block.place_size *= 2;
+    auto& known = memory_pool().slabs[block.context->id()];
+    known.erase(std::remove_if(known.begin(), known.end(),
+                               [](const std::weak_ptr<Slab>& slab) { return slab.expired(); }),
+                known.end());
+    for (std::size_t i = 0; i < known.size() && block.address == 0; ++i)
+        if ((block.slab = known[i].lock())) block.address = block.slab->take(block.place_size);
+    if (block.address != 0) return;
+    block.slab = std::make_shared<Slab>(block.context, Slab::shared_bytes, attempt);
+    known.push_back(block.slab);
+    block.address = block.slab->take(block.place_size);
 }
 
 /// The size of `count` elements, or an error if no GPU could hold them.
@@ -105,10 +95,8 @@ inline std::shared_ptr<Block> allocate_block(const ContextPtr& context, std::siz
     block->size = bytes;
     Pool& pool = memory_pool();
     const std::lock_guard lock{pool.mutex};
-    block->slab = slab_with_room(context, bytes, attempt);
-    pool.blocks[block->slab->vacant.back()] = {bytes, block, nullptr};
-    block->address = block->slab->vacant.back();
-    block->slab->vacant.pop_back();
+    find_room(*block, attempt);
+    pool.blocks[block->address] = {bytes, block, nullptr};
     return block;
 }
 

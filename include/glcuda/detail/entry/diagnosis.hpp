@@ -4,32 +4,42 @@
 #include <glcuda/detail/api.hpp>
 #include <glcuda/detail/resource/mapping.hpp>
 #include <glcuda/detail/resource/registration.hpp>
+#include <glcuda/detail/resource/sharing.hpp>
 #include <glcuda/detail/resource/views.hpp>
 #include <glcuda/diagnosis.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): GLCUDA_API is `inline`, or this is included once.
 GLCUDA_BEGIN_API
 
-/// GL writes a word, CUDA copies it to the next, and GL reads that back.
-inline void try_round_trip(Fallback fallback) {
+/// GL writes a word, CUDA copies it to the next, and GL reads that back. With `by_kernel`, one of
+/// glcuda's kernels makes the copy.
+inline void try_round_trip(ResourcePtr resource, bool by_kernel) {
     const Attempt attempt{"make a round trip"};
-    const GL& api = ShareGroup::current(attempt).gl();
-    GLScope scope{api};
-    scope.silence_debug_output();
-    const unsigned words[2] = {0x61C0DA, 0};
-    const GLName buffer = make_buffer(api, sizeof words, words, gl::dynamic_copy);
-    ResourcePtr resource =
-        register_object({buffer.get(), gl::buffer},
-                        {element_of<unsigned>(), Access::read_write, fallback, Workarounds::all});
-    const ContextScope context{*resource->cuda(), attempt};
-    const auto stream = make_stream(resource->cuda(), attempt);
+    const GL& api = resource->group().gl();
+    const unsigned words[2] = {0x61C0DA, 0}, name = resource->object().name;
+    const GLName relay = make_buffer(api, sizeof words, words, gl::dynamic_copy);
+    copy_bytes(api, relay.get(), name, sizeof words);
+
+    const ContextPtr cuda = resource->cuda();
+    const ContextScope context{*cuda, attempt};
+    const auto stream = make_stream(cuda, attempt);
+    ResourcePtr mapped = resource;
     const std::unique_ptr<Mapping, void (*)(Mapping*)> mapping{
-        begin_mapping(stream.get(), &resource, 1), dispose_of};
-    const CUdeviceptr first = view_of_resource(*mapping->resources()[0]).address;
-    driver().copy_on_device.checked(attempt, first + 4, first, 4, stream.get());
+        begin_mapping(stream.get(), &mapped, 1), dispose_of};
+    kernel::Gather job{};
+    job.strided = view_of_resource(*resource).address;
+    job.dense = job.strided + 4;
+    job.count = job.sizes[0] = job.axes = 1;
+    job.unit = 4;
+    job.to_dense = true;
+    if (by_kernel)
+        launch(Kernels::load(*cuda, Kernels::gather, attempt), 1, job, stream.get(), attempt);
+    else driver().copy_on_device.checked(attempt, job.dense, job.strided, 4, stream.get());
     mapping->end(stream.get());
 
-    scope.bind_buffer(gl::copy_read_buffer, buffer.get());
+    copy_bytes(api, name, relay.get(), sizeof words);
+    GLScope scope{api};
+    scope.bind_buffer(gl::copy_read_buffer, relay.get());
     const void* second = api.map_buffer_range(gl::copy_read_buffer, 4, 4, gl::map_read_bit);
     const bool arrived = second != nullptr && std::memcmp(second, words, 4) == 0;
     if (second != nullptr) api.unmap_buffer(gl::copy_read_buffer);
@@ -37,6 +47,23 @@ inline void try_round_trip(Fallback fallback) {
         fail(Reason::cuda_failure, attempt,
              "GL did not see what CUDA wrote. Check that the GL and CUDA libraries come from one "
              "driver version.");
+}
+
+inline void try_registered_buffer(Fallback fallback, bool by_kernel) {
+    const GLName buffer =
+        make_buffer(ShareGroup::current({"make a round trip"}).gl(), 8, nullptr, gl::dynamic_copy);
+    try_round_trip(
+        register_object({buffer.get(), gl::buffer},
+                        {element_of<unsigned>(), Access::read_write, fallback, Workarounds::all}),
+        by_kernel);
+}
+
+inline void try_shared_buffer() {
+    const Attempt attempt{"make a shared buffer"};
+    const Placement placement = place(Fallback::never, attempt);
+    try_round_trip(share_buffer(placement, SharedMemory::allocate(placement.cuda, 8, attempt),
+                                element_of<unsigned>(), Access::read_write, attempt),
+                   false);
 }
 
 GLCUDA_API void diagnose_into(Diagnosis& found) {
@@ -69,14 +96,23 @@ GLCUDA_API void diagnose_into(Diagnosis& found) {
     if (!has_cuda || !has_gl) return;
 
     if (const auto on = GLDevice::query(); on.is(on.device)) found.gl_device = on.device;
-    found.round_trip = "failed";
-    if (succeeds([] { try_round_trip(Fallback::never); })) {
-        found.round_trip = "passed with no copy";
-        found.verdict = Diagnosis::Verdict::zero_copy;
-    } else if (succeeds([] { try_round_trip(Fallback::always); })) {
+    GLScope scope{ShareGroup::current({"examine GL"}).gl()};
+    scope.silence_debug_output();
+    if (succeeds([] { try_registered_buffer(Fallback::never, false); })) {
+        const bool shares = succeeds([] { try_shared_buffer(); });
+        found.round_trip = shares ? "passed with no copy"
+                                  : "passed with no copy for GL's memory, and failed for CUDA's";
+        found.verdict = shares ? Diagnosis::Verdict::zero_copy : Diagnosis::Verdict::fallback_only;
+    } else if (succeeds([] { try_registered_buffer(Fallback::always, false); })) {
         found.round_trip = "passed through host memory";
         found.verdict = Diagnosis::Verdict::fallback_only;
+    } else {
+        found.round_trip = "failed";
+        return;
     }
+    if (succeeds([] { try_registered_buffer(Fallback::if_needed, /*by_kernel=*/true); })) return;
+    found.round_trip += "; copy's kernel failed";
+    found.verdict = Diagnosis::Verdict::unusable;
 }
 
 GLCUDA_END_API

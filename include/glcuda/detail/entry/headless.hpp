@@ -12,6 +12,7 @@ inline const HeadlessEGL& require_headless(const HeadlessPtr& context, const Att
     if (!context)
         fail(Reason::no_gl_context, attempt,
              "this HeadlessContext was moved from. Use the one it was moved to.");
+    context->require_alive(attempt);
     return *context;
 }
 

@@ -74,6 +74,7 @@
     X(get_tex_level, GetTexLevelParameteriv, void, U, int, U, int*)                                \
     X(get_named_tex_level, GetTextureLevelParameteriv, void, U, int, U, int*)                      \
     X(tex_storage_2d, TexStorage2D, void, U, int, U, int, int)                                     \
+    X(tex_sub_image_1d, TexSubImage1D, void, U, int, int, int, U, U, const void*)                  \
     X(tex_sub_image_2d, TexSubImage2D, void, U, int, int, int, int, int, U, U, const void*)        \
     X(tex_sub_image_3d, TexSubImage3D, void, U, int, int, int, int, int, int, int, U, U,           \
       const void*)                                                                                 \
@@ -86,6 +87,7 @@
     X(delete_framebuffers, DeleteFramebuffers, void, int, const U*)                                \
     X(bind_framebuffer, BindFramebuffer, void, U, U)                                               \
     X(attach_texture, FramebufferTexture2D, void, U, U, U, U, int)                                 \
+    X(attach_1d, FramebufferTexture1D, void, U, U, U, U, int)                                      \
     X(attach_layer, FramebufferTextureLayer, void, U, U, U, int, int)                              \
     X(attach_renderbuffer, FramebufferRenderbuffer, void, U, U, U, U)                              \
     X(check_framebuffer, CheckFramebufferStatus, U, U)                                             \
@@ -179,7 +181,8 @@ struct GL {
         };
         has_dsa = at_least(45, 99) || has("ARB_direct_state_access");
         has_labels = at_least(43, 32) || (!es && has("KHR_debug"));
-        has_storage_flags = at_least(44, 99) || has("ARB_buffer_storage");
+        has_storage_flags =
+            at_least(44, 99) || has("ARB_buffer_storage") || has("EXT_buffer_storage");
         has_texture_storage = at_least(42, 30) || has("ARB_texture_storage");
         has_barrier = at_least(42, 31) || has("ARB_shader_image_load_store");
         has_compute = at_least(43, 31) || (has_barrier && has("ARB_compute_shader") &&

@@ -24,7 +24,8 @@ constexpr unsigned max_texture_units = 0x8B4D, max_image_units = 0x8F38,
 constexpr unsigned texture_2d = 0x0DE1, texture_3d = 0x806F, texture_rectangle = 0x84F5,
                    texture_cube_map = 0x8513, texture_cube_map_positive_x = 0x8515,
                    texture_2d_array = 0x8C1A, texture_2d_multisample = 0x9100,
-                   texture_2d_multisample_array = 0x9102;
+                   texture_2d_multisample_array = 0x9102, texture_1d = 0x0DE0,
+                   texture_1d_array = 0x8C18, texture_cube_map_array = 0x9009;
 constexpr unsigned copy_read_buffer = 0x8F36, copy_write_buffer = 0x8F37,
                    pixel_pack_buffer = 0x88EB, pixel_pack_buffer_binding = 0x88ED,
                    pixel_unpack_buffer = 0x88EC, pixel_unpack_buffer_binding = 0x88EF;
@@ -49,7 +50,7 @@ constexpr unsigned buffer_size = 0x8764, buffer_usage = 0x8765, buffer_storage_f
                    static_read = 0x88E5, dynamic_read = 0x88E9, read_write = 0x88BA;
 constexpr unsigned buffer_mapped = 0x88BC, buffer_access_flags = 0x911F,
                    buffer_map_pointer = 0x88BD, map_persistent_bit = 0x0040,
-                   client_storage_bit = 0x0200;
+                   client_storage_bit = 0x0200, sparse_storage_bit = 0x0400;
 constexpr unsigned dedicated_memory_object = 0x9581;
 constexpr unsigned handle_type_opaque_fd = 0x9586, handle_type_opaque_win32 = 0x9587;
 
@@ -70,10 +71,15 @@ constexpr unsigned linear_mipmap_linear = 0x2703, texture_immutable_levels = 0x8
 constexpr unsigned renderbuffer_width = 0x8D42, renderbuffer_height = 0x8D43,
                    renderbuffer_internal_format = 0x8D44, renderbuffer_samples = 0x8CAB,
                    renderbuffer_red_size = 0x8D50;
-constexpr unsigned red = 0x1903, depth_component = 0x1902, float_type = 0x1406, r8 = 0x8229,
-                   unsigned_byte = 0x1401, unpack_skip_rows = 0x0CF3, unpack_skip_pixels = 0x0CF4;
+constexpr unsigned red = 0x1903, luminance = 0x1909, depth_component = 0x1902, float_type = 0x1406,
+                   r8 = 0x8229, unsigned_byte = 0x1401, unpack_skip_rows = 0x0CF3,
+                   unpack_skip_pixels = 0x0CF4;
 
-constexpr unsigned rgb565 = 0x8D62, rgb9_e5 = 0x8C3D;
+constexpr unsigned texture_alpha_size = 0x805F, texture_luminance_size = 0x8060,
+                   texture_intensity_size = 0x8061, stencil_index = 0x1901;
+constexpr unsigned texture_sparse = 0x91A6, texture_compressed = 0x86A1,
+                   depth_texture_mode = 0x884B;
+constexpr unsigned stencil_index8 = 0x8D48, rgb565 = 0x8D62, rgb9_e5 = 0x8C3D;
 
 // Framebuffers.
 constexpr unsigned color_attachment0 = 0x8CE0, depth_attachment = 0x8D00, color_buffer_bit = 0x4000,
@@ -111,9 +117,9 @@ inline constexpr Target targets[] = {
     {texture_2d_array, 0x8C1D, "GL_TEXTURE_2D_ARRAY"},
     {texture_2d_multisample, 0x9104, "GL_TEXTURE_2D_MULTISAMPLE"},
     {texture_2d_multisample_array, 0x9105, "GL_TEXTURE_2D_MULTISAMPLE_ARRAY"},
-    {0x0DE0, 0, "GL_TEXTURE_1D"},
-    {0x8C18, 0, "GL_TEXTURE_1D_ARRAY"},
-    {0x9009, 0, "GL_TEXTURE_CUBE_MAP_ARRAY"},
+    {texture_1d, 0x8068, "GL_TEXTURE_1D"},
+    {texture_1d_array, 0x8C1C, "GL_TEXTURE_1D_ARRAY"},
+    {texture_cube_map_array, 0x900A, "GL_TEXTURE_CUBE_MAP_ARRAY"},
     {0x8C2A, 0, "GL_TEXTURE_BUFFER"},
 };
 
@@ -160,7 +166,13 @@ inline bool is_multisample(unsigned target) noexcept {
 /// Whether GL's calls take a z for it.
 inline bool has_depth(unsigned target) noexcept {
     return target == gl::texture_3d || target == gl::texture_2d_array ||
-           target == gl::texture_2d_multisample_array;
+           target == gl::texture_2d_multisample_array || target == gl::texture_cube_map_array;
+}
+
+/// CUDA cannot register these, and glcuda's shader does not know them.
+inline bool takes_pixel_transfers(unsigned target) noexcept {
+    return target == gl::texture_1d || target == gl::texture_1d_array ||
+           target == gl::texture_cube_map_array;
 }
 
 /// The target that names one 2D image of a texture.

@@ -29,6 +29,9 @@ struct EGL {
     unsigned (*device_attribute)(void*, int, std::intptr_t*) = nullptr;
     unsigned (*device_binary)(void*, int, int, void*, int*) = nullptr;
 
+    void* (*create_sync)(void*, unsigned, const int*) = nullptr;
+    unsigned (*sync_attribute)(void*, void*, int, int*) = nullptr;
+
     EGL() {
 #ifdef _WIN32
         fail(Reason::no_driver, {"start EGL"},
@@ -53,6 +56,8 @@ struct EGL {
         find(query_devices, "eglQueryDevicesEXT");
         find(device_string, "eglQueryDeviceStringEXT");
         find(device_attribute, "eglQueryDeviceAttribEXT");
+        find(create_sync, "eglCreateSyncKHR");
+        find(sync_attribute, "eglGetSyncAttribKHR");
         find(device_binary, "eglQueryDeviceBinaryEXT");
     }
 

@@ -112,9 +112,10 @@ struct FormatInfo {
     /// How its values travel. CUDA pads RGB to four channels, and GLES takes it only as three.
     [[nodiscard]] Texels transferred(bool pad = true) const noexcept {
         const Layout& as = layouts[pad && layout == rgb ? rgba : layout];
-        const unsigned pixel_format = is_depth()  ? gl::depth_component
-                                      : integer() ? as.integer_pixel_format
-                                                  : as.pixel_format;
+        const unsigned pixel_format = is_depth()                        ? gl::depth_component
+                                      : gl_format == gl::stencil_index8 ? gl::stencil_index
+                                      : integer()                       ? as.integer_pixel_format
+                                                                        : as.pixel_format;
         Texels texels;
         texels.type = type;
         texels.normalized = normalized;
@@ -154,6 +155,8 @@ inline FormatInfo describe_format(unsigned gl_format) noexcept {
         {0x84F9, r, T::float32, false, F::depth_stencil, "DEPTH_STENCIL", 0x88F0},
         {0x88F0, r, T::float32, false, F::depth_stencil, "DEPTH24_STENCIL8"},
         {0x8CAD, r, T::float32, false, F::depth_stencil, "DEPTH32F_STENCIL8"},
+        {0x8DAB, r, T::float32, false, F::depth, "DEPTH_COMPONENT32F_NV"},
+        {0x8DAC, r, T::float32, false, F::depth_stencil, "DEPTH32F_STENCIL8_NV"},
         {0x8D48, r, T::uint8, false, F::opaque, "STENCIL_INDEX8"},
         {0x8C3A, rgb, T::float32, false, F::packed, "R11F_G11F_B10F", 0, 0x8C3B, 4},
         {0x8C3D, rgb, T::float32, false, F::packed, "RGB9_E5", 0, 0x8C3E, 4},
@@ -189,7 +192,7 @@ inline Format public_format(const FormatInfo& info) noexcept {
 inline std::string text_of(const FormatInfo& info) {
     if (info.special_name != nullptr) return text("GL_", info.special_name);
     if (info.group == FormatInfo::opaque)
-        return text("the compressed or unknown format ", Hex{info.gl_format});
+        return text("the compressed or uncommon format ", Hex{info.gl_format});
     const std::string sized =
         text("GL_", layouts[info.layout].name, channel_types[info.column()].suffix);
     return info.group == FormatInfo::unsized ? text("an unsized format stored as ", sized) : sized;

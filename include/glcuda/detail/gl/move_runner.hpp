@@ -24,22 +24,16 @@ public:
         scope_.keep_indexed_buffer(gl::shader_storage_buffer, storage_binding_);
     }
 
-    /// A null side is `pixels`.
-    void run(unsigned program, const ImageBox* from, const ImageBox* to, const Pixels& pixels) {
+    /// A null side is `pixels`. Returns false, having moved nothing, if a texture has state that is
+    /// in the way and cannot be changed.
+    bool run(unsigned program, const ImageBox* from, const ImageBox* to, const Pixels& pixels) {
         GLScope scope{gl_};
         if (to != nullptr) {
-            scope.make_complete(to->object, to->format().integer(), to->lod() > 0);
+            if (!scope.make_complete(to->object, to->format().integer(), to->lod() > 0))
+                return false;
             bind_target(0, *to);
         }
-        if (from != nullptr) {
-            const unsigned target = from->object.target;
-            scope.bind_image(from->object);
-            scope.bind_sampler(tools_.sampler(gl_, from->lod() > 0));
-            for (unsigned i = 0; i < 4; ++i)
-                scope.tex_parameter(target, gl::texture_swizzle_r + i, gl::red + i);
-            if (from->format().group == FormatInfo::depth_stencil)
-                scope.tex_parameter(target, gl::depth_stencil_texture_mode, gl::depth_component);
-        }
+        if (from != nullptr && !bind_source(scope, *from)) return false;
 
         // A large box goes in bands of rows.
         const ImageBox& either = from != nullptr ? *from : *to;
@@ -64,11 +58,12 @@ public:
                                    band.depth > 1 ? slice : 0};
                 dispatch(program, &job, 1, either.format(), band, to == nullptr);
             }
+        return true;
     }
 
     /// As `run` to a texture, but may put it off until `flush`. A dispatch costs the host more than
     /// a small image does the GPU, so images that are alike share one.
-    void write_later(unsigned program, const ImageBox& to, const Pixels& pixels) {
+    bool write_later(unsigned program, const ImageBox& to, const Pixels& pixels) {
         const Extent size = to.box.extent;
         if (to.object.target != gl::texture_2d ||
             pixels.slice_bytes(size) > reach / move_targets / 2 ||
@@ -82,6 +77,7 @@ public:
             flush();
         waiting_[count_++] = {program, to, pixels};
         if (count_ == move_targets) flush();
+        return true;
     }
 
     void flush() {
@@ -145,6 +141,19 @@ private:
 
     static Vector corner(const Box& box, unsigned y, unsigned z, unsigned lod = 0) noexcept {
         return {as_int(box.x), as_int(box.y + y), as_int(box.z + z), as_int(lod)};
+    }
+
+    /// A sampler object overrides most of a texture's state. This sets the rest.
+    bool bind_source(GLScope& scope, const ImageBox& from) {
+        const unsigned target = from.object.target;
+        scope.bind_image(from.object);
+        scope.bind_sampler(tools_.sampler(gl_, from.lod() > 0));
+        for (unsigned i = 0; i < 4; ++i)
+            if (!scope.tex_parameter(target, gl::texture_swizzle_r + i, gl::red + i)) return false;
+        if (!from.format().is_depth()) return true;
+        return (!gl_.is_compatibility() ||
+                scope.tex_parameter(target, gl::depth_texture_mode, gl::luminance)) &&
+               scope.tex_parameter(target, gl::depth_stencil_texture_mode, gl::depth_component);
     }
 
     /// `back` counts down from the last image unit.

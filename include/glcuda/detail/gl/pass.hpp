@@ -38,9 +38,9 @@ public:
     /// Does all that could refuse a `write`, without writing.
     void prepare_write(const ImageBox& image, const Attempt& attempt) {
         const FormatInfo& format = image.format();
-        if (format.group == FormatInfo::opaque)
+        if (image.storage->is_compressed || format.gl_format == gl::stencil_index8)
             fail(Reason::unsupported_format, attempt, "its format is ", format,
-                 ", which can only be read. Use an uncompressed texture.");
+                 ", which can only be read. Use an uncompressed colour or depth format.");
         gl_.require(!gl_.es || (image.storage->samples == 0 &&
                                 (!format.is_depth() || format.gl_format == 0x8CAC)),
                     "desktop GL", attempt);
@@ -63,13 +63,14 @@ public:
     void read(const ImageBox& image, const Pixels& to, const Attempt& attempt) {
         for_each_readable(image, attempt, [&](const ImageBox& source, unsigned z) {
             const Pixels part = to.slice(image.box.extent, z);
-            if (const unsigned program = reader(source, 0))
-                return shaders_->run(program, &source, nullptr, part);
+            const unsigned program = reader(source, 0);
+            if (program != 0 && shaders_->run(program, &source, nullptr, part)) return;
             const bool whole =
                 source.storage->skipped_layers == 0 &&
                 source.box.extent == source.storage->stacked_extent(source.box.level) &&
                 (source.storage->layers > 1 || !has_depth(source.object.target));
-            read_pixels(gl_, source.object, source.format(), source.box, whole, part);
+            if (source.storage->is_compressed && !whole) read_from_whole_level(source, part);
+            else read_pixels(gl_, source.object, source.format(), source.box, whole, part);
         });
     }
 
@@ -78,13 +79,15 @@ public:
         const bool same_values =
             image.format().transferred().normalized == texture.format().normalized &&
             !image.format().ten_bit();
-        if (!gl_.es && same_values &&
-            reader({{0, gl::texture_2d}, image.storage, {}}, gl::texture_2d) != 0)
-            return for_each_readable(image, attempt, [&](const ImageBox& source, unsigned z) {
+        bool done = !gl_.es && same_values && shaders_;
+        if (done)
+            for_each_readable(image, attempt, [&](const ImageBox& source, unsigned z) {
                 ImageBox target = texture;
                 target.box.z += z;
-                shaders_->run(reader(source, texture.object.target), &source, &target, {});
+                const unsigned program = reader(source, texture.object.target);
+                done = done && program != 0 && shaders_->run(program, &source, &target, {});
             });
+        if (done) return;
         Pixels pixels{image.format().transferred(), 1, 0};
         const GLName buffer =
             make_buffer(gl_, pixels.slice_bytes(image.box.extent) * image.box.extent.depth, nullptr,
@@ -101,8 +104,9 @@ public:
     void finish(const Attempt& attempt) {
         if (shaders_) shaders_->flush();
         gl_.barrier();
-        trap_.check(attempt, "It could not move the texels: a bindless handle locks a texture, and "
-                             "without compute shaders the format must be renderable.");
+        trap_.check(attempt, shaders_ ? "It refused to move texels of this format."
+                                      : "It refused to move the texels. Without compute shaders, "
+                                        "the format must be renderable.");
     }
 
 private:
@@ -143,6 +147,26 @@ private:
         }
     }
 
+    /// GL reads back a compressed texture only in whole blocks.
+    void read_from_whole_level(const ImageBox& source, const Pixels& to) const {
+        const Box& box = source.box;
+        const Box level{box.level, 0, 0, 0, source.storage->stacked_extent(box.level)};
+        const std::size_t pitch = buffer_pitch(to.texels, level.extent), row = to.pitch(box.extent);
+        const GLName all = make_buffer(gl_, pitch * level.extent.height * level.extent.depth,
+                                       nullptr, gl::dynamic_copy);
+        read_pixels(gl_, source.object, source.format(), level, true, {to.texels, all.get(), 0});
+        GLScope scope{gl_};
+        scope.bind_buffer(gl::copy_read_buffer, all.get());
+        scope.bind_buffer(gl::copy_write_buffer, to.buffer);
+        for (std::size_t z = 0; z < box.extent.depth; ++z)
+            for (std::size_t y = 0; y < box.extent.height; ++y)
+                gl_.copy_buffer_sub_data(
+                    gl::copy_read_buffer, gl::copy_write_buffer,
+                    as_size(((box.z + z) * level.extent.height + box.y + y) * pitch +
+                            box.x * to.texels.size()),
+                    as_size(to.address + (z * box.extent.height + y) * row), as_size(row));
+    }
+
     unsigned reader(const ImageBox& source, unsigned to) {
         const bool as_stored = source.format().group != FormatInfo::srgb || gl_.has_srgb_decode;
         return shaders_ && as_stored
@@ -155,9 +179,10 @@ private:
             shaders_ && !gl_.es && texture.format().storable()
                 ? tools_.program(gl_, texture.format(), 0, texture.object.target)
                 : 0;
-        if (program == 0) write_pixels(gl_, texture.object, texture.box, from);
-        else if (can_wait) shaders_->write_later(program, texture, from);
-        else shaders_->run(program, nullptr, &texture, from);
+        const bool done =
+            program != 0 && (can_wait ? shaders_->write_later(program, texture, from)
+                                      : shaders_->run(program, nullptr, &texture, from));
+        if (!done) write_pixels(gl_, texture.object, texture.box, from);
     }
 
     const GL& gl_;

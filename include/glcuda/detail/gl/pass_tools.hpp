@@ -14,10 +14,11 @@ public:
     /// 0 if this GL does not compile it.
     unsigned program(const GL& api, const FormatInfo& format, unsigned from, unsigned to,
                      unsigned targets = 1) {
+        if (takes_pixel_transfers(from) || takes_pixel_transfers(to)) return 0;
         const Texels texels = format.transferred();
         const auto [entry, added] =
             programs_.try_emplace({from, to, texels.pixel_format, texels.pixel_type,
-                                   texels.normalized ? 1U : 0U, targets});
+                                   2 * format.layout + (texels.normalized ? 1U : 0U), targets});
         if (!added) return entry->second.get();
         const std::string definitions = move_shader_definitions(api, format, from, to, targets);
         const char* parts[] = {definitions.c_str(), move_shader};

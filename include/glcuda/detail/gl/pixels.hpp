@@ -62,7 +62,9 @@ inline void attach(const GL& api, unsigned binding, unsigned point, const GLObje
                    unsigned level = 0, unsigned z = 0) noexcept {
     if (image.target == gl::renderbuffer)
         api.attach_renderbuffer(binding, point, gl::renderbuffer, image.name);
-    else if (has_depth(image.target))
+    else if (image.target == gl::texture_1d)
+        api.attach_1d(binding, point, image.target, image.name, as_int(level));
+    else if (has_depth(image.target) || image.target == gl::texture_1d_array)
         api.attach_layer(binding, point, image.name, as_int(level), as_int(z));
     else
         api.attach_texture(binding, point, face_target(image.target, z), image.name, as_int(level));
@@ -93,7 +95,9 @@ public:
 private:
     void choose_window_buffer(const GL& api, unsigned binding) {
         scope_.bind_framebuffer(gl::draw_framebuffer, 0);
-        const unsigned buffer = window_color_buffer(api);
+        // NVIDIA's EGL says that a pbuffer is single-buffered, and then has only GL_BACK for it.
+        const bool is_egl_surface = api.system.is_egl && api.nvidia;
+        const unsigned buffer = is_egl_surface ? gl::back : window_color_buffer(api);
         if (binding == gl::read_framebuffer) {
             scope_.on_exit(
                 [old = api.name(gl::read_buffer)](const GL& gl) { gl.read_buffer(old); });
@@ -159,7 +163,12 @@ inline void write_pixels(const GL& api, const GLObject& texture, const Box& box,
     const unsigned format = from.texels.pixel_format, type = from.texels.pixel_type;
     for (unsigned i = 0; i < box.extent.depth; ++i) {
         const void* slice = from.slice(box.extent, i).pointer();
-        if (has_depth(texture.target))
+        if (texture.target == gl::texture_1d)
+            api.tex_sub_image_1d(texture.target, level, x, width, format, type, slice);
+        else if (texture.target == gl::texture_1d_array)
+            api.tex_sub_image_2d(texture.target, level, x, as_int(box.z + i), width, 1, format,
+                                 type, slice);
+        else if (has_depth(texture.target))
             api.tex_sub_image_3d(texture.target, level, x, y, as_int(box.z + i), width, height, 1,
                                  format, type, slice);
         else
@@ -178,14 +187,18 @@ inline void read_pixels(const GL& api, const GLObject& image, const FormatInfo& 
     const int level = as_int(box.level), x = as_int(box.x), y = as_int(box.y);
     const int width = as_int(box.extent.width), height = as_int(box.extent.height);
     const unsigned order = to.texels.pixel_format, type = to.texels.pixel_type;
+    const bool rows_are_layers = image.target == gl::texture_1d_array;
+    const bool is_one_call = has_depth(image.target) || rows_are_layers; // To glGetTexImage.
     for (unsigned i = 0; i < box.extent.depth; ++i) {
         void* slice = to.slice(box.extent, i).pointer();
-        if (is_texture && whole && (!has_depth(image.target) || !api.has_sub_image_reads)) {
-            if (i == 0 || !has_depth(image.target))
+        const int z = as_int(box.z + i);
+        if (is_texture && whole && (!is_one_call || !api.has_sub_image_reads)) {
+            if (i == 0 || !is_one_call)
                 api.get_tex_image(face_target(image.target, box.z + i), level, order, type, slice);
         } else if (is_texture && api.has_sub_image_reads) {
-            api.get_tex_sub_image(image.name, level, x, y, as_int(box.z + i), width, height, 1,
-                                  order, type, INT32_MAX, slice);
+            api.get_tex_sub_image(image.name, level, x, rows_are_layers ? z : y,
+                                  rows_are_layers ? 0 : z, width, height, 1, order, type, INT32_MAX,
+                                  slice);
         } else {
             const BoundSlice source{api, gl::read_framebuffer, image, format, box.level, box.z + i};
             api.read_pixels(x, y, width, height, order, type, slice);

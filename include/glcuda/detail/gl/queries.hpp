@@ -142,11 +142,23 @@ public:
         const Extent extent = storage.stacked_extent(level);
         for (unsigned face = 0; face < (texture_.target == gl::texture_cube_map ? 6U : 1U); ++face)
             if (get(gl::texture_width, level, face) != extent.width ||
-                get(gl::texture_height, level, face) != extent.height ||
+                get(gl::texture_height, level, face) !=
+                    (texture_.target == gl::texture_1d_array ? extent.depth : extent.height) ||
                 (has_depth(texture_.target) && get(gl::texture_depth, level) != extent.depth) ||
                 get(gl::texture_internal_format, level, face) != storage.format.gl_format)
                 return false;
         return true;
+    }
+
+    /// For a format that is not in glcuda's tables, whose values travel as floats.
+    void describe_uncommon_format(Storage& storage) const noexcept {
+        const auto has = [&](unsigned name) { return get(name, storage.first_level) != 0; };
+        storage.is_compressed = has(gl::texture_compressed);
+        if (!gl_.is_compatibility() || has(gl::texture_red_size)) return;
+        if (has(gl::texture_luminance_size))
+            storage.format.layout = has(gl::texture_alpha_size) ? luminance_alpha : luminance;
+        else if (has(gl::texture_intensity_size)) storage.format.layout = intensity;
+        else if (has(gl::texture_alpha_size)) storage.format.layout = alpha;
     }
 
     /// How many levels, from the base level, GL itself could sample.
@@ -184,6 +196,9 @@ inline Storage query_texture(const GL& api, const GLObject& texture, const Attem
     bool filled = storage.base_extent.width > 0 && storage.base_extent.height > 0;
     if (filled) {
         storage.format = describe_format(query.get(gl::texture_internal_format, base));
+        if (storage.format.group == FormatInfo::opaque) query.describe_uncommon_format(storage);
+        if (target == gl::texture_1d_array)
+            storage.layers = std::exchange(storage.base_extent.height, 1);
         if (has_depth(target))
             (target == gl::texture_3d ? storage.base_extent.depth : storage.layers) =
                 query.get(gl::texture_depth, base);
@@ -205,6 +220,22 @@ inline Storage query_texture(const GL& api, const GLObject& texture, const Attem
                                                query.get(gl::texture_view_min_layer) != 0));
     if (mipmapped) storage.levels = query.count_levels(storage);
     return storage;
+}
+
+/// Says so if a texture is sparse or has a bindless handle. Otherwise null.
+inline const char* unusual_kind(const GL& api, const GLObject& texture) {
+    if (!api.reports_errors()) return nullptr;
+    const GLErrorTrap trap{api};
+    GLScope scope{api};
+    scope.bind_image(texture);
+    int sparse = 0, filter = 0;
+    api.get_tex(texture.target, gl::texture_sparse, &sparse);
+    if (sparse != 0) return "is sparse";
+    api.get_tex(texture.target, gl::texture_mag_filter, &filter);
+    const bool can_change =
+        scope.tex_parameter(texture.target, gl::texture_mag_filter,
+                            filter == as_int(gl::linear) ? gl::nearest : gl::linear);
+    return can_change ? nullptr : "has a bindless handle";
 }
 
 /// The object must exist, and not be the window's.

@@ -31,6 +31,7 @@ inline void release_cuda_sides(const ShareGroup* current) noexcept {
 /// Releases all that the current context can, if it is in `group`. Returns how many resources.
 inline std::size_t release_all(ShareGroup& group) noexcept {
     if (process().exiting || !group.is_current()) return 0;
+    group.note_current_context();
     GLScope scope{group.gl()};
     scope.silence_debug_output();
     release_cuda_sides(&group);

@@ -115,22 +115,28 @@ public:
         });
     }
 
-    /// Of the texture that is bound to `target` from now until the end of the scope.
-    void tex_parameter(unsigned target, unsigned name, unsigned value) {
-        int old = 0;
+    /// Of the texture that is bound to `target` from now until the end of the scope. Returns false
+    /// if GL refuses, as it does for a texture with a bindless handle. The caller has a
+    /// GLErrorTrap.
+    bool tex_parameter(unsigned target, unsigned name, unsigned value) {
+        int old = 0, now = 0;
         gl_.get_tex(target, name, &old);
-        if (old == as_int(value)) return;
-        on_exit([=](const GL& api) { api.tex_parameter(target, name, old); });
+        if (old == as_int(value)) return true;
         gl_.tex_parameter(target, name, as_int(value));
+        gl_.get_tex(target, name, &now);
+        if (now != old) on_exit([=](const GL& api) { api.tex_parameter(target, name, old); });
+        else gl_.get_error();
+        return now != old;
     }
 
-    /// Stores and image copies fail on a texture that its filters leave incomplete.
-    void make_complete(const GLObject& texture, bool integer, bool past_base_level) {
-        if (is_complete(gl_, texture, integer, past_base_level)) return;
+    /// Stores and image copies fail on a texture that its filters leave incomplete. Returns false
+    /// if the filters cannot be changed.
+    bool make_complete(const GLObject& texture, bool integer, bool past_base_level) {
+        if (is_complete(gl_, texture, integer, past_base_level)) return true;
         bind_image(texture);
-        tex_parameter(texture.target, gl::texture_min_filter,
-                      past_base_level ? gl::nearest_mipmap_nearest : gl::nearest);
-        if (integer) tex_parameter(texture.target, gl::texture_mag_filter, gl::nearest);
+        return tex_parameter(texture.target, gl::texture_min_filter,
+                             past_base_level ? gl::nearest_mipmap_nearest : gl::nearest) &&
+               (!integer || tex_parameter(texture.target, gl::texture_mag_filter, gl::nearest));
     }
 
     void disable(unsigned capability) {

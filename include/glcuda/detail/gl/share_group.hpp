@@ -15,9 +15,16 @@ inline void require_gl_context(const Attempt& attempt) {
     if (!has_gl_context())
         fail(Reason::no_gl_context, attempt,
              "no GL context is current on this thread. Make the object's context current, or one "
-             "that shares with it.",
-             spelled("", " PyTorch runs backward() on a thread of its own, unless you call "
-                         "torch.autograd.set_multithreading_enabled(False)."));
+             "that shares with it.");
+}
+
+/// A robust context that a GPU reset has hit answers no query. Asking that way leaves its error and
+/// its reset status for the application.
+inline void require_not_lost(const GL& api, const Attempt& attempt) {
+    if (api.integer(gl::max_texture_size) == 0)
+        fail(Reason::gl_failure, attempt,
+             "the current GL context answers no query, as after GL_CONTEXT_LOST. Make a new "
+             "context, and new objects and resources in it.");
 }
 
 /// The contexts that share one set of GL objects.
@@ -62,9 +69,17 @@ public:
     void require_current(const Attempt& attempt) const {
         if (is_current()) return;
         require_gl_context(attempt);
+        if (can_call_gl()) require_not_lost(functions_.first(), attempt);
         fail(Reason::wrong_gl_context, attempt,
              "the current GL context does not share objects with the one it was made in. Make that "
              "context current, or one that shares with it.");
+    }
+
+    /// Call this with one of its contexts current. Returns whether glcuda has met any other.
+    bool note_current_context() noexcept {
+        if (functions_.first().system.current_context() != first_context_)
+            has_other_contexts_ = true;
+        return has_other_contexts_;
     }
 
     /// The group's objects that were dropped where they could not be destroyed.
@@ -90,6 +105,7 @@ private:
         if (ShareGroup* raced = find()) return *raced;
 
         GL first{WindowSystem::current()};
+        require_not_lost(first, attempt);
         first.require(first.at_least(33, 30), "GL 3.3 or GLES 3.0", attempt);
         auto* group = new ShareGroup{std::move(first)};
         if (newest() == nullptr) {
@@ -110,6 +126,8 @@ private:
     }
 
     FunctionTables functions_;
+    const void* first_context_ = functions_.first().system.current_context();
+    std::atomic<bool> has_other_contexts_{false};
     unsigned marker_ = 0;
     std::string marker_text_;
     ShareGroup* older_ = nullptr;

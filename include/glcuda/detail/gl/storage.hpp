@@ -15,6 +15,7 @@ struct Storage {
     unsigned layers = 1; ///< Of an array; 6 for a cube map.
     unsigned first_level = 0, levels = 1;
     unsigned samples = 0;
+    bool is_compressed = false;
 
     /// For a framebuffer's attachment: how far it starts from the texture's base level and layer 0.
     unsigned skipped_levels = 0, skipped_layers = 0;

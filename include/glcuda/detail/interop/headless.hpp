@@ -1,7 +1,7 @@
 // GL contexts with no window, on the GPU that CUDA uses.
 #pragma once
 
-#include <glcuda/detail/gl/egl.hpp>
+#include <glcuda/detail/gl/display_life.hpp>
 #include <glcuda/detail/interop/placement.hpp>
 #include <glcuda/gl_profile.hpp>
 
@@ -55,7 +55,8 @@ inline void* default_display() {
 /// Owns an EGL context that has no surface.
 class HeadlessEGL : Immovable {
 public:
-    HeadlessEGL(void* on, GLProfile kind, void* shared) : display{on}, profile{kind} {
+    HeadlessEGL(void* on, GLProfile kind, void* shared)
+        : display{on}, profile{kind}, life_{DisplayLife::of(on)} {
         static constexpr int major_version = 0x3098, minor_version = 0x30FB, profile_mask = 0x30FD;
         const bool es = profile == GLProfile::es;
         const int last_attribute = es ? EGL::none : profile_mask;
@@ -79,9 +80,17 @@ public:
         const DriverUse use;
         if (process().exiting) return; // EGL may have shut down.
         report_failure_of([this] {
+            if (life_.has_ended()) return; // The handle may be another context's by now.
             release();
             egl().destroy_context(display, context_);
         });
+    }
+
+    void require_alive(const Attempt& attempt) const {
+        if (life_.has_ended())
+            fail(Reason::no_gl_context, attempt,
+                 "some library in this process has called eglTerminate, which destroyed this "
+                 "context. Make a new context.");
     }
 
     void make_current(const Attempt& attempt) const {
@@ -94,7 +103,7 @@ public:
     }
 
     void release() const {
-        if (process().forked || egl().current_context() != context_) return;
+        if (process().forked || egl().current_context() != context_ || life_.has_ended()) return;
         release_in_current_context();
         bind_api();
         egl().make_current(display, nullptr, nullptr, nullptr);
@@ -112,6 +121,7 @@ private:
         egl().bind_api(profile == GLProfile::es ? EGL::opengl_es_api : EGL::opengl_api);
     }
 
+    const DisplayLife& life_;
     void* context_ = nullptr;
 };
 

@@ -6,6 +6,8 @@
 
 GLCUDA_BEGIN_DETAIL
 
+struct Block;
+
 /// CUDA's side of an image: its arrays, and the surface and texture objects on them.
 /// Every member that takes an Attempt is called with the CUDA context current.
 class ImageArrays : Immovable {
@@ -13,6 +15,9 @@ public:
     ImageArrays(ContextPtr context, const GLObject& image, const Storage& shape)
         : cuda{std::move(context)}, object{image}, storage{shape} {}
     virtual ~ImageArrays() = default;
+
+    /// The pool's memory that the arrays lie on, if GL could put a texture on it too.
+    [[nodiscard]] virtual std::shared_ptr<Block> shareable_block() const { return nullptr; }
 
     /// Every level and layer, and one layer or face of one level.
     virtual CUmipmappedArray mipmap(const Attempt&) = 0;

@@ -13,6 +13,7 @@ struct LinkSpec {
     Storage storage;
     Access access = Access::read_write;
     Workarounds workarounds = Workarounds::all;
+    bool is_scratch = false; ///< Only glcuda's own GL commands use the object.
 
     /// For the workarounds that cost time, which a resource can do without.
     [[nodiscard]] bool pays_to_work_around(Fault fault) const {
@@ -81,6 +82,9 @@ public:
         return false;
     }
     virtual void note_export() {}
+
+    /// Takes over the GL object, which glcuda made.
+    void own_object(GLName name) noexcept { backing_.name = std::move(name); }
 
     /// For a link that does not reach the texels: keeps what the GL passes work with.
     void keep_scratch(const std::shared_ptr<void>& scratch) noexcept {

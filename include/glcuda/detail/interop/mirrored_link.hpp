@@ -9,8 +9,9 @@ GLCUDA_BEGIN_DETAIL
 /// copies on the GPU.
 class MirroredLink final : public Link {
 public:
-    MirroredLink(const LinkSpec& spec, Backing backing, const Attempt& attempt)
-        : Link{spec, std::move(backing)}, mirror_{register_gl_memory(spec, {}, attempt)} {
+    MirroredLink(const LinkSpec& spec, Backing backing, std::unique_ptr<Link> mirror,
+                 const Attempt& attempt)
+        : Link{spec, std::move(backing)}, mirror_{std::move(mirror)} {
         if (is_buffer() && spec.access == Access::read_write)
             last_seen_ = make_handle(cuda(), attempt, driver().mem_alloc, driver().mem_free,
                                      spec.storage.bytes);
@@ -75,5 +76,12 @@ private:
     std::unique_ptr<Link> mirror_;
     bool written_ = false;
 };
+
+/// For CUDA's memory and a GL object that does not lie on it. The caller owns the result.
+inline Link* link_two_copies(const LinkSpec& spec, Backing backing, const Attempt& attempt) {
+    std::unique_ptr<Link> mirror{register_unless_staged(spec, attempt)};
+    if (!mirror) return stage(spec, std::move(backing), attempt);
+    return new MirroredLink{spec, std::move(backing), std::move(mirror), attempt};
+}
 
 GLCUDA_END_DETAIL

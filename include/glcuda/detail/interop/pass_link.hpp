@@ -70,13 +70,13 @@ private:
                              : image.layers > 1          ? gl::texture_2d_array
                                                          : gl::texture_2d;
         const GLErrorTrap trap{api()};
-        Backing backing;
-        backing.name = make_texture(api(), spec.object.target, spec.storage, attempt);
+        GLName texture = make_texture(api(), spec.object.target, spec.storage, attempt);
         trap.check(attempt, text("It refused a stand-in texture. Read parts of the image with ",
                                  copy_name(), ".")
                                 .c_str());
-        spec.object.name = backing.name.get();
-        stand_in_.reset(link_gl_memory(spec, std::move(backing), attempt));
+        spec.object.name = texture.get();
+        stand_in_.reset(link_gl_memory(spec, attempt));
+        stand_in_->own_object(std::move(texture));
         backing_.arrays = stand_in_->arrays();
     }
 

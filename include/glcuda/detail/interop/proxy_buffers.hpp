@@ -1,5 +1,6 @@
 #pragma once
 
+#include <glcuda/detail/base/shared_objects.hpp>
 #include <glcuda/detail/interop/link.hpp>
 
 #include <vector>
@@ -11,6 +12,16 @@ GLCUDA_BEGIN_DETAIL
 /// any number of shared buffers and images. Each open mapping borrows its own.
 class ProxyBuffers final : public GLBound {
 public:
+    /// If the fallback is allowed, this registers a buffer now, so that a refusal comes in time for
+    /// it.
+    static std::shared_ptr<ProxyBuffers> of(const Placement& placement, const Attempt& attempt) {
+        auto proxies = SharedObjects::get<ProxyBuffers>(
+            {SharedObjects::proxy_buffers, key_of(placement.group), placement.cuda->id()},
+            [&] { return own(*placement.group, new ProxyBuffers{placement}); });
+        if (placement.fallback != Fallback::never) proxies->give_back(proxies->borrow(attempt));
+        return proxies;
+    }
+
     explicit ProxyBuffers(Placement placement) : placement_{std::move(placement)} {}
 
     CUgraphicsResource borrow(const Attempt& attempt) {

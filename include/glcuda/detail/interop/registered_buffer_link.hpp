@@ -15,8 +15,7 @@ inline bool maps_to_host_memory(unsigned flags) {
 /// and its uploads in order; docs/architecture.md explains how GL places buffers.
 class RegisteredBufferLink final : public RegisteredLink {
 public:
-    RegisteredBufferLink(const LinkSpec& spec, Backing backing, const Attempt& attempt)
-        : RegisteredLink{spec, std::move(backing)} {
+    RegisteredBufferLink(const LinkSpec& spec, const Attempt& attempt) : RegisteredLink{spec, {}} {
         const GL& gl = api();
         const HostMapping mapping = host_mapping(gl, name());
         if (maps_to_host_memory(spec.storage.buffer_flags) && mapping == HostMapping::persistent)
@@ -28,7 +27,8 @@ public:
         host_address_ = persistent_address(gl);
 
         // The host may write to a persistent buffer at any time, and never touches glcuda's own.
-        const bool steerable = !backing_.name && !is_persistent() && mapping == HostMapping::none;
+        const bool steerable =
+            !spec_.is_scratch && !is_persistent() && mapping == HostMapping::none;
         const std::int64_t usage = buffer_parameter(gl, name(), gl::buffer_usage);
         may_become_slow_ =
             steerable && spec.storage.bytes >= 4 && spec.pays_to_work_around(Fault::slow_read_back);
@@ -161,12 +161,18 @@ private:
             BufferSteering{api()}.write_by_gpu(name());
             result = try_to_register(made);
         }
+        if (result != CUDA_SUCCESS && (spec_.storage.buffer_flags & gl::sparse_storage_bit) != 0)
+            fail(Reason::cuda_failure, attempt,
+                 {"it has sparse storage, which the driver refuses to register. Use an ordinary "
+                  "buffer, or pass ",
+                  fallback_name(), "."},
+                 result);
         if (result != CUDA_SUCCESS) fail_call(driver().register_buffer.name, result, attempt);
         return made;
     }
 
     [[nodiscard]] bool needs_uploads_held() const {
-        return !backing_.name && allows(gl::dynamic_storage_bit) &&
+        return !spec_.is_scratch && allows(gl::dynamic_storage_bit) &&
                works_around(Fault::unordered_upload);
     }
 

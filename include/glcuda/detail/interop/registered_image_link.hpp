@@ -58,8 +58,7 @@ private:
 
 class RegisteredImageLink final : public RegisteredLink {
 public:
-    RegisteredImageLink(const LinkSpec& spec, Backing backing, const Attempt& attempt)
-        : RegisteredLink{spec, std::move(backing)} {
+    RegisteredImageLink(const LinkSpec& spec, const Attempt& attempt) : RegisteredLink{spec, {}} {
         const Driver& cu = driver();
         const GLObject& object = spec.object;
         unsigned flags = access_flags();
@@ -68,12 +67,25 @@ public:
             flags |= CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER;
         if (works_around(Fault::cube_faces) && object.target == gl::texture_cube_map)
             mark_faces_as_written();
-        registration_ = make_handle(cuda(), attempt, cu.register_image, cu.unregister, object.name,
-                                    object.target, flags);
+        CUgraphicsResource made = nullptr;
+        if (const CUresult result = cu.register_image(&made, object.name, object.target, flags);
+            result != CUDA_SUCCESS)
+            fail_to_register(result, attempt);
+        registration_ = {made, {cuda(), &cu.unregister}};
         backing_.arrays = ArraysPtr{new RegisteredArrays{spec, handle()}};
     }
 
 private:
+    [[noreturn]] GLCUDA_COLD void fail_to_register(CUresult result, const Attempt& attempt) const {
+        if (const char* kind =
+                spec_.object.kind() == gl::texture ? unusual_kind(api(), spec_.object) : nullptr)
+            fail(Reason::cuda_failure, attempt,
+                 {"it ", kind, ", and the driver refuses to register it. Use ", copy_name(),
+                  " and a GLImage, or pass ", fallback_name(), "."},
+                 result);
+        fail_call(driver().register_image.name, result, attempt);
+    }
+
     // GL reads back zeros from a face that it believes was never written, whatever CUDA put there.
     void mark_faces_as_written() const {
         const Storage& storage = spec_.storage;

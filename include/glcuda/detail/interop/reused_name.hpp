@@ -52,12 +52,12 @@ inline Sameness compare_texture(const GL& api, const GLObject& texture) {
     const GLErrorTrap trap{api};
     GLScope scope{api};
     scope.bind_image(texture);
-    int before = 0, after = 0;
-    api.get_tex(texture.target, gl::texture_max_level, &before);
-    scope.tex_parameter(texture.target, gl::texture_max_level, static_cast<unsigned>(before ^ 1));
-    api.get_tex(texture.target, gl::texture_max_level, &after);
-    // The new texture may be registered too, by another resource.
-    return after != before ? Sameness::different : Sameness::unknown;
+    int last_level = 0;
+    api.get_tex(texture.target, gl::texture_max_level, &last_level);
+    const bool changed = scope.tex_parameter(texture.target, gl::texture_max_level,
+                                             static_cast<unsigned>(last_level ^ 1));
+    return changed ? Sameness::different
+                   : Sameness::unknown; // Another resource may have registered a new one.
 }
 
 /// Whether `link` still joins the object that has its name, which has the same storage as before.

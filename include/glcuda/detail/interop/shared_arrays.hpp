@@ -12,12 +12,12 @@ class SharedArrays final : public ImageArrays {
 public:
     SharedArrays(const ContextPtr& context, unsigned target, const Storage& shape,
                  const Attempt& attempt)
-        : ImageArrays{context, {0, target}, shape}, block{allocate_block(context,
-                                                                         image_bytes(shape, target),
-                                                                         attempt)},
+        : ImageArrays{context, {0, target}, shape}, block_{allocate_block(
+                                                        context, image_bytes(shape, target),
+                                                        attempt)},
           memory_{SharedObjects::get<External>(
-              {SharedObjects::cuda_import, context->id(), key_of(block->slab.get())},
-              [&] { return std::make_shared<External>(*block, attempt); })},
+              {SharedObjects::cuda_import, context->id(), key_of(block_->slab.get())},
+              [&] { return std::make_shared<External>(*block_, attempt); })},
           levels_{place(0, false, attempt)} {}
 
     ~SharedArrays() override {
@@ -36,7 +36,7 @@ public:
         return level_of(one.get(), level, attempt);
     }
 
-    const std::shared_ptr<Block> block;
+    [[nodiscard]] std::shared_ptr<Block> shareable_block() const override { return block_; }
 
 private:
     /// A slab as CUDA sees memory of other APIs, which is the only way to put an array on it.
@@ -66,7 +66,7 @@ private:
     [[nodiscard]] CudaHandle<CUmipmappedArray> place(std::size_t offset, bool one_layer,
                                                      const Attempt& attempt) const {
         CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC desc{};
-        desc.offset = block->address - block->slab->chunk.address() + offset;
+        desc.offset = block_->address - block_->slab->chunk.address() + offset;
         desc.arrayDesc = describe(0, one_layer);
         desc.arrayDesc.Flags |= CUDA_ARRAY3D_COLOR_ATTACHMENT;
         desc.numLevels =
@@ -75,6 +75,7 @@ private:
                            memory_->handle.get(), &desc);
     }
 
+    std::shared_ptr<Block> block_;
     std::shared_ptr<External> memory_;
     CudaHandle<CUmipmappedArray> levels_;
     std::mutex mutex_;

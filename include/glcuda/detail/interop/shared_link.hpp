@@ -1,24 +1,33 @@
 #pragma once
 
+#include <glcuda/detail/cuda/pool.hpp>
 #include <glcuda/detail/interop/import.hpp>
 #include <glcuda/detail/interop/proxy_buffers.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
-/// CUDA's memory, with a GL buffer or texture on it. An empty buffer has no import.
+/// What GL needs to put an object on CUDA's memory. An empty buffer has none of it.
+struct Sharing {
+    std::shared_ptr<Import> import;
+    std::shared_ptr<ProxyBuffers> proxies;
+    std::weak_ptr<Block> block; ///< If the memory is the pool's.
+};
+
+/// CUDA's memory, with a GL buffer or texture on it.
 class SharedLink final : public Link {
 public:
-    SharedLink(const LinkSpec& spec, Backing backing, std::shared_ptr<Import> imported)
-        : Link{spec, std::move(backing)}, import_{std::move(imported)} {
-        ShareGroup& group = *spec.placement.group;
-        if (import_)
-            proxies_ = SharedObjects::get<ProxyBuffers>(
-                {SharedObjects::proxy_buffers, key_of(&group), cuda()->id()},
-                [&] { return own(group, new ProxyBuffers{spec.placement}); });
+    SharedLink(const LinkSpec& spec, Backing backing, const Sharing& sharing)
+        : Link{spec, std::move(backing)}, import_{sharing.import}, proxies_{sharing.proxies},
+          block_{sharing.block} {
+        if (const auto block = block_.lock()) ++block->gl_users;
     }
 
     // GL would keep its own memory for queued commands, but this memory's owner may reuse it.
-    ~SharedLink() override { api().finish(); }
+    ~SharedLink() override {
+        api().finish();
+        const auto block = block_.lock();
+        if (block && !spec_.placement.group->note_current_context()) --block->gl_users;
+    }
 
     [[nodiscard]] Transport transport() const noexcept override {
         return spec_.placement.staged ? Transport::staged : Transport::shared;
@@ -59,14 +68,20 @@ private:
     // Of all the ways that work, copying one texel onto itself is the cheapest.
     void touch_texture(const GL& gl) const {
         if (!spec_.pays_to_work_around(Fault::texture_read_back) || !gl.has_copy_image) return;
+        std::optional<GLErrorTrap> trap; // A bindless handle makes GL refuse new filters.
         GLScope scope{gl};
-        if (spec_.storage.format.integer()) scope.make_complete(spec_.object, true, true);
+        if (spec_.storage.format.integer() &&
+            !is_complete(gl, spec_.object, true, spec_.storage.levels > 1)) {
+            trap.emplace(gl);
+            scope.make_complete(spec_.object, true, true);
+        }
         for (unsigned level = 0; level < spec_.storage.levels; ++level)
             copy_bits(gl, spec_.object, spec_.object, {level, 0, 0, 0, {1}});
     }
 
     std::shared_ptr<Import> import_;
     std::shared_ptr<ProxyBuffers> proxies_;
+    std::weak_ptr<Block> block_;
 };
 
 GLCUDA_END_DETAIL

@@ -30,10 +30,18 @@ inline std::size_t tiled_bytes(const Storage& storage, unsigned target, unsigned
     return 512 * tiles;
 }
 
-/// From one layer to the next, when each has that many levels.
+/// How many tiles high the blocks of a 2D image's first level are. A block that would be less than
+/// two thirds full is halved.
+inline std::size_t first_block_height(std::size_t height) noexcept {
+    std::size_t tiles = 16;
+    while (tiles > 1 && height + height / 2 < 8 * tiles) tiles /= 2;
+    return tiles;
+}
+
+/// From one layer to the next, when each has that many levels. A layer starts at a whole block.
 inline std::size_t layer_stride(const Storage& storage, unsigned levels) noexcept {
     return round_up(tiled_bytes(storage, gl::texture_2d, levels),
-                    512 * tiles_in_block((std::size_t{storage.base_extent.height} + 7) / 8));
+                    512 * first_block_height(storage.base_extent.height));
 }
 
 /// GL leaves room for every level of a texture that has more than one.

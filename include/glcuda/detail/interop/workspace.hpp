@@ -31,15 +31,16 @@ public:
         if (link && link->spec().storage.bytes >= bytes) return link;
         link.reset();
         const GLErrorTrap trap{api()};
-        Backing backing;
-        backing.name = make_buffer(api(), bytes, nullptr, gl::dynamic_copy);
+        GLName buffer = make_buffer(api(), bytes, nullptr, gl::dynamic_copy);
         trap.check(attempt, "It refused a scratch buffer. Copy less at a time.");
-        const unsigned name = backing.name.get();
-        const LinkSpec spec{placement_,
-                            {name, gl::buffer},
-                            query_buffer(api(), name, attempt),
-                            to_gl ? Access::write_discard : Access::read_only};
-        link = own(*placement_.group, link_gl_memory(spec, std::move(backing), attempt));
+        const unsigned name = buffer.get();
+        LinkSpec spec{placement_,
+                      {name, gl::buffer},
+                      query_buffer(api(), name, attempt),
+                      to_gl ? Access::write_discard : Access::read_only};
+        spec.is_scratch = true;
+        link = own(*placement_.group, link_gl_memory(spec, attempt));
+        link->own_object(std::move(buffer));
         link->subject = {};
         return link;
     }

@@ -90,6 +90,13 @@ public:
     }
 
 private:
+    /// For how long a side polls the GPU without sleeping. Windows' timer ticks only every 15.6 ms.
+#ifdef _WIN32
+    static constexpr std::chrono::microseconds polling_time{32'000};
+#else
+    static constexpr std::chrono::microseconds polling_time{500};
+#endif
+
     [[nodiscard]] bool newest_only() const noexcept {
         return options_.policy == QueuePolicy::newest_only;
     }
@@ -141,7 +148,7 @@ private:
             if (!gpu_busy) {
                 changed_.wait_until(lock, (std::min)(deadline, now + std::chrono::hours{1}));
                 busy_since = Clock::now();
-            } else if (now - busy_since < microseconds{500}) {
+            } else if (now - busy_since < polling_time) {
                 pause_briefly(lock);
             } else {
                 const auto pause =

@@ -22,7 +22,7 @@ private:
     Link* make_link(const Attempt& attempt) override {
         if (object().target == gl::renderbuffer && storage().samples == 0 &&
             storage().format.registrable())
-            return link_gl_memory(spec_, {}, attempt);
+            return link_gl_memory(spec_, attempt);
         return new PassLink{spec_};
     }
 };

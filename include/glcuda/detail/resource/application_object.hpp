@@ -31,8 +31,8 @@ protected:
         if (object().kind() == gl::texture && gl::describe_target(target).binding == 0)
             fail(Reason::unsupported_target, attempt, "CUDA cannot use ",
                  gl::describe_target(target).name, " (", Hex{target},
-                 "). Use a 2D, rectangle, cube map, 3D or 2D array texture, or a renderbuffer; "
-                 "for a buffer texture, register its buffer.");
+                 "). Give the target that the texture was created with. For a buffer texture, "
+                 "register its buffer.");
         if (!exists(api, object()))
             fail(Reason::no_such_object, attempt,
                  "the current GL context has no such object. "

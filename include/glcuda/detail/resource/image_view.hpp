@@ -15,7 +15,9 @@ inline CUDA_TEXTURE_DESC describe_sampler(const Sampler& sampler, const Storage&
     const bool repeats =
         sampler.address_mode == AddressMode::wrap || sampler.address_mode == AddressMode::mirror;
     const char* problem = nullptr;
-    if (blends && !floating && !sampler.read_as_float)
+    if (sampler.filter > Filter::linear || sampler.mipmap_filter > Filter::linear)
+        problem = "area and peak are filters for copying. Sample with nearest or linear.";
+    else if (blends && !floating && !sampler.read_as_float)
         problem = "linear filtering works on floats. Set read_as_float.";
     else if (sampler.read_as_float && !floating &&
              (size_of(texels.type) == 4 || storage.format.group == FormatInfo::packed))

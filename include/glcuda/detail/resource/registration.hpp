@@ -11,6 +11,10 @@ class RegisteredObject final : public ApplicationObject {
 public:
     RegisteredObject(LinkSpec spec, const Element& expected, const Attempt& attempt)
         : ApplicationObject{std::move(spec), expected} {
+        if (takes_pixel_transfers(object().target))
+            fail(Reason::unsupported_target, attempt, "CUDA cannot register a ",
+                 gl::describe_target(object().target).name, ". Use it as a GLImage, with ",
+                 copy_name(), " or a mapping.");
         examine(attempt);
     }
 
@@ -18,7 +22,7 @@ private:
     Link* make_link(const Attempt& attempt) override {
         if (object().target != gl::buffer) require_registrable_image(attempt);
         else if (!can_link_buffer_now(attempt)) return nullptr;
-        return link_gl_memory(spec_, {}, attempt);
+        return link_gl_memory(spec_, attempt);
     }
 
     /// If it cannot, the first mapping links it.

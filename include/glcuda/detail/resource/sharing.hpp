@@ -46,6 +46,30 @@ struct SharedMemory {
     }
 };
 
+/// A GL buffer on the memory. Without the fallback, it throws if there can be none.
+inline GLName make_buffer_on(const Placement& placement, const SharedMemory& memory,
+                             Sharing& sharing, const Attempt& attempt) {
+    const GL& api = placement.group->gl();
+    Exportable exportable{memory.address, memory.bytes, attempt};
+    if (placement.fallback == Fallback::never) {
+        api.require(api.has_memory_import, "GL_EXT_memory_object_fd or _win32, or a fallback",
+                    attempt);
+        if (!exportable.obstacle.empty())
+            fail(Reason::not_shareable, attempt,
+                 can_export(placement.cuda->device(), attempt) ? exportable.obstacle
+                                                               : "this device exports no memory.",
+                 " Draw it with ", copy_name(), " to a buffer, pass ", fallback_name(),
+                 " to mirror it, or allocate it with ",
+                 spelled("glcuda::allocate_shareable or ShareableAllocator.",
+                         "glcuda.torch.memory_pool() or glcuda.cupy.memory_pool()."));
+    }
+    if (!api.has_memory_import || !exportable.obstacle.empty()) return {};
+    const CUdeviceptr offset = memory.address - exportable.start;
+    sharing = {Import::of(*placement.group, exportable, attempt),
+               ProxyBuffers::of(placement, attempt), memory.block};
+    return sharing.import->make_buffer(api, offset, memory.bytes);
+}
+
 /// `access` says which way a link that copies must do so.
 inline ResourcePtr share_buffer(const Placement& placement, const SharedMemory& memory,
                                 const Element& element, Access access, const Attempt& attempt) {
@@ -54,43 +78,22 @@ inline ResourcePtr share_buffer(const Placement& placement, const SharedMemory& 
     const ContextScope context{*placement.cuda, attempt};
     const GLErrorTrap trap{api};
     Backing backing{memory.address, std::make_shared<SharedMemory>(memory)};
-    std::shared_ptr<Import> imported;
-    if (!placement.staged && memory.bytes > 0) {
-        Exportable exportable{memory.address, memory.bytes, attempt};
-        if (placement.fallback == Fallback::never) {
-            api.require(api.has_memory_import, "GL_EXT_memory_object_fd or _win32, or a fallback",
-                        attempt);
-            if (!exportable.obstacle.empty())
-                fail(Reason::not_shareable, attempt,
-                     can_export(placement.cuda->device(), attempt)
-                         ? exportable.obstacle
-                         : "this device exports no memory.",
-                     " Draw it with ", copy_name(), " to a buffer, pass ", fallback_name(),
-                     " to mirror it, or allocate it with ",
-                     spelled("glcuda::allocate_shareable or ShareableAllocator.",
-                             "glcuda.torch.memory_pool() or glcuda.cupy.memory_pool()."));
-        }
-        if (api.has_memory_import && exportable.obstacle.empty()) {
-            const CUdeviceptr offset = memory.address - exportable.start;
-            imported = Import::of(group, exportable, attempt);
-            if (memory.block) memory.block->seen_by_gl = true;
-            backing.name = imported->make_buffer(api, offset, memory.bytes);
-        }
-    }
-    if (!imported) backing.name = make_buffer(api, memory.bytes, nullptr, gl::dynamic_copy);
+    Sharing sharing;
+    if (!placement.staged && memory.bytes > 0)
+        unless_refused(placement.fallback != Fallback::never,
+                       [&] { backing.name = make_buffer_on(placement, memory, sharing, attempt); });
+    if (!sharing.import) backing.name = make_buffer(api, memory.bytes, nullptr, gl::dynamic_copy);
     const unsigned name = backing.name.get();
     if (trap.take() != 0 || buffer_parameter(api, name, gl::buffer_size) != as_size(memory.bytes))
         fail(Reason::out_of_range, attempt, "GL cannot make a buffer of ", memory.bytes,
              " bytes. Use several smaller ones.");
 
     const LinkSpec spec{placement, {name, gl::buffer}, query_buffer(api, name, attempt), access};
-    if (imported || memory.bytes == 0)
+    if (sharing.import || memory.bytes == 0)
         return std::make_shared<OwnObject>(
-            own(group, new SharedLink{spec, std::move(backing), imported}), element);
+            own(group, new SharedLink{spec, std::move(backing), sharing}), element);
     ResourcePtr resource = std::make_shared<OwnObject>(
-        placement.staged ? LinkPtr{own(group, new StagedBuffer{spec, std::move(backing), attempt})}
-                         : own(group, new MirroredLink{spec, std::move(backing), attempt}),
-        element);
+        own(group, link_two_copies(spec, std::move(backing), attempt)), element);
     if (access == Access::read_write) { // GL starts with what the memory holds.
         wait_for_context(attempt);
         const auto stream = make_stream(placement.cuda, attempt);
@@ -140,14 +143,13 @@ public:
 
     ImageMaker(const Placement& placement, unsigned target, const FormatInfo& format,
                const Attempt& attempt)
-        : target_{target} {
+        : target_{target}, may_fall_back_{placement.fallback != Fallback::never} {
         const ContextScope scope{*placement.cuda, attempt};
         const GL& api = placement.group->gl();
-        shared_ = can_share_images(placement, target, attempt);
-        if (!shared_ && !placement.staged && !format.registrable())
+        shared_ = can_share_images(placement, target, format.stored().size(), attempt);
+        if (!shared_ && !may_fall_back_ && !format.registrable())
             fail(Reason::unsupported_format, attempt, "this driver cannot put a texture on CUDA's ",
-                 "memory, and CUDA cannot register ", format, ". Pass ",
-                 spelled("Fallback::always.", "fallback=glcuda.Fallback.always."));
+                 "memory, and CUDA cannot register ", format, ". Pass ", fallback_name(), ".");
         widest_ =
             api.name(target == gl::texture_3d ? gl::max_3d_texture_size : gl::max_texture_size);
         deepest_ = api.name(target == gl::texture_3d ? gl::max_3d_texture_size
@@ -163,7 +165,11 @@ public:
                  extent_text({widest_, widest_, target_ == gl::texture_2d ? 1 : deepest_}),
                  ". Ask for less.");
         const ContextScope scope{*cuda, attempt};
-        if (shared_) return std::make_shared<SharedArrays>(cuda, target_, storage, attempt);
+        ArraysPtr arrays;
+        if (shared_ && unless_refused(may_fall_back_, [&] {
+                arrays = std::make_shared<SharedArrays>(cuda, target_, storage, attempt);
+            }))
+            return arrays;
         return std::make_shared<PrivateArrays>(cuda, GLObject{0, target_}, storage, true, attempt);
     }
 
@@ -174,27 +180,27 @@ public:
         ShareGroup& group = *placement.group;
         const ContextScope scope{*placement.cuda, attempt};
         const GLErrorTrap trap{group.gl()};
-        std::shared_ptr<Import> imported;
-        Backing backing{
-            0,
-            {},
-            arrays,
-            shared_ ? make_texture_on(group, static_cast<SharedArrays&>(*arrays), imported, attempt)
-                    : make_texture(group.gl(), target_, arrays->storage, attempt)};
+        Backing backing;
+        backing.arrays = arrays;
+        Sharing sharing;
+        const bool is_shared = arrays->shareable_block() && unless_refused(may_fall_back_, [&] {
+                                   sharing.proxies = ProxyBuffers::of(placement, attempt);
+                                   sharing.block = arrays->shareable_block();
+                                   backing.name =
+                                       make_texture_on(group, *arrays, sharing.import, attempt);
+                               });
+        if (!is_shared) backing.name = make_texture(group.gl(), target_, arrays->storage, attempt);
         trap.check(attempt, "It refused a texture of that format and extent. Check both.");
         const LinkSpec spec{
             placement, {backing.name.get(), target_}, arrays->storage, access, workarounds};
-        LinkPtr link;
-        if (shared_) link = own(group, new SharedLink{spec, std::move(backing), imported});
-        else if (placement.staged)
-            link = own(group, new StagedImage{spec, std::move(backing), attempt});
-        else link = own(group, new MirroredLink{spec, std::move(backing), attempt});
-        return std::make_shared<OwnObject>(std::move(link), Element{});
+        Link* link = is_shared ? new SharedLink{spec, std::move(backing), sharing}
+                               : link_two_copies(spec, std::move(backing), attempt);
+        return std::make_shared<OwnObject>(own(group, link), Element{});
     }
 
 private:
     unsigned target_ = 0, widest_ = 0, deepest_ = 0;
-    bool shared_ = false;
+    bool may_fall_back_ = false, shared_ = false;
 };
 
 GLCUDA_END_DETAIL

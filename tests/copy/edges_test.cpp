@@ -1,0 +1,168 @@
+// Arrays and objects that are unusual, and that programs have all the same.
+#include "helpers.hpp"
+
+#include <glcuda/shared_image.hpp>
+
+#include <numeric>
+
+using namespace test;
+using glcuda::DeviceArray;
+
+TEST_SUITE_BEGIN("copy");
+
+TEST_CASE("an array that shares bytes with its buffer is refused, and one round it is not") {
+    Words counting(16);
+    std::iota(counting.begin(), counting.end(), 0U);
+    const Values<unsigned> memory{counting};
+    const glcuda::MappedSpan<unsigned> span{memory.data(), 16};
+    CHECK_ERROR(invalid_argument, ("same bytes"),
+                glcuda::copy(stream(), DeviceArray::linear(span.data(), 8), span.subspan(4)));
+    CHECK_ERROR(
+        invalid_argument, ("same bytes"),
+        glcuda::copy(stream(), span, DeviceArray::interleaved(span.data(), {2, 4}, 1).flipped()));
+    glcuda::copy(stream(), DeviceArray::linear(span.data(), 16), span);
+    const DeviceArray ends = DeviceArray::interleaved(span.data(), {2, 2}, 1, 56);
+    glcuda::copy(stream(), ends, span.subspan(2));
+    CHECK(memory.values() == Words{0, 1, 0, 1, 14, 15, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15});
+    CHECK_ERROR(invalid_argument, ("same bytes"), glcuda::copy(stream(), ends, span.subspan(11)));
+
+    const Image image{r32ui, {GL_TEXTURE_2D, 2, 2}};
+    const glcuda::GLImage handle = handle_of(image);
+    CHECK_ERROR(invalid_argument, ("same array"),
+                glcuda::copy(stream(), {{handle, ends}, {handle, ends}}));
+}
+
+TEST_CASE("a const array is no target, however it is described") {
+    const Memory memory{Bytes(140)};
+    const unsigned char* constant = memory.data();
+    const Image image;
+    const int width = 7;
+    for (const DeviceArray& array :
+         {DeviceArray::interleaved(constant, glcuda::ElementType::uint8, glcuda::Extent{7, 5}, 4),
+          DeviceArray::planar(constant, glcuda::ElementType::uint8, {width, 5}, 4)})
+        CHECK_ERROR(wrong_access, ("read-only"), glcuda::copy(stream(), handle_of(image), array));
+}
+
+TEST_CASE("pinned host memory is an array, both ways") {
+    void* pinned = nullptr;
+    ok(cuMemHostAlloc(&pinned, 280, 0));
+    auto* bytes = static_cast<unsigned char*>(pinned);
+    const Bytes texels = pattern(140, 3);
+    std::copy(texels.begin(), texels.end(), bytes);
+    const Image image;
+    const Buffer buffer{140};
+    glcuda::copy(stream(), {{DeviceArray::interleaved(bytes, {7, 5}, 4), handle_of(image)},
+                            {DeviceArray::linear(bytes, 140),
+                             glcuda::RegisteredBuffer<>{buffer, transports()[0]}}});
+    glcuda::copy(stream(), handle_of(image), DeviceArray::interleaved(bytes + 140, {7, 5}, 4));
+    ok(cuStreamSynchronize(stream()));
+    CHECK(Bytes(bytes + 140, bytes + 280) == texels);
+    CHECK(read_buffer(buffer) == texels);
+    ok(cuMemFreeHost(pinned));
+}
+
+TEST_CASE("a wide range gives the integers that double precision gives") {
+    const Memory codes{{0, 1, 254, 255}};
+    const glcuda::SharedImage<> image{{4, 1}, GL_R8, transports()[0]};
+    glcuda::copy(stream(), codes.image({4, 1}), image);
+    const Values<std::int64_t> wide{std::vector<std::int64_t>(4)};
+    glcuda::CopyOptions options;
+    options.range = {0, 0x1p40F};
+    glcuda::copy(stream(), image, wide.image({4, 1}), options);
+    CHECK(wide.values() == std::vector<std::int64_t>{0, 4311810305, 1095199817471, 1099511627776});
+}
+
+TEST_CASE("a framebuffer that was given another texture can be batched with that texture") {
+    const Image first, second;
+    const Framebuffer attached{first, GL_TEXTURE_2D};
+    const glcuda::GLImage colour = glcuda::GLFramebuffer{attached, transports()[0]}.color();
+    glNamedFramebufferTexture(attached, GL_COLOR_ATTACHMENT0, second, 0);
+    second.write(pattern(140, 1));
+    const Memory a{Bytes(140)}, b{Bytes(140)};
+    glcuda::copy(stream(), {{handle_of(second), a.image({7, 5}, 4)}, {colour, b.image({7, 5}, 4)}});
+    CHECK(a.bytes() == pattern(140, 1));
+    CHECK(b.bytes() == pattern(140, 1));
+}
+
+TEST_CASE("an EGL pbuffer is the window, both ways") {
+    EGLDisplay display = gl_context().display();
+    const EGLint wanted[] = {EGL_SURFACE_TYPE,
+                             EGL_PBUFFER_BIT,
+                             EGL_RENDERABLE_TYPE,
+                             EGL_OPENGL_BIT,
+                             EGL_RED_SIZE,
+                             8,
+                             EGL_ALPHA_SIZE,
+                             8,
+                             EGL_NONE};
+    const EGLint size[] = {EGL_WIDTH, 4, EGL_HEIGHT, 2, EGL_NONE};
+    EGLConfig config = nullptr;
+    EGLint count = 0;
+    eglChooseConfig(display, wanted, &config, 1, &count);
+    REQUIRE(count == 1);
+    EGLSurface surface = eglCreatePbufferSurface(display, config, size);
+    EGLContext context = eglCreateContext(display, config, EGL_NO_CONTEXT, nullptr);
+    REQUIRE(eglMakeCurrent(display, surface, surface, context) == EGL_TRUE);
+    {
+        const glcuda::GLFramebuffer window{0, transports()[0]};
+        glClearColor(0.2F, 0, 0, 1);
+        glClear(GL_COLOR_BUFFER_BIT);
+        const Memory texels{pattern(32, 1)}, cleared{Bytes(32)};
+        glcuda::copy(stream(), {{window.color(), cleared.image({4, 2}, 4)},
+                                {texels.image({4, 2}, 4), window.color()}});
+        CHECK(cleared.bytes() == filled(32, 0xFF000033));
+        Bytes shown(32);
+        glReadPixels(0, 0, 4, 2, GL_RGBA, GL_UNSIGNED_BYTE, shown.data());
+        CHECK(shown == pattern(32, 1));
+        CHECK(glGetError() == GL_NO_ERROR);
+    }
+    restore_gl();
+    eglDestroyContext(display, context);
+    eglDestroySurface(display, surface);
+}
+
+TEST_CASE("a persistent pointer under GLES sees what a copy wrote, or is refused") {
+    const OtherGL es{glcuda::GLProfile::es};
+    const auto buffer_storage =
+        reinterpret_cast<PFNGLBUFFERSTORAGEPROC>(eglGetProcAddress("glBufferStorageEXT"));
+    const Buffer buffer{0};
+    const GLbitfield flags =
+        GL_MAP_READ_BIT | GL_MAP_WRITE_BIT | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
+    buffer_storage(GL_ARRAY_BUFFER, 16, nullptr, flags);
+    const auto* host = static_cast<unsigned char*>(glMapBufferRange(GL_ARRAY_BUFFER, 0, 16, flags));
+    REQUIRE(host != nullptr);
+    if (transports().size() > 1)
+        CHECK_ERROR(wrong_access, ("persistently mapped"), glcuda::RegisteredBuffer<>{buffer});
+    const Memory bytes{pattern(16, 2)};
+    glcuda::copy(stream(), DeviceArray::linear(bytes.data(), 16),
+                 glcuda::RegisteredBuffer<>{buffer, glcuda::Fallback::if_needed});
+    glFinish();
+    CHECK(Bytes(host, host + 16) == pattern(16, 2));
+}
+
+GPU_TEST_CASE("a texture with a bindless handle is copied to and from, and leaves no GL error") {
+    const auto get_handle =
+        reinterpret_cast<GLuint64 (*)(GLuint)>(eglGetProcAddress("glGetTextureHandleARB"));
+    const Memory texels{pattern(64, 5)};
+    const auto check = [&](const auto& handle) {
+        const Memory back{Bytes(64)};
+        glcuda::copy(stream(), texels.image({4, 4}, 4), handle);
+        glcuda::copy(stream(), handle, back.image({4, 4}, 4));
+        CHECK(back.bytes() == texels.bytes());
+        CHECK(glGetError() == GL_NO_ERROR);
+    };
+    const Image image{rgba8, {GL_TEXTURE_2D, 4, 4, 1, 3}};
+    glTextureParameteri(image, GL_TEXTURE_SWIZZLE_A, GL_ONE);
+    glTextureParameteri(image, GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR);
+    REQUIRE(get_handle(image) != 0);
+    check(handle_of(image));
+    CHECK(image.read() == texels.bytes());
+    CHECK_ERROR(cuda_failure, ("bindless"), glcuda::RegisteredImage<>{image, GL_TEXTURE_2D});
+    check(glcuda::RegisteredImage<>{image, GL_TEXTURE_2D, glcuda::Fallback::if_needed});
+
+    const glcuda::SharedImage<> integers{{4, 4}, GL_RGBA8UI};
+    REQUIRE(get_handle(integers.gl_handle()) != 0);
+    check(integers);
+}
+
+TEST_SUITE_END();
