@@ -59,6 +59,9 @@ GLCUDA_API const CudaContext& context_of(const CurrentContext& current) noexcept
 GLCUDA_API CUcontext handle_of(const CudaContext& context) noexcept;
 GLCUDA_API CUdevice device_of(const CudaContext& context) noexcept;
 
+/// A number for the current GL context's share group, or 0 if no context is current.
+GLCUDA_API std::uintptr_t current_share_group();
+
 using HeadlessPtr = std::shared_ptr<HeadlessEGL>;
 GLCUDA_API HeadlessPtr make_headless(std::optional<int> cuda_device, GLProfile profile);
 GLCUDA_API HeadlessPtr make_headless_beside(const HeadlessPtr& shared);
@@ -141,6 +144,9 @@ GLCUDA_API CUtexObject texture_of(const ImageView& image, std::optional<unsigned
 GLCUDA_API void run_copies(CUstream stream, const CopyRequest* const* requests, std::size_t count,
                            const StreamSet* around);
 GLCUDA_API void load_copy_kernels();
+
+/// Whether an image had more than one slice, layer or face when it was last used.
+GLCUDA_API bool has_slices(const ResourcePtr& resource);
 GLCUDA_API ArrayShape shape_of(const ResourcePtr& resource, unsigned level);
 GLCUDA_API ArrayShape shape_of(const ImageView& image, unsigned level);
 
@@ -185,6 +191,8 @@ GLCUDA_API StreamSet& streams_of(const FramePtr& frame);
 // The streams that work on some memory. Only the Python module has to join them by itself, since
 // each framework computes in a stream of its own. cuda/stream_set.hpp documents these.
 
+/// A non-blocking stream in the current CUDA context, or else in the primary one of GL's GPU.
+GLCUDA_API std::shared_ptr<CUstream_st> make_own_stream();
 GLCUDA_API std::shared_ptr<StreamSet> make_stream_set(const CudaContext& context, CUstream main);
 GLCUDA_API const CudaContext* context_of(const StreamSet& streams) noexcept;
 GLCUDA_API CUstream main_stream_of(const StreamSet& streams) noexcept;

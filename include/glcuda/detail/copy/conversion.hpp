@@ -235,6 +235,7 @@ private:
             job_.has_tint = job_.has_tint || options_.scale[c] != 1 || options_.offset[c] != 0;
             job_.nan_color[c] = options_.nan_color.value_or(Color{1, 0, 1, 1})[c];
         }
+        job_.decoding = static_cast<Job::Decoding>(request_.decoding);
         job_.colormap_size = static_cast<unsigned>(options_.colormap.size);
         job_.has_nan_color = options_.nan_color || job_.colormap_size != 0;
         set_range(request_.range().value_or(ExactRange{}));

@@ -12,7 +12,8 @@ inline bool changes_values(const CopyRequest& request) noexcept {
     const CopyOptions& options = request.options;
     const CopyOptions none;
     return request.range() || options.srgb != none.srgb || options.scale != none.scale ||
-           options.offset != none.offset || options.colormap.colors != nullptr || options.nan_color;
+           options.offset != none.offset || options.colormap.colors != nullptr ||
+           options.nan_color || request.decoding != Decoding::none;
 }
 
 /// Whether the array holds an image's packed texels as they are, one word for each.
@@ -66,7 +67,8 @@ inline void require_convertible(const DeviceArray& array, const FormatInfo& form
         fail(Reason::invalid_argument, attempt,
              "grey is for copying an array of one channel to an image. Leave it out.");
     if (options.colormap.colors != nullptr || options.colormap.size != 0) {
-        if (!from_one_channel && (request.to_gl || format.group != FormatInfo::opaque))
+        if (!from_one_channel && request.decoding != Decoding::object_index &&
+            (request.to_gl || format.group != FormatInfo::opaque))
             fail(Reason::invalid_argument, attempt,
                  "a colour map takes a source of one channel. Choose one of them.");
         if (options.colormap.colors == nullptr || options.colormap.size == 0 ||

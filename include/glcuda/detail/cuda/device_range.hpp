@@ -21,8 +21,9 @@ inline std::optional<CUdevice> require_reachable_range(CUdeviceptr address, std:
     unsigned type = 0;
     if (!pointer_attribute(type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address, attempt))
         fail(Reason::invalid_argument, attempt, Hex{address},
-             " is a host pointer to memory that is not pinned, or lies outside every allocation. "
-             "Pass device memory.");
+             " is a host pointer that is not pinned, or lies outside every allocation. ",
+             spelled("Pass device memory.",
+                     "If the array is in host memory, move it to the GPU first."));
     const bool on_host = type == CU_MEMORYTYPE_HOST;
     if (CUdeviceptr on_device = 0;
         on_host &&

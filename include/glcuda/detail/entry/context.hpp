@@ -21,6 +21,14 @@ GLCUDA_API std::shared_ptr<CurrentContext> make_gl_device_current(Fallback fallb
     return std::make_shared<CurrentContext>(fallback);
 }
 
+GLCUDA_API std::uintptr_t current_share_group() {
+    const DriverUse use;
+    if (!has_gl_context()) return 0;
+    const RelaxedCapture
+        relaxed; // Loads the driver first, so that the group's exit hook runs before its.
+    return reinterpret_cast<std::uintptr_t>(&ShareGroup::current({"examine GL"}));
+}
+
 GLCUDA_API const CudaContext& context_of(const CurrentContext& current) noexcept {
     return current.context();
 }

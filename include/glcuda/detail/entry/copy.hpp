@@ -26,6 +26,11 @@ GLCUDA_API void load_copy_kernels() {
         Kernels::load(*context, *name, attempt);
 }
 
+GLCUDA_API bool has_slices(const ResourcePtr& resource) {
+    const Storage& storage = require_resource(resource, "copy with").storage();
+    return storage.layers > 1 || storage.base_extent.depth > 1;
+}
+
 inline ArrayShape shape_of_image(const Storage& storage, unsigned level) {
     const Texels texels = storage.format.transferred(/*pad=*/false);
     ArrayShape shape;

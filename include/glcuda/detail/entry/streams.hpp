@@ -3,9 +3,18 @@
 
 #include <glcuda/detail/api.hpp>
 #include <glcuda/detail/cuda/stream_set.hpp>
+#include <glcuda/detail/interop/placement.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): GLCUDA_API is `inline`, or this is included once.
 GLCUDA_BEGIN_API
+
+GLCUDA_API std::shared_ptr<CUstream_st> make_own_stream() {
+    const Attempt attempt{"make a stream"};
+    const ContextPtr context = ambient_context(attempt);
+    const ContextScope scope{*context, attempt};
+    const auto owner = std::make_shared<CudaHandle<CUstream>>(make_stream(context, attempt));
+    return {owner, owner->get()};
+}
 
 GLCUDA_API std::shared_ptr<StreamSet> make_stream_set(const CudaContext& context, CUstream main) {
     return std::make_shared<StreamSet>(context.shared_from_this(), main);

@@ -30,6 +30,14 @@ struct ExactRange {
     double low = 0, high = 1;
 };
 
+/// What the texels of a renderer's framebuffer stand for, if that is not a colour.
+enum class Decoding {
+    none,
+    reciprocal,         ///< Depth. The distance is 1 over the value, after scale and offset.
+    reciprocal_or_zero, ///< The same, but the far plane gives 0.
+    object_index        ///< Red and green are the bytes of an index into the colour map.
+};
+
 struct CopyRequest {
     enum class Kind { image, image_list, buffer };
 
@@ -40,6 +48,7 @@ struct CopyRequest {
     std::vector<CopyTarget> list; ///< One image for each of the array's, in place of `target`.
     CopyOptions options;
     std::optional<ExactRange> exact_range; ///< In place of `options.range`.
+    Decoding decoding = Decoding::none;
     ResourcePtr
         array_owner; ///< A SharedBuffer that the array lies in, and that is to be mapped too.
 

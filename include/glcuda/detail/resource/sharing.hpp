@@ -65,9 +65,15 @@ inline GLName make_buffer_on(const Placement& placement, const SharedMemory& mem
     }
     if (!api.has_memory_import || !exportable.obstacle.empty()) return {};
     const CUdeviceptr offset = memory.address - exportable.start;
-    sharing = {Import::of(*placement.group, exportable, attempt),
-               ProxyBuffers::of(placement, attempt), memory.block};
-    return sharing.import->make_buffer(api, offset, memory.bytes);
+    const Sharing made{Import::of(*placement.group, exportable, attempt),
+                       ProxyBuffers::of(placement, attempt), memory.block};
+    const GLErrorTrap trap{api};
+    GLName buffer = made.import->make_buffer(api, offset, memory.bytes);
+    const bool refused = trap.take() != 0 || buffer_parameter(api, buffer.get(), gl::buffer_size) !=
+                                                 as_size(memory.bytes);
+    if (refused && placement.fallback != Fallback::never) return {};
+    sharing = made;
+    return buffer;
 }
 
 /// `access` says which way a link that copies must do so.

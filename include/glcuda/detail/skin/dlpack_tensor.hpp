@@ -11,7 +11,7 @@
 
 GLCUDA_BEGIN_DETAIL
 
-constexpr int dlpack_cuda = 2, dlpack_cuda_managed = 13;
+constexpr int dlpack_cuda = 2, dlpack_cuda_host = 3, dlpack_cuda_managed = 13;
 
 constexpr std::uint64_t dlpack_read_only = 1;
 
@@ -138,7 +138,7 @@ template <class Tensor> bool is_in_cuda(const Tensor& tensor) noexcept {
 /// The address of a tensor's first element, which must be in CUDA's memory.
 template <class Tensor> void* tensor_data(const Tensor& tensor, const Attempt& attempt) {
     const auto where = static_cast<int>(tensor.device.device_type);
-    if (!is_in_cuda(tensor))
+    if (!is_in_cuda(tensor) && where != dlpack_cuda_host)
         refuse(Reason::invalid_argument, attempt,
                {"it is in host memory, or not CUDA's (DLPack device type ", where,
                 "). Move it to the GPU first."});
@@ -200,15 +200,19 @@ template <class Tensor> bool is_contiguous(const Tensor& tensor) noexcept {
     return true;
 }
 
+template <class Tensor> std::size_t element_bytes(const Tensor& tensor) noexcept {
+    std::size_t count = 1;
+    for (int i = 0; i < tensor.ndim; ++i) count *= static_cast<std::size_t>(tensor.shape[i]);
+    return count * tensor.dtype.bits * tensor.dtype.lanes / 8;
+}
+
 /// Throws unless the tensor is contiguous.
 template <class Tensor> std::size_t tensor_bytes(const Tensor& tensor, const Attempt& attempt) {
     if (!is_contiguous(tensor))
         refuse(Reason::not_shareable, attempt,
                {"it is not contiguous. Adopt the tensor that it is a view of, or copy it to a "
                 "buffer."});
-    std::size_t count = 1;
-    for (int i = 0; i < tensor.ndim; ++i) count *= static_cast<std::size_t>(tensor.shape[i]);
-    return count * tensor.dtype.bits * tensor.dtype.lanes / 8;
+    return element_bytes(tensor);
 }
 
 template <class Managed> bool is_read_only(const Managed& managed, const Attempt& attempt) {

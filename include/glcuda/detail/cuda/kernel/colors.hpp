@@ -64,8 +64,13 @@ template <class Machine> GLCUDA_STEP void look_up_colors(const Job& job, Column&
         GLCUDA_EACH(c, 4) is_nan = is_nan || Machine::is_nan(Machine::real(texel[c]));
         if (job.colormap_size != 0) {
             const auto size = static_cast<float>(job.colormap_size);
-            const auto index =
-                static_cast<unsigned>(Machine::clamp(Machine::real(texel[0]) * size, 0, size - 1));
+            float position = Machine::real(texel[0]) * size;
+            if (job.decoding == Job::object_index) {
+                position = 0.5F;
+                GLCUDA_EACH(c, 2)
+                position += Machine::real(texel[c]) * (c == 0 ? 255.0F : 255.0F * 256);
+            }
+            const auto index = static_cast<unsigned>(Machine::clamp(position, 0, size - 1));
             to_words(at<Sixteen>(advance(job.colormap, index, sizeof(Sixteen))), texel);
         }
         if (is_nan && job.has_nan_color)
@@ -94,7 +99,15 @@ GLCUDA_STEP void fetch(const Job& job, const Place& place, Column& column) {
 /// Everything after resampling. Only the first `rows` are stored.
 template <class Machine, bool Full>
 GLCUDA_STEP void deliver(const Job& job, const Place& place, unsigned rows, Column& column) {
-    if (job.has_tint)
+    if (Full && (job.decoding == Job::reciprocal || job.decoding == Job::reciprocal_or_zero))
+        GLCUDA_EACH_ROW {
+            const float depth = Machine::real(column.values[row][0]);
+            const float distance =
+                Machine::reciprocal(Machine::fma(depth, job.tint_scale[0], job.tint_offset[0]));
+            column.values[row][0] =
+                Machine::bits(depth == 1 && job.decoding == Job::reciprocal_or_zero ? 0 : distance);
+        }
+    else if (job.has_tint)
         change_reals<Machine>(column, [&](float value, unsigned c) {
             return Machine::fma(value, job.tint_scale[c], job.tint_offset[c]);
         });

@@ -82,6 +82,7 @@ struct Job {
         peak
     };
     enum Curve : unsigned { straight, encode_srgb, decode_srgb };
+    enum Decoding : unsigned { as_color, reciprocal, reciprocal_or_zero, object_index };
     enum Matrix : unsigned { no_matrix, from_yuv, to_yuv };
 
     Operand from, to;
@@ -101,6 +102,7 @@ struct Job {
     Range range;
     float peak_zero; ///< What the range makes of 0, from which `peak` measures magnitudes.
     float tint_scale[4], tint_offset[4];
+    Decoding decoding;
     unsigned colormap_size;
     Address colormap; ///< Four floats for each colour.
     float nan_color[4];
@@ -112,7 +114,8 @@ struct Job {
 /// The full kernel does more, and has fewer threads in flight. All its jobs work on reals.
 GLCUDA_HOST_DEVICE constexpr bool needs_full_kernel(const Job& job) noexcept {
     return job.resampling > Job::nearest || job.colormap_size != 0 || job.has_nan_color ||
-           job.from.packing > Operand::rgb10_a2 || job.to.packing > Operand::rgb10_a2;
+           job.decoding != Job::as_color || job.from.packing > Operand::rgb10_a2 ||
+           job.to.packing > Operand::rgb10_a2;
 }
 
 GLCUDA_HOST_DEVICE constexpr unsigned block_height(const Job& job) noexcept {
