@@ -1,10 +1,12 @@
 """Zero-copy sharing of buffers and images between CUDA frameworks and OpenGL."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from . import _core
+from ._arrays import DeviceArray
 from ._convert import BufferPart, ImagePart
-from ._copy import Copy, Yuv, copy, copy_many, release_finished
+from ._copy import copy, copy_many, release_finished
 from ._core import (
     Access,
     AddressMode,
@@ -35,13 +37,20 @@ from ._core import (
     diagnose,
     load_kernels,
 )
+from ._objects import GLObject
+from ._options import Copy
 from ._read import read
+from ._video import Yuv
+
+if TYPE_CHECKING:
+    from ._viewer.viewer import Viewer
 
 __all__ = [
     "Access",
     "AddressMode",
     "BufferPart",
     "Copy",
+    "DeviceArray",
     "Diagnosis",
     "Error",
     "Fallback",
@@ -50,6 +59,7 @@ __all__ = [
     "FrameQueue",
     "GLFramebuffer",
     "GLImage",
+    "GLObject",
     "GLProfile",
     "HeadlessContext",
     "ImagePart",
@@ -76,6 +86,7 @@ __all__ = [
     "load_kernels",
     "map",
     "read",
+    "show",
 ]
 
 
@@ -101,3 +112,32 @@ def collect() -> int:
     """Releases what was dropped while no suitable GL context was current, and says how many."""
     release_finished()
     return _core.collect()
+
+
+def show(
+    array: object,
+    title: str = "glcuda",
+    *,
+    axes: str = "",
+    vmin: float | None = None,
+    vmax: float | None = None,
+    colormap: object = "viridis",
+) -> "Viewer":
+    """Shows the array as it is now, in the window of that title, and returns at once.
+
+    It needs `pip install glcuda[viewer]`. The result has `close()`, `wait()` and `save(path)`.
+
+    axes: a letter for each axis, where the shape leaves a doubt. H and W are the picture's, C its
+        colours, N makes a grid, and each D is stepped through with the arrow keys.
+    vmin, vmax: the range. An end that is left out is the least or the greatest finite value.
+    colormap: for one channel, as in `Copy`.
+
+    Drag to pan, and turn the wheel to zoom. R resets the view, Space pauses, and S saves a PNG.
+    """
+    try:
+        from ._viewer import viewer
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"glcuda: show() needs {error.name}. Run: pip install 'glcuda[viewer]'", name=error.name
+        ) from None
+    return viewer.show(array, title, axes, vmin, vmax, colormap)

@@ -1,71 +1,16 @@
 """Copies between any framework's arrays and GL's images and buffers."""
 
-import dataclasses
-import operator
 import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Any
 
-from . import _convert, _core, _moderngl
-
-
-@dataclasses.dataclass(slots=True)
-class Yuv:
-    """A video frame, or a batch of them, as an array for `copy`: NV12 in uint8, P010 in uint16.
-
-    `y` is (height, width) and `uv` (height / 2, width / 2, 2) or (height / 2, width). Without `uv`,
-    `y` is both planes, one below the other. Rows may be padded.
-    """
-
-    y: Any
-    uv: Any = None
-    _: dataclasses.KW_ONLY
-    matrix: Literal["bt601", "bt709", "bt2020"] = "bt709"
-    full_range: bool = False
-
-
-@dataclasses.dataclass(slots=True)
-class Copy:
-    """One copy of a batch, between an array and GL's side, either way.
-
-    GL's side is an image, a list of images, a framebuffer or a buffer, of glcuda's or moderngl's,
-    or a view or a frame. For an image:
-
-    axes: the array's, from N, D, H, W and C; by default HW, HWC or DHWC. N goes with layers, a
-        list, or the tiles of an atlas, which count along x and then upwards.
-    flip, bgr: the array's first row is the top one; its first channel is blue.
-    origin, size, level: the region, as (x, y) or (x, y, z). With only `origin` it has the array's
-        size; with neither it is the whole level. `tile` is the size of an atlas's tiles, if they
-        are resized.
-    vmin, vmax: the array's values that stand for 0 and 1.
-    scale, offset: one number, or one each for red, green, blue and alpha, to apply on the way.
-    grey: the array's one channel goes to red, green and blue.
-    srgb, resize: what to do with the sRGB curve, and how to fit unequal sizes.
-
-    A buffer holds the array's elements as they are, in row-major order, from `byte_offset`.
-    """
-
-    source: Any
-    target: Any
-    _: dataclasses.KW_ONLY
-    axes: str = ""
-    flip: bool = False
-    bgr: bool = False
-    origin: tuple[int, ...] | None = None
-    level: int | None = None
-    size: tuple[int, ...] | None = None
-    tile: tuple[int, int] | None = None
-    vmin: float | None = None
-    vmax: float | None = None
-    scale: float | Sequence[float] | None = None
-    offset: float | Sequence[float] | None = None
-    grey: bool = False
-    srgb: Literal["encode", "decode"] | None = None
-    resize: Literal["nearest", "linear"] | _core.Filter | None = None
-    byte_offset: int = 0
-
+from . import _arrays, _core, _options, _streams, _video
+from ._objects import GLObject, Rendering, gl_side
+from ._options import Copy
+from ._video import Yuv
 
 # A framework may reuse a dropped array's memory at once, unaware of the stream that still reads it.
 _in_flight: deque[tuple[_core.Marker, object]] = deque()
@@ -78,58 +23,21 @@ def release_finished() -> None:
             _in_flight.popleft()
 
 
-def gl_side(thing: Any) -> Any:
-    """What the module takes for a thing of GL's, or None."""
-    if (known := getattr(thing, "_glcuda_image", None)) is not None:
-        return known
-    if isinstance(thing, (_core.Resource, _core.View)):
-        return thing
-    if isinstance(thing, _core.GLFramebuffer):
-        return thing.color()
-    if isinstance(thing, (list, tuple)):
-        sides = [gl_side(item) for item in thing]
-        return None if any(side is None for side in sides) else sides
-    return _moderngl.resource_of(thing)
-
-
 def _can_be_array(side: Any) -> bool:
     return isinstance(side, (_core.SharedBuffer, _core.View)) and not _core.is_image(side)
 
 
-def _choice(name: str, given: object, choices: tuple[object, ...]) -> int:
-    if given not in choices:
-        raise ValueError(f"glcuda: {name} is {given!r}; use one of {choices}")
-    return choices.index(given)
+def _description_of(side: Any) -> GLObject | None:
+    """What its library says of GL's side, or of the first image of a list."""
+    if type(side) is not list:
+        return getattr(side, "described", None)
+    each: list[GLObject | None] = [getattr(item, "described", None) for item in side]
+    if any(each) and len({(one.flip, one.mipmaps) if one else (False, False) for one in each}) > 1:
+        raise TypeError("glcuda: the list has images of libraries that differ. Use copy_many.")
+    return next(filter(None, each), None)
 
 
-def _numbers(name: str, given: Any) -> list[float]:
-    numbers = given.tolist() if hasattr(given, "tolist") else given
-    numbers = [] if given is None else numbers if isinstance(numbers, Iterable) else [numbers]
-    if len(numbers := [float(number) for number in numbers]) > 4:
-        raise ValueError(f"glcuda: {name} has {len(numbers)} numbers; give one for each channel")
-    return numbers
-
-
-def _conversion(one: Copy) -> _core.Conversion:
-    resize = one.resize.name if isinstance(one.resize, _core.Filter) else one.resize
-    _choice("resize", resize, (None, "nearest", "linear"))
-    conversion = _core.Conversion()
-    if one.vmin is not None or one.vmax is not None:
-        conversion.range = float(one.vmin or 0), 1.0 if one.vmax is None else float(one.vmax)
-    conversion.scale = _numbers("scale", one.scale)
-    conversion.offset = _numbers("offset", one.offset)
-    conversion.grey = bool(one.grey)
-    conversion.srgb = _choice("srgb", one.srgb, (None, "encode", "decode"))
-    conversion.resize = _core.Filter[resize] if resize else None
-    return conversion
-
-
-def _require_position(name: str, number: int | None, bits: int) -> None:
-    if number and not 0 <= operator.index(number) < 2**bits:
-        raise ValueError(f"glcuda: {name} cannot be {number}")
-
-
-class _Batch:
+class Batch:
     """Gathers the requests of one call, and what has to happen around them.
 
     A batch may have thousands, so what the usual one does not need is skipped without a call.
@@ -137,6 +45,7 @@ class _Batch:
 
     __slots__ = (
         "must_hold",
+        "must_wait",
         "others",
         "requests",
         "stream",
@@ -147,29 +56,35 @@ class _Batch:
     )
 
     def __init__(self, stream: object) -> None:
-        self.stream, *self.others = _convert.current_streams() if stream is None else [stream]
+        self.stream, *self.others = _streams.current_streams() if stream is None else [stream]
         self.requests: list[_core.Request] = []
         self.written: list[tuple[Any, Any]] = []  # Tensors, and what stood in for each.
-        self.must_hold = False
+        self.must_hold = False  # Whether the arrays must be kept alive until the copy has run.
+        self.must_wait = False  # Whether an array is in pinned memory, which the host may use next.
         self.torch: Any = sys.modules.get("torch")
         self.tensor: Any = getattr(self.torch, "Tensor", ())
         self.torch_has_joined = stream is None
 
-    def capsule(self, array: Any, upload: bool) -> object:
+    def capsule(self, array: Any, to_gl: bool) -> object:
         if isinstance(array, self.tensor):
             # DLPack cannot say that a tensor is lazily negated or conjugated.
             lazy = array.is_neg() or array.is_conj()
             plain = array.detach().resolve_neg().resolve_conj() if lazy else array
-            if not upload:
+            if not to_gl:
+                # Autograd must learn that the old values' gradient no longer flows.
+                if array.grad_fn is not None and self.torch.is_grad_enabled():
+                    plain = self.torch.empty_like(plain)
                 self.written.append((array, plain))
+            self.must_wait |= not array.is_cuda
             if self.torch_has_joined:
                 return self.torch.utils.dlpack.to_dlpack(plain)
-            array, self.torch_has_joined = plain, True
-        elif not upload and type(array).__module__.startswith("jax"):
+            array, self.torch_has_joined = plain, array.is_cuda
+        elif not to_gl and type(array).__module__.startswith("jax"):
             raise TypeError("glcuda: a JAX array is immutable; glcuda.read makes a new one")
-        else:  # PyTorch's own stream waits for the copy, and this one's may not.
+        else:  # PyTorch's own stream waits for the copy, and this array's may not.
             self.must_hold = True
-        capsule, own_stream = _convert.capsule_of(array, self.stream)
+            self.must_wait |= _arrays.is_on_host(array)
+        capsule, own_stream = _arrays.capsule_of(array, self.stream)
         if own_stream is not None and own_stream != self.stream and own_stream not in self.others:
             self.others.append(own_stream)
         return capsule
@@ -184,56 +99,89 @@ class _Batch:
             return target, first, False
         raise TypeError(
             "glcuda: copy needs one array and one image, buffer, framebuffer, view or frame, not "
-            f"a {type(source).__name__} and a {type(target).__name__}"
+            f"a {type(source).__name__} and a {type(target).__name__}. glcuda.GLObject describes "
+            "the objects of a library that glcuda does not know."
         )
 
+    def video_request(self, video: Yuv, axes: str, side: Any, to_gl: bool) -> _core.Request:
+        axes, (y, u, v) = _video.planes_of(video, axes, lambda plane: self.capsule(plane, to_gl))
+        request = _core.Request(y, side, to_gl)
+        request.axes = axes
+        request.chroma = _core.Chroma(
+            u,
+            v,
+            matrix=_options.choice("matrix", video.matrix, ("bt601", "bt709", "bt2020")),
+            full_range=bool(video.full_range),
+            bits=_options.position("bits", video.bits or 0, 8),
+            in_low_bits=bool(_options.choice("alignment", video.alignment, ("high", "low"))),
+        )
+        return request
+
     def add(self, one: Any) -> None:  # A Copy. mypy would refuse the chained comparisons below.
-        array, side, upload = self.sides(one.source, one.target)
+        array, side, to_gl = self.sides(one.source, one.target)
+        if not isinstance(one.axes, str):
+            raise TypeError(f'glcuda: axes is {one.axes!r}; give letters, such as "CHW"')
         if isinstance(array, Yuv):
-            request = _core.Request(self.capsule(array.y, upload), side, upload)
-            request.chroma = _core.Chroma(
-                capsule=None if array.uv is None else self.capsule(array.uv, upload),
-                matrix=_choice("matrix", array.matrix, ("bt601", "bt709", "bt2020")),
-                full_range=bool(array.full_range),
-            )
+            request = self.video_request(array, one.axes, side, to_gl)
         else:
-            request = _core.Request(self.capsule(array, upload), side, upload)
-        if one.axes or one.flip or one.bgr:
-            request.axes, request.flip, request.bgr = one.axes, bool(one.flip), bool(one.bgr)
+            request = _core.Request(self.capsule(array, to_gl), side, to_gl)
+            if one.axes:
+                request.axes = one.axes
+            if isinstance(array, _core.SharedBuffer) and not array.is_mapped():
+                request.array_owner = array
+
+        flip, mipmaps, rendering = one.flip, one.mipmaps, None
+        if type(side) in (_core.Part, list) and (described := _description_of(side)) is not None:
+            if to_gl and isinstance(described, Rendering):
+                raise TypeError("glcuda: a renderer can only be copied from")
+            flip = bool(flip) != described.flip
+            mipmaps = described.mipmaps and to_gl and not one.level if mipmaps is None else mipmaps
+            if isinstance(described, Rendering) and described.dtype != "uint8":
+                rendering = described
+        if flip or one.bgr or mipmaps:
+            request.flip, request.bgr, request.mipmaps = bool(flip), bool(one.bgr), bool(mipmaps)
         if one.byte_offset or not one.origin is one.size is one.tile is one.level is None:
-            _require_position("level", one.level, 31)
-            _require_position("byte_offset", one.byte_offset, 63)
-            request.origin = None if one.origin is None else (*one.origin, 0)[:3]
-            request.size, request.tile = one.size, one.tile
-            request.level, request.byte_offset = one.level, one.byte_offset
-        if one.grey or not (
-            one.vmin is one.vmax is one.scale is one.offset is one.srgb is one.resize is None
+            _options.set_region(request, one)
+        if (
+            one.grey
+            or rendering
+            or not one.vmin is one.vmax is one.scale is one.offset is None
+            or not one.srgb is one.resize is one.colormap is one.nan_color is None
         ):
-            request.conversion = _conversion(one)
+            request.conversion = _options.conversion_of(one, rendering)
         self.requests.append(request)
 
     def submit(self) -> None:
         if _in_flight:
             release_finished()
-        if marker := _core.copy(self.requests, self.stream, self.others, self.must_hold):
+        marker = _core.copy(
+            self.requests, self.stream, self.others, self.must_hold or self.must_wait
+        )
+        while marker and self.must_wait and not marker.reached():
+            time.sleep(0)
+        if marker:
             _in_flight.append((marker, [request.arrays() for request in self.requests]))
         for tensor, plain in self.written:
-            if plain is not tensor:
-                tensor.detach().copy_(plain)
-            # So that autograd refuses to use what it saved of the old values.
-            self.torch.autograd.graph.increment_version(tensor)
+            if plain is tensor:  # So that autograd refuses to use what it saved of the old values.
+                self.torch.autograd.graph.increment_version(tensor)
+            else:
+                (tensor if tensor.grad_fn is not None else tensor.detach()).copy_(plain)
 
 
 def copy_many(copies: Iterable[Copy], *, stream: object = None) -> None:
     """Makes all of the copies in one hand-over: first those from GL's side, then those to it."""
-    batch = _Batch(stream)
+    batch = Batch(stream)
     for one in copies:
+        if not isinstance(one, Copy):
+            raise TypeError(
+                f"glcuda: copy_many takes glcuda.Copy objects, not a {type(one).__name__}"
+            )
         batch.add(one)
     batch.submit()
 
 
 def copy(source: Any, target: Any, *, stream: object = None, **options: Any) -> None:
-    """Copies an array to GL's side or back, converting, without blocking. See `Copy`."""
-    batch = _Batch(stream)
+    """Copies an array to GL's side or back, converting, in stream order. See `Copy`."""
+    batch = Batch(stream)
     batch.add(Copy(source, target, **options))
     batch.submit()

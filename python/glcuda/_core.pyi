@@ -64,6 +64,8 @@ class Transport(enum.Enum):
 class Filter(enum.Enum):
     nearest = 0
     linear = 1
+    area = 2
+    peak = 3
 
 class AddressMode(enum.Enum):
     wrap = 0
@@ -134,6 +136,11 @@ class _Exports:
 
 class View(_Exports):
     """A buffer, as an array for any framework, or an image, during CUDA's turn."""
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """A buffer's own, or an image's (height, width, channels), after any depth."""
+    @property
+    def dtype(self) -> str: ...
     def view(self, dtype: object = None, shape: _Shape | None = None) -> View: ...
     def array(self, index: int = 0, level: int | None = None) -> int: ...
     def extent(self, level: int | None = None) -> tuple[int, int, int]: ...
@@ -310,8 +317,39 @@ def can_adopt(array: object) -> bool: ...
 def diagnose() -> Diagnosis: ...
 
 # For the package's own use.
+class Decoding(enum.Enum):
+    none = 0
+    reciprocal = 1
+    reciprocal_or_zero = 2
+    object_index = 3
+
+class Part:
+    def __init__(
+        self,
+        resource: Resource,
+        origin: Sequence[int],
+        size: Sequence[int] | None,
+        byte_offset: int,
+        nbytes: int | None,
+    ) -> None: ...
+
+class TensorFacts:
+    address: int
+    shape: list[int]
+    strides: list[int]
+    type: tuple[int, int]
+    on_host: bool
+    read_only: bool
+
+class OwnStream:
+    cuda_stream: int
+
 class Conversion:
-    range: tuple[float, float] | None
+    vmin: float | None
+    vmax: float | None
+    colormap: bytes | None
+    nan_color: Sequence[float] | None
+    decoding: Decoding
     scale: list[float]
     offset: list[float]
     grey: bool
@@ -319,7 +357,9 @@ class Conversion:
     resize: Filter | None
 
 class Chroma:
-    def __init__(self, capsule: object, matrix: int, full_range: bool) -> None: ...
+    def __init__(
+        self, u: object, v: object, matrix: int, full_range: bool, bits: int, in_low_bits: bool
+    ) -> None: ...
 
 class Request:
     def __init__(self, capsule: object, gl_side: object, to_gl: bool, /) -> None: ...
@@ -328,6 +368,8 @@ class Request:
     axes: str
     flip: bool
     bgr: bool
+    mipmaps: bool
+    array_owner: Resource | None
     origin: Sequence[int] | None
     size: Sequence[int] | None
     tile: Sequence[int] | None
@@ -349,6 +391,9 @@ def map(resources: Sequence[Mappable], stream: object) -> MappingGroup: ...
 def copy(
     requests: list[Request], stream: object, others: list[object], mark: bool, /
 ) -> Marker | None: ...
+def examine(capsule: object, /) -> TensorFacts: ...
+def current_share_group() -> int: ...
+def is_capturing(stream: object, beside: object, /) -> bool: ...
 def is_image(side: object, /) -> bool: ...
 def describe(source: object, level: int | None) -> tuple[list[int], str]: ...
 def allocate_beside(beside: object, dtype: object, shape: _Shape, stream: object) -> View: ...

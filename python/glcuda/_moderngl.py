@@ -1,28 +1,63 @@
-"""What glcuda knows of moderngl. It imports it only when asked for a context."""
+"""What glcuda knows of moderngl."""
 
 import functools
+import threading
+import weakref
+from collections.abc import Callable
 from typing import Any
 
-from . import _core
+from . import _contexts, _core
+from ._objects import TEXTURE_2D, GLObject
 
-TEXTURE_2D = 0x0DE1
-TARGETS = {
+_TARGETS = {
     "Texture": TEXTURE_2D,
     "Texture3D": 0x806F,
     "TextureArray": 0x8C1A,
     "TextureCube": 0x8513,
-    "Renderbuffer": 0x8D41,
 }
+_TEXTURE_2D_MULTISAMPLE = 0x9100
+
+# Contexts that have lost an object that glcuda had used, and the thread that had used it.
+_left_behind: dict[Any, int] = {}
 
 
-def kind_of(thing: object) -> str:
-    """The name of its class in moderngl, or nothing."""
-    return type(thing).__name__ if hasattr(thing, "glo") else ""
+def _is_released(thing: Any) -> bool:
+    return type(getattr(thing, "mglo", None)).__name__ == "InvalidObject"
 
 
-def target_of(image: Any) -> int:
-    target = TARGETS[kind_of(image)]
-    return 0x9100 if target == TEXTURE_2D and int(getattr(image, "samples", 0)) > 0 else target
+def _is_standalone(context: Any) -> bool:
+    """Only such a context is safe to make current, since a window may have been closed."""
+    return getattr(context, "screen", True) is None
+
+
+def _require_usable(thing: Any, what: str) -> None:
+    if _is_released(thing):
+        raise ValueError(f"glcuda: {what} has been released")
+    if (context := getattr(thing, "ctx", None)) is None:
+        return
+    if _is_released(context):
+        raise _contexts.error(
+            _core.Reason.object_deleted,
+            f"cannot use {what}: its context has been released. Make the object again.",
+        )
+    _contexts.require_current(what, context, context.__enter__ if _is_standalone(context) else None)
+
+
+def describe(thing: Any) -> GLObject | None:
+    names = [kind.__name__ for kind in type(thing).__mro__]
+    known = [name for name in names if name in (*_TARGETS, "Buffer", "Renderbuffer", "Framebuffer")]
+    if not known:
+        return None
+    kind = known[0]
+    _require_usable(thing, f"moderngl's {kind} {thing.glo}")
+    if kind == "Buffer":
+        return GLObject("buffer", thing.glo)
+    if kind not in _TARGETS:
+        return GLObject("renderbuffer" if kind == "Renderbuffer" else "framebuffer", thing.glo)
+    multisampled = kind == "Texture" and int(getattr(thing, "samples", 0)) > 0
+    return GLObject(
+        "texture", thing.glo, _TEXTURE_2D_MULTISAMPLE if multisampled else _TARGETS[kind]
+    )
 
 
 @functools.cache
@@ -38,22 +73,32 @@ def _drop_resource_on_release(kind: Any) -> None:
     kind.release = release_with_resource
 
 
-def resource_of(thing: Any) -> _core.Resource | None:
-    """Made at its first copy, and kept until the object is released or dropped."""
-    resource: _core.Resource
-    kind = kind_of(thing)
-    if type(getattr(thing, "mglo", None)).__name__ == "InvalidObject":
-        raise ValueError(f"glcuda: the {kind} has been released")
-    if kind == "Buffer":
-        resource = getattr(thing, "_glcuda_shared", None) or _core.RegisteredBuffer(thing.glo)
-    elif kind == "Framebuffer":
-        resource = _core.GLFramebuffer(thing.glo).color()
-    elif kind in TARGETS:
-        resource = _core.GLImage(thing.glo, target_of(thing))
-    else:
-        return None
+def _collect_in_old_contexts() -> None:
+    """A notebook makes a new context at each run of a cell, and never returns to the old one.
+
+    What glcuda made there can be deleted only while that context is current.
+    """
+    for context, thread in list(_left_behind.items()):
+        del _left_behind[context]
+        is_elsewhere = getattr(context, "_glcuda_group", 0) != _core.current_share_group()
+        if is_elsewhere and thread == threading.get_ident() and not _is_released(context):
+            with _contexts.visiting(context.__enter__):
+                _core.collect()
+
+
+def _note_left_behind(context: Any, thread: int) -> None:
+    if context.gc_mode != "auto":  # Such a context releases itself, and must not be kept from it.
+        _left_behind[context] = thread
+
+
+def keep(thing: Any, make: Callable[[], _core.Resource]) -> _core.Resource:
+    """Gives the object a resource, which it keeps until it is released or dropped."""
+    _collect_in_old_contexts()
+    resource: _core.Resource = getattr(thing, "_glcuda_shared", None) or make()
     _drop_resource_on_release(thing.__class__)
     thing._glcuda_image = resource
+    if _is_standalone(context := getattr(thing, "ctx", None)):
+        weakref.finalize(thing, _note_left_behind, context, threading.get_ident()).atexit = False
     return resource
 
 

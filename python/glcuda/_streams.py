@@ -9,6 +9,12 @@ _WITHOUT_CURRENT_STREAM = ("jax", "numba.cuda", "pycuda", "warp", "paddle", "tai
 
 def stream_handle(stream: Any) -> int:
     handle = getattr(stream, "cuda_stream", None)  # PyTorch's, and quicker than the protocol.
+    torch_streams: Any = getattr(sys.modules.get("torch"), "Stream", ())
+    if handle is None and isinstance(stream, torch_streams):  # Such as torch.accelerator's.
+        if stream.device.type != "cuda":
+            raise TypeError(f"glcuda: {stream!r} is not a CUDA stream")
+        ids = {name: getattr(stream, name) for name in ("stream_id", "device_index", "device_type")}
+        handle = sys.modules["torch"].cuda.Stream(**ids).cuda_stream
     if handle is None and hasattr(stream, "__cuda_stream__"):
         described = stream.__cuda_stream__
         handle = (described() if callable(described) else described)[1]
@@ -48,9 +54,12 @@ def has_unknown_streams() -> bool:
     return not framework_streams() or any(name in sys.modules for name in _WITHOUT_CURRENT_STREAM)
 
 
-def is_called_by_jax() -> bool:
-    caller = sys._getframe().f_back
-    return caller is not None and caller.f_globals.get("__name__", "").startswith("jax.")
+def may_be_stream_of_jax(stream: object, own: int) -> bool:
+    """JAX names a stream of its own to `__dlpack__`. Any that is not known may be that one."""
+    if stream is None or stream == -1:
+        return stream is None
+    known = {own, 1, 2, *(stream_handle(current) or 1 for current in framework_streams())}
+    return (stream_handle(stream) or 1) not in known
 
 
 def wait_for_jax() -> None:

@@ -1,6 +1,7 @@
 """For PyTorch: memory that GL can adopt, quick tensors of views, and copies that compile."""
 
 import functools
+import importlib
 import itertools
 import weakref
 from collections.abc import Callable, Sequence
@@ -30,7 +31,8 @@ def memory_pool() -> "torch.cuda.MemPool":
 
 def as_tensor(view: _core.View | _core.SharedBuffer) -> "torch.Tensor":
     """`torch.from_dlpack(view)`, without the Python that makes up most of its cost."""
-    return torch.from_dlpack(view.__dlpack__(stream=_streams.torch_stream(), max_version=(1, 0)))
+    # Every version of PyTorch takes the old kind of capsule, and none heeds the new kind's flags.
+    return torch.utils.dlpack.from_dlpack(view.__dlpack__(stream=_streams.torch_stream()))
 
 
 def backward(loss: "torch.Tensor", *arguments: Any, **options: Any) -> None:
@@ -39,12 +41,9 @@ def backward(loss: "torch.Tensor", *arguments: Any, **options: Any) -> None:
         loss.backward(*arguments, **options)
 
 
-# An operator takes no Python object, so it is given a Copier's number. Every one claims to change
-# this tensor, which keeps the compiler from dropping or reordering them. It is on the CPU, which
-# also keeps them out of CUDA graphs.
+# An operator takes no Python object, so it is given a Copier's number.
 _copiers: "weakref.WeakValueDictionary[int, Copier]" = weakref.WeakValueDictionary()
 _numbers = itertools.count()
-_gl_state = torch.zeros((), device="cpu")
 
 
 def _write(tensor: torch.Tensor, number: int, gl_state: torch.Tensor) -> None:
@@ -66,12 +65,29 @@ def _read(
     return result
 
 
-_write_op = torch.library.custom_op("glcuda::write", _write, mutates_args=["gl_state"])
-_read_op = torch.library.custom_op("glcuda::read", _read, mutates_args=["gl_state"])
-_write_op.register_fake(lambda *_: None)
-_read_op.register_fake(
-    lambda _, shape, dtype, device, __: torch.empty(shape, dtype=dtype, device=device)
-)
+@functools.cache
+def _define_operators() -> "torch.Tensor":
+    """Returns a tensor that every operator claims to change.
+
+    That keeps the compiler from dropping or reordering them. A CUDA graph cannot hold them. Since
+    PyTorch 2.9, a tag makes the compiler end its graph there and begin another. Before that, only a
+    tensor on the CPU keeps them out, by turning graphs off for the whole function.
+    """
+    if not hasattr(torch.library, "custom_op"):
+        raise RuntimeError("glcuda: a Copier needs PyTorch 2.4 or later. Use glcuda.copy.")
+    splits_graphs = getattr(
+        importlib.import_module("torch._inductor.config"), "graph_partition", False
+    )
+    options: dict[str, Any] = {"mutates_args": ["gl_state"]}
+    if splits_graphs:
+        options["tags"] = (torch.Tag.cudagraph_unsafe,)
+    torch.library.custom_op("glcuda::write", _write, **options).register_fake(lambda *_: None)
+    torch.library.custom_op("glcuda::read", _read, **options).register_fake(
+        lambda _, shape, dtype, device, __: torch.empty(shape, dtype=dtype, device=device)
+    )
+    gl_state = torch.zeros((), device="cuda" if splits_graphs else "cpu")
+    torch._dynamo.mark_static_address(gl_state)
+    return gl_state
 
 
 class Copier:
@@ -85,13 +101,15 @@ class Copier:
         self, gl_side: object, *, draw: Callable[[], object] | None = None, **options: Any
     ) -> None:
         self.gl_side, self.draw, self.options = gl_side, draw, options
-        self._number = next(_numbers)
+        self._number, self._gl_state = next(_numbers), _define_operators()
         _copiers[self._number] = self
 
     def write(self, tensor: "torch.Tensor") -> None:
-        _write_op(tensor.detach(), self._number, _gl_state)
+        torch.ops.glcuda.write(tensor.detach(), self._number, self._gl_state)
 
     def read(
         self, shape: Sequence[int], dtype: "torch.dtype", device: "torch.device | str" = "cuda"
     ) -> "torch.Tensor":
-        return _read_op(self._number, shape, dtype, torch.device(device), _gl_state)
+        return torch.ops.glcuda.read(
+            self._number, shape, dtype, torch.device(device), self._gl_state
+        )

@@ -124,6 +124,7 @@ template <class Use> auto with_tensor(nb::handle capsule, Use use) {
 void bind_view(nb::module_& module);
 void bind_mappings(nb::module_& module);
 void bind_resources(nb::module_& module);
+void bind_arrays(nb::module_& module);
 void bind_copy(nb::module_& module);
 void bind_queue(nb::module_& module);
 

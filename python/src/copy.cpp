@@ -1,10 +1,12 @@
 // Turns the requests of glcuda._copy into a batch.
-#include "resources.hpp"
+#include "gl_side.hpp"
 
-#include <glcuda/allocator.hpp>
-#include <glcuda/detail/plain/copy_request.hpp>
+#include <glcuda/copy_options.hpp>
 
 #include <nanobind/stl/array.h>
+
+#include <algorithm>
+#include <set>
 
 namespace binding {
 namespace {
@@ -12,77 +14,25 @@ namespace {
 using glcuda::DeviceArray;
 using Kind = core::CopyRequest::Kind;
 
-/// GL's side of a copy: a resource, a view or a frame.
-class GLSide {
-public:
-    explicit GLSide(nb::handle object) {
-        if (!nb::try_cast(object, resource_)) view_ = nb::cast<View*>(object);
-    }
-
-    [[nodiscard]] bool is_image() const {
-        return view_ != nullptr ? view_->get().is_image : resource_->is_image;
-    }
-    [[nodiscard]] const TensorLayout& layout() const {
-        return view_ != nullptr ? view_->layout : resource_->layout;
-    }
-
-    [[nodiscard]] const core::CudaContext& context() const {
-        if (view_ == nullptr) return core::context_of(resource_->state);
-        view_->turn->require_cuda();
-        return view_->turn->context();
-    }
-
-    /// Orders a view's mapping or frame round the stream of the copy.
-    void lend_to(CUstream stream) const {
-        if (view_ == nullptr || view_->turn->main_stream() == nullptr) return;
-        core::StreamSet& streams = view_->turn->streams();
-        if (!core::has_only(streams, stream) && !core::is_being_captured(streams, stream))
-            core::join_stream(streams, stream);
-    }
-
-    [[nodiscard]] core::CopyTarget target() const {
-        core::CopyTarget target;
-        if (view_ == nullptr) {
-            target.resource = resource_->state;
-            return target;
-        }
-        target.is_view = true;
-        target.view = view_->get();
-        if (!target.view.is_image) target.element = core::element_of<std::byte>();
-        target.element.is_const = view_->read_only;
-        return target;
-    }
-
-    [[nodiscard]] core::ArrayShape shape(unsigned level) const {
-        if (view_ == nullptr) return core::shape_of(resource_->state, level);
-        const core::UntypedView view = view_->get();
-        return view.is_image ? core::shape_of(view.image, level)
-                             : core::ArrayShape{false, view.bytes};
-    }
-
-    [[nodiscard]] bool is_read_only_buffer() const {
-        return view_ == nullptr && resource_->read_only;
-    }
-
-private:
-    ResourceHandle* resource_ = nullptr;
-    View* view_ = nullptr;
-};
-
 /// The options of a Copy that change values. glcuda._copy has checked them.
 struct Conversion {
-    std::optional<std::pair<float, float>> range;
+    std::optional<double> vmin, vmax;
     std::vector<float> scale, offset; ///< None, one for every channel, or one each.
     bool grey = false;
     int srgb = 0;
     std::optional<glcuda::Filter> resize;
+    std::optional<nb::bytes> colormap; ///< Four floats for each colour.
+    std::optional<glcuda::Color> nan_color;
+    core::Decoding decoding = core::Decoding::none;
 };
 
 /// What a Yuv adds to its first plane.
 struct Chroma {
-    nb::object capsule; ///< None if the chroma lies below the luma, in one array.
+    nb::object u, v; ///< Capsules, with the axes of the first.
     int matrix = 0;
     bool full_range = false;
+    unsigned bits = 0;
+    bool in_low_bits = false;
 };
 
 /// A Copy, once glcuda._copy has told its sides apart. The members are named as Copy's are.
@@ -92,53 +42,52 @@ struct Request {
     bool to_gl = false;
 
     std::string axes{};
-    bool flip = false, bgr = false;
+    bool flip = false, bgr = false, mipmaps = false;
     nb::object origin = nb::none(), size = nb::none(), tile = nb::none();
     std::optional<unsigned> level{};
     std::size_t byte_offset = 0;
     std::optional<Conversion> conversion{};
     std::optional<Chroma> chroma{};
+    ResourceHandle* array_owner = nullptr; ///< A SharedBuffer that is the array.
 };
 
+/// Last axes of size 1 that `axes` does not name are left out.
 DeviceArray array_of(nb::handle capsule, const std::string& axes) {
-    return with_tensor(capsule,
-                       [&](auto* managed) { return glcuda::to_device_array(*managed, axes); });
+    return with_tensor(capsule, [&](auto* managed) {
+        auto described = *managed;
+        DLTensor& tensor = described.dl_tensor;
+        const int named = axes.empty() || axes == "*" ? 4 : static_cast<int>(axes.size());
+        while (tensor.ndim > named && tensor.shape[tensor.ndim - 1] == 1) --tensor.ndim;
+        // PyTorch does not say that a tensor is pinned. The copy asks the driver.
+        if (tensor.device.device_type == kDLCPU) tensor.device.device_type = kDLCUDAHost;
+        return glcuda::to_device_array(described, axes);
+    });
 }
 
-void add_chroma(DeviceArray& array, const Chroma& chroma, const std::string& axes) {
-    array.chroma = {nullptr, array.strides.y, array.batch_stride,
-                    static_cast<glcuda::YuvMatrix>(chroma.matrix),
-                    chroma.full_range ? glcuda::YuvRange::full : glcuda::YuvRange::limited};
-    const auto size = static_cast<std::ptrdiff_t>(size_of(array.type));
-    if (chroma.capsule.is_none()) {
-        if (array.extent.height % 3 != 0 || array.extent.width % 2 != 0 || array.strides.x != size)
-            refuse(Reason::invalid_argument,
-                   "use one array as YUV: it needs 3/2 of the frame's rows, each of an even number "
-                   "of elements with no gaps.");
-        array.extent.height = array.extent.height / 3 * 2;
-        array.chroma.data =
-            static_cast<const char*>(array.data) + array.strides.y * array.extent.height;
-        return;
-    }
-    const bool paired = with_tensor(chroma.capsule, [&](auto* managed) {
-        return managed->dl_tensor.ndim > static_cast<int>(axes.size());
-    });
-    const DeviceArray plane = array_of(chroma.capsule, paired ? axes + "C" : axes);
-    if (plane.type != array.type || plane.count != array.count ||
-        plane.extent.height != (array.extent.height + 1) / 2 ||
-        plane.extent.width * plane.channels != (array.extent.width + 1) / 2 * 2 ||
-        plane.strides.x != size * plane.channels || (paired && plane.strides.channel != size))
-        refuse(Reason::invalid_argument,
-               "use two arrays as YUV: the second must have the first's type, and a U and a V, "
-               "side by side, for every 2x2 of its elements.");
-    array.chroma.data = plane.data, array.chroma.pitch = plane.strides.y,
-    array.chroma.batch_stride = plane.batch_stride;
-    array.read_only = array.read_only || plane.read_only;
+DeviceArray video_of(const DeviceArray& luma, const Chroma& chroma, const std::string& axes) {
+    return DeviceArray::yuv(luma, array_of(chroma.u, axes), array_of(chroma.v, axes),
+                            static_cast<glcuda::YuvMatrix>(chroma.matrix),
+                            chroma.full_range ? glcuda::YuvRange::full : glcuda::YuvRange::limited)
+        .with_bits(chroma.bits,
+                   chroma.in_low_bits ? glcuda::BitAlignment::low : glcuda::BitAlignment::high);
+}
+
+/// Without vmax, the range ends at the value that stands for 1 when there is no range.
+core::ExactRange range_of(const Conversion& conversion, glcuda::ElementType type) {
+    using glcuda::ElementType;
+    const double unit = type == ElementType::uint8 ? 255 : type == ElementType::uint16 ? 65535 : 1;
+    if (!conversion.vmax && unit == 1 && !core::is_real(type) && type != ElementType::boolean)
+        refuse(Reason::invalid_argument, std::string{"copy: vmin is given, and no value of "} +
+                                             to_string(type) + " stands for 1. Give vmax too.");
+    return {conversion.vmin.value_or(0), conversion.vmax.value_or(unit)};
 }
 
 glcuda::CopyOptions options_of(const Conversion& conversion, unsigned channels) {
     glcuda::CopyOptions options;
-    if (conversion.range) options.range = {conversion.range->first, conversion.range->second};
+    if (conversion.colormap)
+        options.colormap = {static_cast<const glcuda::Color*>(conversion.colormap->data()),
+                            conversion.colormap->size() / sizeof(glcuda::Color)};
+    options.nan_color = conversion.nan_color;
     options.grey = conversion.grey;
     const auto spread = [&](const std::vector<float>& numbers, std::array<float, 4>& each) {
         for (std::size_t c = 0; c < 4; ++c)
@@ -165,18 +114,59 @@ core::CopyTarget image_target(const GLSide& side, const Request& request,
     }
     if (!request.size.is_none()) target.extent = extent_of(request.size);
     if (!request.tile.is_none()) target.tile = extent_of(request.tile);
+
+    const Part& part = side.part();
+    if (!part.size) return target;
+    const glcuda::Extent size = *(target.extent = target.extent.value_or(*part.size));
+    const glcuda::Offset at = target.origin;
+    if (request.level.value_or(0) != 0 || std::size_t{at.x} + size.width > part.size->width ||
+        std::size_t{at.y} + size.height > part.size->height ||
+        std::size_t{at.z} + size.depth > part.size->depth)
+        refuse(Reason::out_of_range, "copy: the object is a region of " +
+                                         std::to_string(part.size->width) + "x" +
+                                         std::to_string(part.size->height) +
+                                         " in level 0 of its texture, and the copy would leave it. "
+                                         "Check origin, size and level.");
+    target.origin = {part.origin.x + at.x, part.origin.y + at.y, part.origin.z + at.z};
     return target;
 }
 
+/// The sizes in bytes of a shape's rows, its planes and so on, without the whole.
+std::set<std::int64_t> inner_sizes(const std::int64_t* shape, std::size_t rank,
+                                   std::int64_t element) {
+    std::set<std::int64_t> sizes;
+    std::int64_t bytes = element;
+    for (std::size_t i = rank; i-- > 1;)
+        if (shape[i] > 1 &&
+            std::any_of(shape, shape + i, [](std::int64_t outer) { return outer != 1; }))
+            sizes.insert(bytes *= shape[i]);
+    return sizes;
+}
+
+/// An array may join or split the axes that a buffer was declared with, but not cut across them.
+void require_same_rows(const DLTensor& array, const TensorLayout& declared) {
+    const std::vector<std::int64_t> shape(array.shape, array.shape + array.ndim);
+    const auto ours = inner_sizes(shape.data(), shape.size(), array.dtype.bits / 8),
+               theirs = inner_sizes(declared.shape.data(), declared.shape.size(),
+                                    std::max(declared.type_bits / 8, 1));
+    if (!std::includes(ours.begin(), ours.end(), theirs.begin(), theirs.end()) &&
+        !std::includes(theirs.begin(), theirs.end(), ours.begin(), ours.end()))
+        refuse(Reason::wrong_type,
+               "copy: the buffer's shape is " + core::shape_text(declared.shape) +
+                   " and the array's " + core::shape_text(shape) +
+                   ", so their rows would not match. Transpose or pad the array, or flatten it.");
+}
+
 void describe_buffer_copy(const GLSide& side, const Request& request, core::CopyRequest& copy) {
-    if (!request.axes.empty() || request.flip || request.bgr || request.level ||
+    if (!request.axes.empty() || request.flip || request.bgr || request.mipmaps || request.level ||
         !request.origin.is_none() || !request.size.is_none() || !request.tile.is_none() ||
         request.conversion || request.chroma)
         throw nb::type_error(
             "glcuda: a buffer takes elements as they are; its only option is byte_offset");
     const TensorLayout& layout = side.layout();
-    const DLDataType type =
-        with_tensor(request.capsule, [](auto* managed) { return managed->dl_tensor.dtype; });
+    const DLTensor tensor =
+        with_tensor(request.capsule, [](auto* managed) { return managed->dl_tensor; });
+    const DLDataType type = tensor.dtype;
     if (layout.type_bits > 8 && type.bits > 8 &&
         (layout.type_bits != type.bits ||
          (layout.type_code != type.code && layout.type_code + type.code != kDLInt + kDLUInt)))
@@ -187,10 +177,16 @@ void describe_buffer_copy(const GLSide& side, const Request& request, core::Copy
                    ". Convert the array first.");
     if (request.to_gl && side.is_read_only_buffer())
         refuse(Reason::wrong_access, "copy to a buffer: it is read-only. Register it for writing.");
+    if (layout.shape.size() > 1) require_same_rows(tensor, layout);
     copy.kind = Kind::buffer;
     copy.array = array_of(request.capsule, "*");
     copy.target = side.target();
-    copy.target.offset = request.byte_offset;
+    copy.target.offset = side.part().byte_offset + request.byte_offset;
+    if (const auto room = side.part().bytes;
+        room && request.byte_offset + core::element_bytes(tensor) > *room)
+        refuse(Reason::out_of_range,
+               "copy: the object is " + std::to_string(*room) +
+                   " bytes of its buffer, and the array would run past them. Copy less.");
 }
 
 void describe_image_copy(const std::vector<GLSide>& sides, const Request& request,
@@ -200,14 +196,23 @@ void describe_image_copy(const std::vector<GLSide>& sides, const Request& reques
     const int rank =
         with_tensor(request.capsule, [](auto* managed) { return managed->dl_tensor.ndim; });
     std::string axes = request.axes;
-    if (axes.empty() && (copy.kind == Kind::image_list || request.chroma))
+    if (axes.empty() && copy.kind == Kind::image_list)
         axes = rank == 2 ? "HW" : rank == 3 ? "NHW" : "NHWC";
+    else if (axes.empty() && rank == 3 &&
+             (request.size.is_none() ? request.origin.is_none() && sides[0].has_slices()
+                                     : extent_of(request.size).depth > 1))
+        axes = "DHW";
     DeviceArray& array = copy.array = array_of(request.capsule, axes);
-    if (request.chroma) add_chroma(array, *request.chroma, axes);
+    if (request.chroma) array = video_of(array, *request.chroma, axes);
     array.bgr = request.bgr;
     if (request.flip) array = array.flipped();
-    if (request.conversion)
+    if (request.conversion) {
         copy.options = options_of(*request.conversion, request.chroma ? 3 : array.channels);
+        copy.decoding = request.conversion->decoding;
+        if (request.conversion->vmin || request.conversion->vmax)
+            copy.exact_range = range_of(*request.conversion, array.type);
+    }
+    copy.options.mipmaps = request.mipmaps;
 
     glcuda::Extent extent = array.extent;
     if (copy.kind == Kind::image_list) {
@@ -238,6 +243,7 @@ std::optional<Marker> copy(const nb::list& requests, nb::handle stream, const nb
         core::CopyRequest& one = copies[pointers.size()];
         pointers.push_back(&one);
         one.to_gl = request.to_gl;
+        if (request.array_owner != nullptr) one.array_owner = request.array_owner->state;
         sides.clear();
         if (nb::isinstance<nb::list>(request.gl_side)) {
             one.kind = Kind::image_list;
@@ -263,50 +269,53 @@ std::optional<Marker> copy(const nb::list& requests, nb::handle stream, const nb
     return Marker{core::mark_main_stream(*streams)};
 }
 
-/// The shape and type of the array that holds GL's side without loss. An image's axes are DHWC.
-std::pair<std::vector<std::int64_t>, nb::object> describe(nb::handle object,
-                                                          std::optional<unsigned> level) {
-    const GLSide side{object};
-    const core::ArrayShape shape = side.shape(level.value_or(glcuda::base_level));
-    if (shape.is_image)
-        return {{shape.extent.depth, shape.extent.height, shape.extent.width, shape.channels},
-                nb::cast(to_string(shape.type))};
-    const TensorLayout layout = core::Exported::of(0, shape.bytes, side.layout()).layout;
-    return {layout.shape, convert("type_name", layout.type_code, layout.type_bits)};
-}
-
-/// New memory in the CUDA context of `beside`, whose work is in `stream`.
-View allocate_beside(nb::handle beside, nb::handle dtype, nb::handle shape, nb::handle stream) {
-    const TensorLayout layout = layout_of({}, dtype, shape);
-    const core::CudaContext& context = GLSide{beside}.context();
-    const std::shared_ptr<void> memory{
-        glcuda::allocate_shareable(bytes_of(layout), core::device_of(context)),
-        glcuda::free_shareable};
-    const core::UntypedView view{reinterpret_cast<CUdeviceptr>(memory.get()), bytes_of(layout)};
-    return {std::make_shared<EndlessTurn>(view, memory, context, stream), 0, layout};
-}
-
 } // namespace
 
 void bind_copy(nb::module_& module) {
+    nb::enum_<core::Decoding>(module, "Decoding")
+        .value("none", core::Decoding::none)
+        .value("reciprocal", core::Decoding::reciprocal)
+        .value("reciprocal_or_zero", core::Decoding::reciprocal_or_zero)
+        .value("object_index", core::Decoding::object_index);
+    nb::class_<Part>(module, "Part", nb::dynamic_attr())
+        .def(
+            "__init__",
+            [](Part* self, const nb::object& resource, nb::handle origin, nb::handle size,
+               std::size_t byte_offset, std::optional<std::size_t> bytes) {
+                const glcuda::Extent at = extent_of(origin);
+                new (self) Part{resource,
+                                {at.width, at.height, at.depth},
+                                size.is_none() ? std::nullopt : std::optional{extent_of(size)},
+                                byte_offset,
+                                bytes};
+            },
+            "resource"_a, "origin"_a, "size"_a.none(), "byte_offset"_a, "nbytes"_a.none());
     nb::class_<Conversion>(module, "Conversion")
         .def(nb::init<>())
-        .def_rw("range", &Conversion::range, nb::arg().none())
+        .def_rw("vmin", &Conversion::vmin, nb::arg().none())
+        .def_rw("vmax", &Conversion::vmax, nb::arg().none())
+        .def_rw("colormap", &Conversion::colormap, nb::arg().none())
+        .def_rw("nan_color", &Conversion::nan_color, nb::arg().none())
+        .def_rw("decoding", &Conversion::decoding)
         .def_rw("scale", &Conversion::scale)
         .def_rw("offset", &Conversion::offset)
         .def_rw("grey", &Conversion::grey)
         .def_rw("srgb", &Conversion::srgb)
         .def_rw("resize", &Conversion::resize, nb::arg().none());
     nb::class_<Chroma>(module, "Chroma")
-        .def(nb::init<nb::object, int, bool>(), "capsule"_a.none(), "matrix"_a, "full_range"_a);
+        .def(nb::init<nb::object, nb::object, int, bool, unsigned, bool>(), "u"_a, "v"_a,
+             "matrix"_a, "full_range"_a, "bits"_a, "in_low_bits"_a);
     nb::class_<Request>(module, "Request")
         .def(nb::init<nb::object, nb::object, bool>())
         .def("arrays",
              [](const Request& self) {
-                 return std::pair{self.capsule, self.chroma ? self.chroma->capsule : nb::none()};
+                 return self.chroma ? nb::make_tuple(self.capsule, self.chroma->u, self.chroma->v)
+                                    : nb::make_tuple(self.capsule);
              })
         .def_rw("axes", &Request::axes)
         .def_rw("flip", &Request::flip)
+        .def_rw("mipmaps", &Request::mipmaps)
+        .def_rw("array_owner", &Request::array_owner, nb::arg().none())
         .def_rw("bgr", &Request::bgr)
         .def_rw("origin", &Request::origin, nb::arg().none())
         .def_rw("size", &Request::size, nb::arg().none())
@@ -320,10 +329,6 @@ void bind_copy(nb::module_& module) {
     });
     module.def("copy", copy);
     module.def("load_kernels", core::load_copy_kernels, nb::call_guard<Unlocked>());
-    module.def("is_image", [](nb::handle object) { return GLSide{object}.is_image(); });
-    module.def("describe", describe, "source"_a, "level"_a.none());
-    module.def("allocate_beside", allocate_beside, "beside"_a, "dtype"_a, "shape"_a,
-               "stream"_a.none());
 }
 
 } // namespace binding

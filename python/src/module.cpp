@@ -10,6 +10,12 @@
 namespace binding {
 namespace {
 
+/// What only Python can know of an error's cause.
+std::string advice_for(const glcuda::Error& error) {
+    return error.reason() == Reason::no_gl_context ? convert<std::string>("advice_without_gl")
+                                                   : std::string{};
+}
+
 void bind_errors(nb::module_& module) {
     nb::enum_<Reason> reasons{module, "Reason"};
 #define GLCUDA_X(name) reasons.value(#name, Reason::name);
@@ -24,7 +30,7 @@ void bind_errors(nb::module_& module) {
                 std::rethrow_exception(thrown);
             } catch (const glcuda::Error& error) {
                 const nb::handle error_type{static_cast<PyObject*>(payload)};
-                const nb::object raised = error_type(error.what());
+                const nb::object raised = error_type(error.what() + advice_for(error));
                 raised.attr("reason") = error.reason();
                 raised.attr("result") = static_cast<int>(error.result());
                 PyErr_SetObject(error_type.ptr(), raised.ptr());
@@ -115,23 +121,6 @@ std::pair<std::string, bool> self_test(const std::string& program, const std::st
             doctor::has_passed(results)};
 }
 
-/// A DLPack capsule for memory that was described by the CUDA array interface.
-nb::object wrap(CUdeviceptr address, bool read_only, std::vector<std::int64_t> shape,
-                std::vector<std::int64_t> strides, std::pair<std::uint8_t, std::uint8_t> type,
-                nb::handle array) {
-    const std::shared_ptr<void> owner{array.inc_ref().ptr(), [](void* object) {
-                                          if (Py_IsInitialized() == 0) return;
-                                          const nb::gil_scoped_acquire held;
-                                          nb::handle{static_cast<PyObject*>(object)}.dec_ref();
-                                      }};
-    core::Exported exported;
-    exported.address = address;
-    exported.read_only = read_only;
-    exported.layout = {std::move(shape), std::move(strides), type.first, type.second};
-    exported.owner = owner;
-    return to_capsule<DLManagedTensorVersioned>(std::move(exported));
-}
-
 } // namespace
 } // namespace binding
 
@@ -146,10 +135,11 @@ NB_MODULE(_core, module) {
     binding::bind_resources(module);
     binding::bind_mappings(module);
     binding::bind_copy(module);
+    binding::bind_arrays(module);
     binding::bind_queue(module);
     module.def("self_test", binding::self_test, nanobind::call_guard<binding::Unlocked>());
     module.def("self_test_part", doctor::run_part);
-    module.def("wrap", binding::wrap);
+    module.def("current_share_group", glcuda::detail::current_share_group);
     module.def("allocate", [](std::size_t bytes, int device) {
         return reinterpret_cast<std::uintptr_t>(glcuda::allocate_shareable(bytes, device));
     });

@@ -113,7 +113,7 @@ void bind_gl_memory(nb::module_& module) {
         "__init__",
         [](nb::pointer_and_handle<RegisteredImage> self, nb::handle source, nb::handle target,
            Access access, Fallback fallback) {
-            const auto name = convert<NameAndTarget>("gl_image", source, target);
+            const auto name = convert<NameAndTarget>("gl_image", source, target, self.h);
             const core::Registering how{untyped(0, access), access, fallback,
                                         glcuda::Workarounds::all};
             construct(self, source, [&] {
@@ -131,7 +131,7 @@ void bind_gl_memory(nb::module_& module) {
         "__init__",
         [](nb::pointer_and_handle<GLImage> self, nb::handle source, nb::handle target,
            Fallback fallback) {
-            const auto name = convert<NameAndTarget>("gl_image", source, target);
+            const auto name = convert<NameAndTarget>("gl_image", source, target, self.h);
             construct(self, source, [&] {
                 return any_image_handle(core::use_image(name.first, name.second, fallback));
             });

@@ -104,17 +104,18 @@ core::Exported View::exported() const {
 
 nb::object View::dlpack(nb::handle stream, nb::handle max_version, nb::handle device,
                         nb::handle copy) const {
-    const bool to_jax = jax_is_loaded() && convert<bool>("is_called_by_jax");
     core::Exported source = exported();
+    const bool to_jax =
+        jax_is_loaded() && convert<bool>("may_be_stream_of_jax", stream,
+                                         reinterpret_cast<std::uintptr_t>(turn->main_stream()));
     if (copy.is(nb::bool_{true}) ||
         (!device.is_none() && !device.equal(nb::make_tuple(int{kDLCUDA}, source.device))))
         throw nb::buffer_error("glcuda: a view is exported where it is, with no copy");
     const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
-    if (read_only && !versioned && !to_jax)
-        throw nb::buffer_error("glcuda: the view is read-only, which DLPack before 1.0 cannot say");
+
     turn->lend_by_dlpack(stream, to_jax);
     if (versioned) return to_capsule<DLManagedTensorVersioned>(std::move(source));
-    source.read_only = false; // JAX writes to no array.
+    source.read_only = false; // DLPack before 1.0 cannot say so.
     return to_capsule<DLManagedTensor>(std::move(source));
 }
 
@@ -139,7 +140,9 @@ void bind_view(nb::module_& module) {
     using glcuda::Filter;
     nb::enum_<Filter>(module, "Filter")
         .value("nearest", Filter::nearest)
-        .value("linear", Filter::linear);
+        .value("linear", Filter::linear)
+        .value("area", Filter::area)
+        .value("peak", Filter::peak);
     nb::enum_<AddressMode>(module, "AddressMode")
         .value("wrap", AddressMode::wrap)
         .value("clamp", AddressMode::clamp)
@@ -157,6 +160,27 @@ void bind_view(nb::module_& module) {
                 return other;
             },
             "dtype"_a = nb::none(), "shape"_a = nb::none())
+        .def_prop_ro(
+            "shape",
+            [](const View& self) {
+                const core::UntypedView view = self.get();
+                if (!view.is_image) return nb::tuple{nb::cast(self.exported().layout.shape)};
+                const core::ArrayShape image = core::shape_of(view.image, glcuda::base_level);
+                const glcuda::Extent size = image.extent;
+                return size.depth > 1
+                           ? nb::tuple{nb::make_tuple(size.depth, size.height, size.width,
+                                                      image.channels)}
+                           : nb::tuple{nb::make_tuple(size.height, size.width, image.channels)};
+            })
+        .def_prop_ro("dtype",
+                     [](const View& self) {
+                         const core::UntypedView view = self.get();
+                         if (view.is_image)
+                             return nb::cast(
+                                 to_string(core::shape_of(view.image, glcuda::base_level).type));
+                         const TensorLayout layout = self.exported().layout;
+                         return convert("type_name", layout.type_code, layout.type_bits);
+                     })
         .def("device_ptr_and_size",
              [](View& self) {
                  const core::Exported source = View{self.turn, self.index, {}}.exported();

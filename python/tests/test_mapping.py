@@ -98,8 +98,7 @@ def test_a_view_has_the_chosen_type_and_shape(gl):
 def test_a_read_only_view_says_so(gl):
     with glcuda.RegisteredBuffer(gl.buffer(reserve=4), glcuda.Access.read_only).map() as view:
         assert export(view).flags == 1 and view.__cuda_array_interface__["data"][1]
-        with pytest.raises(BufferError, match="read-only"):
-            view.__dlpack__()
+        assert 'dltensor"' in repr(view.__dlpack__())  # For frameworks older than DLPack 1.0.
 
 
 def test_a_consumer_stream_is_ordered_after_the_mapping_and_before_gl(gl, stream):

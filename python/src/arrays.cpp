@@ -1,0 +1,106 @@
+// What the package needs to know of arrays, and to make them.
+#include "gl_side.hpp"
+
+#include <glcuda/allocator.hpp>
+
+namespace binding {
+namespace {
+
+/// The shape and type of the array that holds GL's side without loss. An image's axes are DHWC.
+std::pair<std::vector<std::int64_t>, nb::object> describe(nb::handle object,
+                                                          std::optional<unsigned> level) {
+    const GLSide side{object};
+    const core::ArrayShape shape = side.shape(level.value_or(glcuda::base_level));
+    if (shape.is_image)
+        return {{shape.extent.depth, shape.extent.height, shape.extent.width, shape.channels},
+                nb::cast(to_string(shape.type))};
+    const TensorLayout layout = core::Exported::of(0, shape.bytes, side.layout()).layout;
+    return {layout.shape, convert("type_name", layout.type_code, layout.type_bits)};
+}
+
+/// New memory in the CUDA context of `beside`, whose work is in `stream`.
+View allocate_beside(nb::handle beside, nb::handle dtype, nb::handle shape, nb::handle stream) {
+    const TensorLayout layout = layout_of({}, dtype, shape);
+    const core::CudaContext& context = GLSide{beside}.context();
+    const std::shared_ptr<void> memory{
+        glcuda::allocate_shareable(bytes_of(layout), core::device_of(context)),
+        glcuda::free_shareable};
+    const core::UntypedView view{reinterpret_cast<CUdeviceptr>(memory.get()), bytes_of(layout)};
+    return {std::make_shared<EndlessTurn>(view, memory, context, stream), 0, layout};
+}
+
+/// A DLPack capsule for memory that was described by the CUDA array interface.
+nb::object wrap(CUdeviceptr address, bool read_only, std::vector<std::int64_t> shape,
+                std::vector<std::int64_t> strides, std::pair<std::uint8_t, std::uint8_t> type,
+                nb::handle array) {
+    const std::shared_ptr<void> owner{array.inc_ref().ptr(), [](void* object) {
+                                          if (Py_IsInitialized() == 0) return;
+                                          const nb::gil_scoped_acquire held;
+                                          nb::handle{static_cast<PyObject*>(object)}.dec_ref();
+                                      }};
+    core::Exported exported;
+    exported.address = address;
+    exported.read_only = read_only;
+    exported.layout = {std::move(shape), std::move(strides), type.first, type.second};
+    exported.owner = owner;
+    return to_capsule<DLManagedTensorVersioned>(std::move(exported));
+}
+
+/// What a capsule says of its tensor. The strides count elements.
+struct TensorFacts {
+    std::uintptr_t address;
+    std::vector<std::int64_t> shape, strides;
+    std::pair<std::uint8_t, std::uint8_t> type;
+    bool on_host, read_only;
+};
+
+TensorFacts examine(nb::handle capsule) {
+    return with_tensor(capsule, [](auto* managed) {
+        const DLTensor& tensor = managed->dl_tensor;
+        TensorFacts facts;
+        facts.address = reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset;
+        facts.shape.assign(tensor.shape, tensor.shape + tensor.ndim);
+        facts.strides.resize(facts.shape.size());
+        std::int64_t dense = 1;
+        for (std::size_t i = facts.shape.size(); i-- > 0; dense *= facts.shape[i])
+            facts.strides[i] = tensor.strides != nullptr ? tensor.strides[i] : dense;
+        facts.type = {tensor.dtype.code, tensor.dtype.bits};
+        facts.on_host = !core::is_in_cuda(tensor);
+        facts.read_only = core::is_read_only(*managed, {"use an array"});
+        return facts;
+    });
+}
+
+/// A stream that no framework knows.
+struct OwnStream {
+    std::shared_ptr<CUstream_st> stream = core::make_own_stream();
+};
+
+} // namespace
+
+void bind_arrays(nb::module_& module) {
+    nb::class_<TensorFacts>(module, "TensorFacts")
+        .def_ro("address", &TensorFacts::address)
+        .def_ro("shape", &TensorFacts::shape)
+        .def_ro("strides", &TensorFacts::strides)
+        .def_ro("type", &TensorFacts::type)
+        .def_ro("on_host", &TensorFacts::on_host)
+        .def_ro("read_only", &TensorFacts::read_only);
+    nb::class_<OwnStream>(module, "OwnStream")
+        .def(nb::init<>())
+        .def_prop_ro("cuda_stream", [](const OwnStream& self) {
+            return reinterpret_cast<std::uintptr_t>(self.stream.get());
+        });
+    module.def("is_capturing", [](nb::handle stream, nb::handle beside) {
+        return core::is_being_captured(*core::make_stream_set(GLSide{beside}.context(), nullptr),
+                                       stream_of(stream));
+    });
+    module.def("examine", examine);
+    module.def("wrap", wrap);
+    module.def("is_image", [](nb::handle object) { return GLSide{object}.is_image(); });
+    module.def("describe", describe, "source"_a, "level"_a.none());
+    module.def("allocate_beside", allocate_beside, "beside"_a, "dtype"_a, "shape"_a,
+               "stream"_a.none());
+}
+
+} // namespace binding
