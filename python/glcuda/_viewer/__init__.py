@@ -1,0 +1,1 @@
+"""The viewer behind `glcuda.show`. `import glcuda` imports none of it."""

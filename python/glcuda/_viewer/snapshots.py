@@ -1,0 +1,182 @@
+"""Takes an array as it is now, on the caller's thread, and hands it to the viewer's thread."""
+
+import contextlib
+import ctypes
+import dataclasses
+import sys
+import threading
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from .. import _arrays, _core, _options, _video
+from .._copy import Batch
+from .layout import Layout, Video, checked_axes
+
+# DLPack's codes of the 8-bit floats that can be shown.
+_SMALL_FLOATS = {10: "float8_e4m3fn", 12: "float8_e5m2"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Style:
+    vmin: float | None
+    vmax: float | None
+    colors: bytes
+
+
+@dataclasses.dataclass
+class Snapshot:
+    layout: Layout
+    style: Style
+    data: Any  # A frame of the queue, or a NumPy array.
+
+
+def _layout(shape: tuple[int, ...], code: int, bits: int, axes: str) -> Layout:
+    name = _SMALL_FLOATS.get(code) or _arrays.type_name(code, bits)
+    if (code > 6 and code not in _SMALL_FLOATS) or name == "complex32":
+        raise TypeError(f"glcuda: cannot show {bits}-bit elements of DLPack's type {code}")
+    layout = Layout(shape, checked_axes(shape, axes), name, bits // 8)
+    if layout.count >= 2**31:
+        raise ValueError(
+            f"glcuda: cannot show {layout.count} elements. Show a part, of under 2^31."
+        )
+    return layout
+
+
+def is_on_device(array: Any) -> bool:
+    if isinstance(array, _video.Yuv):
+        return True
+    if hasattr(array, "__dlpack_device__"):
+        return not _arrays.is_on_host(array)
+    return isinstance(array, _arrays.DeviceArray) or hasattr(array, "__cuda_array_interface__")
+
+
+def host_snapshot(array: Any, axes: str, style: Style) -> Snapshot:
+    if _arrays.is_torch(array):  # NumPy lacks some of its types.
+        array = array.detach().resolve_conj().resolve_neg().contiguous()
+        facts = _core.examine(_arrays.capsule_of(array, 0)[0])
+        layout = _layout(tuple(facts.shape), *facts.type, axes)
+        data = np.frombuffer(ctypes.string_at(facts.address, layout.nbytes), np.uint8)
+        return Snapshot(layout, style, data)
+    data = np.asarray(array.numpy() if hasattr(array, "numpy") else array)
+    if data.dtype.kind in "OSUMm":
+        raise TypeError(f"glcuda: cannot show a {type(array).__name__}; it is no array of numbers")
+    data = np.array(data, data.dtype.newbyteorder("="), order="C")
+    layout = _layout(data.shape, *_arrays.dlpack_type(data.dtype.name), axes)
+    return Snapshot(layout, style, data.reshape(-1).view(np.uint8))
+
+
+def device_of(array: Any) -> tuple[object, contextlib.AbstractContextManager[object]]:
+    """The array's GPU, if its framework says, and what makes that one current for a moment."""
+    array = array.y if isinstance(array, _video.Yuv) else array
+    if _arrays.is_torch(array) and array.is_cuda:
+        return array.device.index, sys.modules["torch"].cuda.device(array.device)
+    if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
+        return array.device.id, array.device
+    return 0, contextlib.nullcontext()
+
+
+class DeviceFeed:
+    """Snapshots on one GPU, in a queue that keeps only the newest.
+
+    Of its four frames, the viewer holds the one on screen, and for a moment the next one as well.
+    """
+
+    def __init__(self) -> None:
+        self.published, self._capacity = 0, 256
+        self._lock, self._is_closed = threading.Lock(), False
+        self._queue = _core.FrameQueue(
+            self._capacity,
+            policy=_core.QueuePolicy.newest_only,
+            depth=4,
+            fallback=_core.Fallback.if_needed,
+        )
+        self._producer = self._queue.cuda_producer(_core.OwnStream())
+        self._consumer: _core.QueueEnd | None = None
+        self._descriptions: deque[tuple[int, Layout, Style]] = deque(maxlen=4096)
+        self.taken = 0  # One more than the number of the newest frame that the viewer has had.
+
+    def put(self, array: Any, axes: str, style: Style) -> bool:
+        """Queues a copy of the array. Returns False, having done nothing, during a capture."""
+        with self._lock:
+            return self._is_closed or self._put(array, axes, style)
+
+    def _put(self, array: Any, axes: str, style: Style) -> bool:
+        batch = Batch(None)
+        if isinstance(array, _video.Yuv):
+            layout, capsules = self._video_planes(array, axes, batch)
+        else:
+            capsules = [batch.capsule(array, True)]
+            facts = _core.examine(capsules[0])
+            layout = _layout(tuple(facts.shape), *facts.type, axes)
+        if layout.nbytes > self._capacity:
+            self._queue.resize(capacity := -(-layout.nbytes // 256) * 256)
+            self._capacity = capacity
+
+        frame = self._producer.try_acquire()  # It takes an unseen frame back if none is free.
+        assert frame is not None
+        try:
+            if any(_core.is_capturing(s, frame) for s in (batch.stream, *batch.others)):
+                return False
+            starts = (0, layout.count, layout.count + layout.chroma_count)
+            for capsule, start in zip(capsules, starts, strict=False):
+                batch.requests.append(request := _core.Request(capsule, frame, True))
+                request.byte_offset = start * layout.itemsize
+            batch.submit()
+            if not self._descriptions or self._descriptions[-1][1:] != (layout, style):
+                self._descriptions.append((self.published, layout, style))
+            frame.publish()
+            self.published += 1
+            frame = None
+            return True
+        finally:
+            if frame is not None:
+                frame.release()
+
+    @staticmethod
+    def _video_planes(video: _video.Yuv, axes: str, batch: Batch) -> tuple[Layout, list[object]]:
+        axes, planes = _video.planes_of(video, axes, lambda plane: batch.capsule(plane, True))
+        y, u, v = map(_core.examine, planes)
+        halves = [(size + 1) // 2 for size in y.shape]
+        if (
+            y.type not in ((1, 8), (1, 16))
+            or not y.type == u.type == v.type
+            or u.shape != v.shape
+            or u.shape[:-2] != y.shape[:-2]
+            or any(u.shape[i] not in (y.shape[i], halves[i]) for i in (-2, -1))
+        ):
+            raise ValueError("glcuda: these planes make no video frame. See help(glcuda.Yuv).")
+        _options.choice("matrix", video.matrix, ("bt601", "bt709", "bt2020"))
+        word = y.type[1]
+        if not 8 <= (bits := video.bits or min(word, 10)) <= word:
+            raise ValueError(f"glcuda: samples of {bits} bits do not suit words of {word}")
+        is_low = _options.choice("alignment", video.alignment, ("high", "low"))
+        empty = 0 if is_low else word - bits
+        chroma = Video(u.shape[-1], u.shape[-2], video.matrix, bool(video.full_range), bits, empty)
+        return dataclasses.replace(_layout(tuple(y.shape), *y.type, axes), video=chroma), planes
+
+    @property
+    def layout(self) -> Layout:
+        return self._descriptions[-1][1]
+
+    def take(self) -> Snapshot | None:
+        """For the viewer's thread: the newest frame that the GPU has finished, if it is new."""
+        self._consumer = self._consumer or self._queue.gl_consumer()
+        if (frame := self._consumer.try_acquire()) is None:
+            return None
+        number = frame.number()
+        self.taken = number + 1
+        for first, layout, style in reversed(self._descriptions.copy()):
+            if first <= number:
+                return Snapshot(layout, style, frame)
+        frame.release()  # Thousands of newer ones have been published since.
+        return None
+
+    def close(self) -> None:
+        """Lets go of the frames, once a call of `put` that is under way has returned."""
+        with self._lock:
+            if not self._is_closed:
+                self._queue.close()
+                del self._queue, self._producer
+            self._consumer, self._is_closed = None, True
