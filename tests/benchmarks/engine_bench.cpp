@@ -20,22 +20,23 @@ public:
 
     void add(GLuint buffer) {
         if (!raw_) {
-resources_.emplace_back(buffer);
-return;
-}
-try {
-handles_.push_back(registrations_.emplace_back(buffer).handle);
-} catch (const std::runtime_error&) { // The driver does that to some buffers in GL's system heap.
-++refused;
-}
+            resources_.emplace_back(buffer);
+            return;
+        }
+        try {
+            handles_.push_back(registrations_.emplace_back(buffer).handle);
+        } catch (const std::runtime_error&) { // The driver does that to some buffers in GL's system
+                                              // heap.
+            ++refused;
+        }
     }
 
     /// Gives the last buffer another size, as each way needs that done.
     void resize_last(GLuint buffer, const Bytes& contents) {
         if (raw_) {
-registrations_.pop_back();
-handles_.pop_back();
-}
+            registrations_.pop_back();
+            handles_.pop_back();
+        }
         glNamedBufferData(buffer, static_cast<GLsizeiptr>(contents.size()), contents.data(),
                           GL_DYNAMIC_DRAW);
         if (raw_) add(buffer);
@@ -78,15 +79,16 @@ bool gl_sees(GLuint buffer, unsigned word) {
 /// `measure(meshes)` returns a time, or a negative number if the data was wrong.
 void compare_once(benchmark::State& state, const std::function<double(Meshes&)>& measure) {
     std::vector<double> times[2];
-unsigned refused = 0;
+    unsigned refused = 0;
     while (state.KeepRunning())
         for (const bool raw : {true, false}) {
             drain();
             Meshes meshes{raw};
             if (times[raw].emplace_back(measure(meshes)) < 0) return fail(state, "a wrong result");
-refused = std::max(refused, meshes.refused);
-}
-state.counters = {{"raw_refused", refused},{"glcuda_us", median(times[0])},
+            refused = std::max(refused, meshes.refused);
+        }
+    state.counters = {{"raw_refused", refused},
+                      {"glcuda_us", median(times[0])},
                       {"raw_us", median(times[1])},
                       {"over_raw", median(times[0]) / median(times[1])}};
 }

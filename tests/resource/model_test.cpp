@@ -66,13 +66,11 @@ public:
         case 12: step_beside_a_capture(); break;
         case 13: copy_with(slot); break;
         case 0:
-        case 1:
-            make_resource(slot, object, transports()[random_() % transports().size()]);
-            break;
+        case 1: make_resource(slot, object, transports()[random_() % transports().size()]); break;
         case 2: std::swap(slot, pick(slots_)); break;
         case 3:
-slot.note("drop");
-if (random_() % 2 == 0) on_another_thread([&] { slot.resource = {}; });
+            slot.note("drop");
+            if (random_() % 2 == 0) on_another_thread([&] { slot.resource = {}; });
             slot = {};
             break;
         case 4: respecify(*object); break;
@@ -94,9 +92,9 @@ if (random_() % 2 == 0) on_another_thread([&] { slot.resource = {}; });
         open_.pop_back();
         for (const auto& object : objects) {
             object->mapped = false;
-object->note("unmap,read");
-INFO(object->history);
-REQUIRE(read_buffer(object->buffer) == object->expected);
+            object->note("unmap,read");
+            INFO(object->history);
+            REQUIRE(read_buffer(object->buffer) == object->expected);
             ++checked;
         }
     }
@@ -109,7 +107,8 @@ private:
     }
     unsigned word() { return static_cast<unsigned>(random_()); }
 
-    void make_resource(Slot& slot, const std::shared_ptr<Object>& object, glcuda::Fallback fallback) {
+    void make_resource(Slot& slot, const std::shared_ptr<Object>& object,
+                       glcuda::Fallback fallback) {
         slot.note("drop");
         slot = {Registered{object->buffer, fallback}, object, ++resources_made_};
         slot.note(fallback == glcuda::Fallback::always ? "stage" : "register");
@@ -141,7 +140,7 @@ private:
         try {
             slot.resource.map(stream()).unmap();
             slot.object = twin;
-slot.note("follow");
+            slot.note("follow");
         } catch (const glcuda::Error& error) {
             REQUIRE(error.reason() == glcuda::Reason::object_deleted);
         }
@@ -172,8 +171,8 @@ slot.note("follow");
         Bytes& expected = slot.object->expected;
         expected = pattern(expected.size(), word());
         slot.note("copy,read");
-INFO(slot.object->history);
-write_device(source_.address, expected, stream());
+        INFO(slot.object->history);
+        write_device(source_.address, expected, stream());
         glcuda::copy(stream(),
                      glcuda::DeviceArray::linear(source_.as<unsigned>(), expected.size() / 4),
                      slot.resource);
@@ -184,15 +183,15 @@ write_device(source_.address, expected, stream());
         if (object.mapped) return;
         const std::size_t size = random_() % 2 == 0 ? object.expected.size() : 16 * (random_() % 4);
         object.note("data" + std::to_string(size));
-object.expected = pattern(size, word());
+        object.expected = pattern(size, word());
         object.buffer.assign(object.expected, object.usage);
     }
 
     void use_by_gl(Object& object) {
         if (object.mapped || object.expected.empty()) return;
         const bool reads = random_() % 2 == 0;
-object.note(reads ? "gl_reads" : "gl_writes");
-if (reads) return use_on_gpu(object.buffer);
+        object.note(reads ? "gl_reads" : "gl_writes");
+        if (reads) return use_on_gpu(object.buffer);
         object.expected = pattern(object.expected.size(), word());
         write_buffer(object.buffer, object.expected);
     }
@@ -203,12 +202,12 @@ if (reads) return use_on_gpu(object.buffer);
         if (!by_pointer_ || object->mapped || expected.empty()) return;
         void* host = glMapNamedBuffer(object->buffer, GL_WRITE_ONLY);
         object->note("pointer");
-for (Slot& other : slots_) {
-if (other.object != object || random_() % 4 == 0) continue;
-other.note("drop");
-other = {};
-}
-make_resource(slot, object, transports()[0]);
+        for (Slot& other : slots_) {
+            if (other.object != object || random_() % 4 == 0) continue;
+            other.note("drop");
+            other = {};
+        }
+        make_resource(slot, object, transports()[0]);
         REQUIRE_THROWS_AS(static_cast<void>(slot.resource.map(stream())), glcuda::Error);
         expected = pattern(expected.size(), word());
         std::memcpy(host, expected.data(), expected.size());
@@ -220,27 +219,27 @@ make_resource(slot, object, transports()[0]);
         std::vector<const Registered*> batch;
         std::vector<std::shared_ptr<Object>> objects;
         std::vector<const Slot*> chosen;
-bool possible = true;
+        bool possible = true;
         for (auto count = 1 + random_() % 3; count > 0; --count) {
             Slot& slot = pick(slots_);
 
             possible = possible && slot.object && !slot.object->deleted && !slot.object->mapped &&
                        std::count(objects.begin(), objects.end(), slot.object) == 0;
             batch.push_back(&slot.resource);
-chosen.push_back(&slot);
+            chosen.push_back(&slot);
             objects.push_back(slot.object);
         }
         if (!possible) {
             ++refused;
-for (const Slot* slot : chosen) slot->note("refused");
+            for (const Slot* slot : chosen) slot->note("refused");
             REQUIRE_THROWS_AS(static_cast<void>(glcuda::map(stream(), batch)), glcuda::Error);
             return;
         }
         const Open& open = open_.emplace_back(Open{glcuda::map(stream(), batch), objects});
         for (std::size_t i = 0; i < objects.size(); ++i) {
             chosen[i]->note("map");
-INFO(objects[i]->history);
-REQUIRE(read(open.mapping[i], stream()) == objects[i]->expected);
+            INFO(objects[i]->history);
+            REQUIRE(read(open.mapping[i], stream()) == objects[i]->expected);
             const unsigned value = word();
             fill(open.mapping[i], value, stream());
             objects[i]->expected = filled(objects[i]->expected.size(), value);
@@ -251,7 +250,7 @@ REQUIRE(read(open.mapping[i], stream()) == objects[i]->expected);
     std::optional<OtherGL> elsewhere_;
     bool switches_, by_pointer_;
     bool capturing_ = false;
-unsigned resources_made_ = 0;
+    unsigned resources_made_ = 0;
     CUcontext cuda_ = current_cuda_context();
     DeviceMemory source_{64};
     std::mt19937 random_;
@@ -270,8 +269,10 @@ TEST_CASE(
     for (unsigned seed = 1; seed <= (on_real_driver() ? 64U : 8U); ++seed) {
         CAPTURE(seed);
         World world{seed};
-        const auto run = [&] { for (int i = 0; i < 2000; ++i) world.step(); };
-CHECK_NOTHROW(run()); // So that the other seeds still run.
+        const auto run = [&] {
+            for (int i = 0; i < 2000; ++i) world.step();
+        };
+        CHECK_NOTHROW(run()); // So that the other seeds still run.
         CHECK(world.checked > 20);
         CHECK(world.refused > 20);
     }
