@@ -34,7 +34,8 @@ template <class Managed = ::DLManagedTensorVersioned, class Buffer>
 }
 
 /// Describes a `DLTensor` for `copy`. `axes` names its axes with the letters N, D, H, W and C, such
-/// as "NCHW". By default they are HW, HWC or DHWC. "*" takes any shape, for a copy with a buffer.
+/// as "NCHW". By default they are HW, HWC or DHWC. Further axes of size 1 may follow. "*"
+/// takes any shape, for a copy with a buffer.
 template <class Tensor, class = decltype(Tensor::ndim)>
 [[nodiscard]] DeviceArray to_device_array(const Tensor& tensor, std::string_view axes = {}) {
     const detail::Attempt attempt{axes == "*" ? "copy a tensor" : "use a tensor as an image"};
@@ -50,8 +51,8 @@ template <class Tensor, class = decltype(Tensor::ndim)>
                        {"its elements are ", detail::type_text(code, bits),
                         ". Convert it to a real or integer type of 8 bits or more."});
 
-    if (axes.empty()) axes = tensor.ndim == 4 ? "DHWC" : tensor.ndim == 3 ? "HWC" : "HW";
-    bool valid = static_cast<int>(axes.size()) == tensor.ndim;
+    if (axes.empty()) axes = tensor.ndim >= 4 ? "DHWC" : tensor.ndim == 3 ? "HWC" : "HW";
+    bool valid = detail::has_rank(tensor, static_cast<int>(axes.size()));
     std::int64_t dense = 1;
     for (std::size_t i = axes.size(); valid && i-- > 0; dense *= tensor.shape[i]) {
         const std::size_t which = std::string_view{"CWHDN"}.find(axes[i]);

@@ -189,6 +189,13 @@ void describe_buffer_copy(const GLSide& side, const Request& request, core::Copy
                    " bytes of its buffer, and the array would run past them. Copy less.");
 }
 
+/// Whether a tensor of over three axes is HWC with trailing axes of 1, and not DHWC of one slice.
+bool is_one_image(nb::handle capsule) {
+    return with_tensor(capsule, [](auto* managed) {
+        return core::has_rank(managed->dl_tensor, 3) && managed->dl_tensor.shape[0] != 1;
+    });
+}
+
 void describe_image_copy(const std::vector<GLSide>& sides, const Request& request,
                          core::CopyRequest& copy) {
     if (request.byte_offset != 0)
@@ -202,6 +209,8 @@ void describe_image_copy(const std::vector<GLSide>& sides, const Request& reques
              (request.size.is_none() ? request.origin.is_none() && sides[0].has_slices()
                                      : extent_of(request.size).depth > 1))
         axes = "DHW";
+    else if (axes.empty() && rank > 3 && is_one_image(request.capsule) && !sides[0].has_slices())
+        axes = "HWC";
     DeviceArray& array = copy.array = array_of(request.capsule, axes);
     if (request.chroma) array = video_of(array, *request.chroma, axes);
     array.bgr = request.bgr;

@@ -191,6 +191,13 @@ DeviceArray flatten(const Tensor& tensor, DeviceArray array, bool known_type,
     return array;
 }
 
+/// Whether the tensor has so many axes, apart from trailing ones of size 1.
+template <class Tensor> bool has_rank(const Tensor& tensor, int rank) noexcept {
+    for (int i = rank; i < tensor.ndim; ++i)
+        if (tensor.shape[i] != 1) return false;
+    return tensor.ndim >= rank;
+}
+
 template <class Tensor> bool is_contiguous(const Tensor& tensor) noexcept {
     std::int64_t count = 1;
     for (int i = tensor.ndim; i-- > 0; count *= tensor.shape[i])
