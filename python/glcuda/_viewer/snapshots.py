@@ -126,13 +126,11 @@ class DeviceFeed:
             batch.submit()
             if not self._descriptions or self._descriptions[-1][1:] != (layout, style):
                 self._descriptions.append((self.published, layout, style))
+            self.published += 1  # First, because Ctrl-C takes effect when a call returns.
             frame.publish()
-            self.published += 1
-            frame = None
             return True
         finally:
-            if frame is not None:
-                frame.release()
+            frame.__exit__(None, None, None)  # It releases a frame that was not published.
 
     @staticmethod
     def _video_planes(video: _video.Yuv, axes: str, batch: Batch) -> tuple[Layout, list[object]]:
