@@ -103,6 +103,11 @@ def keep(thing: Any, make: Callable[[], _core.Resource]) -> _core.Resource:
 
 
 def buffer_of(shared: _core.SharedBuffer, context: Any) -> Any:
+    if not hasattr(context, "external_buffer"):
+        raise RuntimeError(
+            "glcuda: moderngl cannot wrap a buffer that it did not make before version 5.11. "
+            "Upgrade it, or make a buffer with moderngl and use a RegisteredBuffer."
+        )
     buffer = context.external_buffer(shared.gl_handle(), shared.nbytes)
     buffer._glcuda_shared = shared
     return buffer
@@ -113,7 +118,7 @@ class _Loader:
 
     def __init__(self, context: _core.HeadlessContext) -> None:
         self.context: Any = context
-        self.load_opengl_function = context.get_proc_address
+        self.load = self.load_opengl_function = context.get_proc_address
 
     def __enter__(self) -> None:
         self.context.make_current()
@@ -129,4 +134,14 @@ def context_of(context: _core.HeadlessContext) -> Any:
     import moderngl
 
     context.make_current()
-    return moderngl.create_context(standalone=True, context=_Loader(context))
+    if hasattr(moderngl.Context, "external_buffer"):
+        return moderngl.create_context(standalone=True, context=_Loader(context))
+
+    import glcontext  # An older moderngl takes a loader only from this package.
+
+    theirs = glcontext.default_backend
+    glcontext.default_backend = lambda: lambda **_: _Loader(context)
+    try:
+        return moderngl.create_context(standalone=True)
+    finally:
+        glcontext.default_backend = theirs
