@@ -17,10 +17,7 @@ namespace {
 
 constexpr unsigned draws_in_round = 32;
 
-unsigned setting(const char* name, unsigned otherwise) {
-    const char* text = std::getenv(name);
-    return text != nullptr ? static_cast<unsigned>(std::stoul(text)) : otherwise;
-}
+using test::setting;
 
 /// While the current program has been deleted, a pass cannot use its shaders.
 struct PixelTransfersOnly {

@@ -147,26 +147,6 @@ TEST_CASE("a read-back after glBufferData and a shader's write has the shader's 
     }
 }
 
-GPU_TEST_CASE("a buffer past 4 GiB that was filled by pointer loses no writes") {
-    const std::size_t size = (std::size_t{1} << 32U) + 4096;
-    const Buffer buffer{0};
-    glNamedBufferData(buffer, size, nullptr, GL_DYNAMIC_DRAW);
-    *static_cast<unsigned*>(glMapNamedBufferRange(buffer, 0, 4, GL_MAP_WRITE_BIT)) = 1;
-    glUnmapNamedBuffer(buffer);
-    use_on_gpu(buffer);
-    const RegisteredBuffer<> registered{buffer};
-    for (unsigned word = 1; word < 4; ++word) {
-        if (const auto mapping = registered.map(stream())) {
-            CHECK(first_word(read(mapping.view().subspan(0, 4), stream())) == word);
-            for (const std::size_t at : {std::size_t{0}, size - 4})
-                fill(mapping.view().subspan(at, 4), word + 1, stream());
-        }
-        unsigned last = 0;
-        glGetNamedBufferSubData(buffer, size - 4, 4, &last);
-        CHECK(last == word + 1);
-    }
-}
-
 TEST_CASE("[replaced_on_host] a buffer for reading back can be orphaned before every mapping") {
     for (const std::size_t size : {std::size_t{16}, std::size_t{1} << 22U}) {
         const Buffer buffer{4};

@@ -266,7 +266,9 @@ TEST_SUITE_BEGIN("model");
 
 TEST_CASE(
     "random storage, labels, pointers, deletions, contexts, captures and drops keep the data") {
-    for (unsigned seed = 1; seed <= (on_real_driver() ? 64U : 8U); ++seed) {
+    const unsigned first = setting("GLCUDA_SEED", 1),
+                   count = setting("GLCUDA_SEEDS", on_real_driver() ? 64 : 8);
+    for (unsigned seed = first; seed < first + count; ++seed) {
         CAPTURE(seed);
         World world{seed};
         const auto run = [&] {

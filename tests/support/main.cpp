@@ -106,6 +106,11 @@ void on_another_thread(const std::function<void()>& action) {
     std::async(std::launch::async, action).get();
 }
 
+unsigned setting(const char* name, unsigned otherwise) {
+    const char* text = std::getenv(name);
+    return text != nullptr ? static_cast<unsigned>(std::stoul(text)) : otherwise;
+}
+
 std::size_t open_files() {
     const std::filesystem::directory_iterator files{"/proc/self/fd"};
     return static_cast<std::size_t>(std::distance(begin(files), end(files)));

@@ -68,6 +68,9 @@ struct NoGL {
 
 std::size_t open_files();
 
+/// The number in an environment variable, if that is set.
+unsigned setting(const char* name, unsigned otherwise);
+
 } // namespace test
 
 /// Checks that the statement throws for the reason, with the words (in parentheses) in the message.
