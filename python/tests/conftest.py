@@ -9,6 +9,7 @@ import glcuda
 
 def pytest_configure():
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    os.environ.update(MUJOCO_GL="egl", PYOPENGL_PLATFORM="egl", PYGLET_HEADLESS="1")
     if support.GPU_REQUIRED and not support.ON_GPU:
         raise pytest.UsageError("GLCUDA_REQUIRE_GPU=1, but the driver is the test double")
 

@@ -103,6 +103,16 @@ class DeviceArray:
         return np.frombuffer(data, self.host.dtype).reshape(self.host.shape)
 
 
+def on_host(view):
+    """What `glcuda.read` gave, as a NumPy array."""
+    data = read(*view.device_ptr_and_size(), 0)
+    return np.frombuffer(data, view.dtype).reshape(view.shape)
+
+
+def random_bytes(*shape):
+    return np.random.default_rng(shape).integers(256, size=shape, dtype=np.uint8)
+
+
 class Tensor(ctypes.Structure):
     """DLManagedTensorVersioned."""
 
@@ -136,11 +146,11 @@ def refused(reason, match=None):
     assert caught.value.reason == glcuda.Reason[reason]
 
 
-def run_python(*arguments, status=0):
+def run_python(*arguments, status=0, cwd=Path(__file__).parent):
     """Runs a new interpreter that can import this module, and gives what it printed."""
     done = subprocess.run(
         [sys.executable, *arguments],
-        cwd=Path(__file__).parent,
+        cwd=cwd,
         capture_output=True,
         text=True,
         timeout=200,

@@ -21,10 +21,10 @@ def torch():
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
-def test_example(example):
-    if example.stem == "live_viewer" and not (os.environ.get("DISPLAY") or GPU_REQUIRED):
+def test_example(example, tmp_path):
+    if example.stem == "show_training" and not (os.environ.get("DISPLAY") or GPU_REQUIRED):
         pytest.skip("needs a display")
-    output = run_python(example)
+    output = run_python(example, cwd=tmp_path)
     print(output)
     assert "glcuda:" not in output and "primary" not in output
 

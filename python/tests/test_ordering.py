@@ -104,6 +104,14 @@ def turn(gl, kind, stream, seen):
     Torch().torch.cuda.synchronize()
 
 
+class Forwarder:
+    def __init__(self, view):
+        self.view, self.__dlpack_device__ = view, view.__dlpack_device__
+
+    def __dlpack__(self, **options):
+        return self.view.__dlpack__(**options)
+
+
 stamps = itertools.count(1)
 started = functools.cache(lambda framework: framework())
 
@@ -128,7 +136,7 @@ def test_gl_sees_slow_work_by_every_way_and_in_every_stream(gl, framework, kind)
 
 
 @pytest.mark.parametrize("kind", ["registered", "shared", "queued"])
-@pytest.mark.parametrize("way", ["from_dlpack", "asarray", "control"])
+@pytest.mark.parametrize("way", ["from_dlpack", "asarray", "forwarded", "control"])
 def test_jax_reads_the_mapped_frame_and_not_the_next(gl, kind, way):
     import jax
 
@@ -140,7 +148,10 @@ def test_jax_reads_the_mapped_frame_and_not_the_next(gl, kind, way):
     def compute(view):
         if way == "control":
             view = Torch().ways["interface"](Raw(view.device_ptr_and_size()[0]))
-        return slowly_sum(getattr(jax.numpy, way.replace("control", "from_dlpack"))(view), matrix)
+        if way == "forwarded":
+            view = Forwarder(view)
+        take = jax.numpy.asarray if way == "asarray" else jax.numpy.from_dlpack
+        return slowly_sum(take(view), matrix)
 
     def write(resource, word):
         gl.copy_buffer(

@@ -117,3 +117,30 @@ def test_an_array_of_the_cupy_pool_is_adopted(gl):
     assert read_shared(gl, shared, 16) == words(3, 4)
     with refused("not_shareable", "copy"):
         glcuda.SharedBuffer.adopt(cupy.zeros(4))
+
+
+def test_a_copy_into_the_autograd_graph_stops_the_old_gradient(gl, torch):
+    weight = torch.ones(2, 2, device="cuda", requires_grad=True)
+    doubled = weight * 2
+    glcuda.copy(gl.texture((2, 2), 1, bytes([255]) * 4), doubled)
+    (doubled + weight).sum().backward()
+    assert doubled.tolist() == weight.grad.tolist() == [[1, 1], [1, 1]]
+
+
+def test_pinned_memory_and_a_generic_stream_are_taken(gl, torch):
+    pinned, texture = (
+        torch.arange(4, dtype=torch.uint8).view(2, 2).pin_memory(),
+        gl.texture((2, 2), 1),
+    )
+    glcuda.copy(pinned, texture, stream=torch.Stream("cuda"))
+    pinned.zero_()
+    glcuda.copy(texture, pinned, flip=True)
+    assert pinned.tolist() == [[2, 3], [0, 1]]
+
+
+def test_a_gl_call_on_the_thread_of_autograd_names_the_way_out(gl, torch):
+    texture, weight = gl.texture((2, 2), 1), torch.ones(2, 2, device="cuda", requires_grad=True)
+    doubled = weight * 2
+    doubled.register_hook(lambda gradient: glcuda.copy(gradient, texture))
+    with pytest.raises(RuntimeError, match=r"glcuda\.torch\.backward"):
+        doubled.sum().backward()

@@ -1,0 +1,30 @@
+import json
+
+from support import ON_GPU, run_python
+
+import glcuda
+from glcuda import _core
+
+
+def outcomes(page, section):
+    return {r["name"]: r["outcome"] for r in json.loads(page)["results"] if r["section"] == section}
+
+
+def test_every_check_passes_and_each_workaround_has_a_verdict():
+    page = run_python("-m", "glcuda", "--self-test", "--json")
+    assert set(outcomes(page, "checks").values()) == {"passed"}
+    verdicts = outcomes(page, "workarounds")
+    assert set(verdicts) == {workaround.name for workaround in glcuda.diagnose().workarounds}
+    assert not ON_GPU or set(verdicts.values()) <= {"needed", "not needed"}
+
+
+def test_wrong_data_is_reported(monkeypatch):
+    monkeypatch.setenv("GLCUDA_DISABLE_WORKAROUNDS", "all")
+    parts = outcomes(_core.self_test("true", "", True)[0], "checks")
+    pages = (run_python("-m", "glcuda", "--self-test-part", part) for part in parts)
+    assert any("wrong data" in page for page in pages)
+
+
+def test_a_part_that_crashes_is_reported_and_fails_the_run():
+    page, passed = _core.self_test("sh", "-c 'echo last words; kill -SEGV $$'", True)
+    assert not passed and set(outcomes(page, "checks").values()) == {"crashed"}

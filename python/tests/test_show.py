@@ -1,0 +1,186 @@
+"""What `show` draws, as `save` gives it. These need no display."""
+
+import ctypes
+import warnings
+
+import cv2
+import numpy as np
+import pytest
+import support
+from pictures import CAPTION, NAN, VIRIDIS, colours, shows
+from PIL import Image
+from support import DeviceArray, random_bytes, run_python
+
+import glcuda
+
+pytestmark = pytest.mark.filterwarnings("ignore:glcuda. there is no display")
+MATRIX = np.random.default_rng(0).normal(size=(6, 10)).astype(np.float32)
+
+
+@pytest.fixture
+def saved(gl, tmp_path):
+    viewers = set()
+
+    def show_and_save(array, **options):
+        viewers.add(viewer := glcuda.show(array, **options))
+        viewer.save(tmp_path / "picture.png")
+        return Image.open(tmp_path / "picture.png").copy()
+
+    yield show_and_save
+    for viewer in viewers:
+        viewer.close()
+
+
+@pytest.mark.parametrize("where", [DeviceArray, np.asarray])
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f8"])
+def test_each_type_is_shown_over_its_own_range(saved, where, dtype):
+    kind = np.dtype(dtype).kind
+    array = np.array({"b": MATRIX > 0, "u": MATRIX * 30 + 100}.get(kind, MATRIX * 30)).astype(dtype)
+    assert shows(saved(where(array)), colours(array))
+
+
+def test_a_given_range_nan_and_infinity(saved):
+    array = MATRIX.copy()
+    array[0, :3] = np.nan, np.inf, -np.inf
+    assert shows(saved(DeviceArray(array)), colours(array))
+    assert shows(saved(DeviceArray(array), vmin=0, vmax=0.5), colours(array, 0, 0.5))
+
+
+def test_one_channel_has_a_colour_bar(saved):
+    strip = np.asarray(saved(DeviceArray(MATRIX)))[-12]
+    assert sum((strip == colour).all(1).any() for colour in VIRIDIS) >= 128
+
+
+def test_colours_may_come_first_or_last_and_with_any_strides(saved):
+    image = random_bytes(6, 10, 3)
+    assert shows(saved(DeviceArray(image)), colours(image))
+    planes = DeviceArray(image.transpose(2, 0, 1))
+    assert shows(saved(planes), colours(image))
+    backwards = glcuda.DeviceArray(planes.address + 9, (6, 10, 3), "uint8", (10, -1, 60))
+    assert shows(saved(backwards), colours(image[:, ::-1]))
+
+
+def test_a_batch_is_a_grid(saved):
+    batch = np.arange(2 * 6 * 5, dtype=np.float32).reshape(2, 6, 5)
+    left, right = colours(batch.reshape(12, 5)).reshape(2, 6, 5, 3)
+    assert shows(saved(DeviceArray(batch)), np.hstack([left, np.full((6, 1, 3), 32), right]))
+
+
+def test_a_video_frame_is_shown_in_colour(saved):
+    frame = random_bytes(9, 8).clip(16, 235)
+    expected = cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12)
+    assert shows(saved(glcuda.Yuv(DeviceArray(frame), matrix="bt601")), expected)
+
+
+def test_shrinking_hides_no_outlier_of_an_array_beyond_the_largest_texture(saved):
+    array = np.zeros((40_001, 40), np.float32)
+    array[123, 7], array[20_000, 20], array[-1, -1] = 1, -1, np.nan
+    picture = np.asarray(saved(DeviceArray(array)))[:-CAPTION]
+    for colour in (VIRIDIS[0], VIRIDIS[-1], NAN):
+        assert (picture == colour).all(2).any()
+
+
+def test_the_array_is_shown_as_it_was_at_the_last_call(saved, tmp_path):
+    array = DeviceArray(MATRIX)
+    saved(array)
+    for size in range(1, 40):
+        glcuda.show(DeviceArray(np.zeros((size, 50 - size), np.float32)))
+    support.stall(0)
+    viewer = glcuda.show(array)
+    support.fill(array.address, MATRIX.nbytes, 0, 0)
+    viewer.save(tmp_path / "last.png")
+    assert shows(Image.open(tmp_path / "last.png"), colours(MATRIX))
+
+
+def test_the_callers_gl_context_stays_current(gl, saved):
+    current = ctypes.CDLL("libEGL.so.1").eglGetCurrentContext
+    before = current()
+    saved(DeviceArray(MATRIX))
+    assert current() == before != 0 and support.moderngl.get_context() is gl
+
+
+@pytest.mark.parametrize(
+    ("array", "options", "message"),
+    [
+        (np.zeros((3, 8, 3)), {}, "Give axes"),
+        (np.zeros((5, 8, 9)), {"axes": "CHW"}, "at most 4 channels"),
+        (np.zeros((8, 9)), {"axes": "HWC"}, "do not name the shape"),
+        (np.zeros((8, 9)), {"vmin": np.nan}, "finite"),
+        ("text", {}, "no array of numbers"),
+    ],
+)
+def test_bad_input_is_named(array, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        glcuda.show(array, "bad", **options)
+
+
+def test_importing_glcuda_imports_none_of_the_viewer():
+    script = "import sys, glcuda; print([m for m in sys.modules if 'viewer' in m or m == 'glfw'])"
+    assert run_python("-c", script) == "[]\n"
+
+
+def test_with_no_display_it_says_so_once_and_saves(monkeypatch, tmp_path):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    script = f"""
+import glcuda
+for _ in range(3):
+    viewer = glcuda.show({MATRIX.tolist()})
+viewer.wait()
+viewer.save({str(tmp_path / "saved.png")!r})
+"""
+    assert run_python("-c", script).count("there is no display") == 1
+    assert shows(Image.open(tmp_path / "saved.png"), colours(MATRIX))
+
+
+def test_with_no_display_a_notebook_shows_the_last_picture_inline(monkeypatch, tmp_path):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    script = f"""
+import base64, pathlib
+from IPython.core.interactiveshell import InteractiveShell
+shell, outputs = InteractiveShell.instance(), []
+shell.display_pub.publish = lambda data, update=False, **_: outputs.append((data, update))
+shell.run_cell("import glcuda; glcuda.show([[0] * 10] * 6); glcuda.show({MATRIX.tolist()})")
+print([update for _, update in outputs])
+png = base64.b64decode(outputs[-1][0]["image/png"])
+pathlib.Path({str(tmp_path / "inline.png")!r}).write_bytes(png)
+"""
+    assert run_python("-c", script).endswith("[False, True]\n")
+    assert shows(Image.open(tmp_path / "inline.png"), colours(MATRIX))
+
+
+@support.needs_frameworks
+def test_the_arrays_of_each_framework_are_shown(saved):
+    import cupy
+    import jax
+    import torch
+    import warp
+    from numba import cuda
+
+    for array in (
+        torch.tensor(MATRIX.T.copy(), device="cuda", requires_grad=True).T,
+        cupy.asarray(MATRIX[::-1])[::-1],
+        jax.numpy.asarray(MATRIX),
+        cuda.to_device(MATRIX),
+        warp.array(MATRIX, device="cuda"),
+    ):
+        saved(np.eye(6, 10))
+        assert shows(saved(array), colours(MATRIX)), type(array)
+    for dtype in (torch.bfloat16, torch.float8_e4m3fn):
+        narrow = torch.tensor(MATRIX, device="cuda").to(dtype)
+        assert shows(saved(narrow), colours(narrow.float().cpu())), dtype
+
+
+@support.needs_frameworks
+def test_a_capture_is_left_alone(saved):
+    import torch
+
+    counter, graph = torch.zeros(2, 2, device="cuda"), torch.cuda.CUDAGraph()
+    glcuda.show(counter)
+    with torch.cuda.graph(graph), warnings.catch_warnings(record=True) as heard:
+        warnings.simplefilter("always")
+        glcuda.show(counter.add_(1))
+    graph.replay()
+    assert counter.tolist() == [[1, 1], [1, 1]] and "captured" in str(heard[0].message)
+    assert shows(saved(torch.tensor(MATRIX, device="cuda")), colours(MATRIX))

@@ -1,0 +1,168 @@
+"""`show` in a real window, with real events from xdotool, seen through screenshots."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import support
+from pictures import CAPTION, colours, eventually, shows
+from PIL import Image, ImageGrab
+from support import DeviceArray, run_python
+
+import glcuda
+
+pytestmark = pytest.mark.skipif(
+    not (os.environ.get("DISPLAY") or support.GPU_REQUIRED), reason="needs a display"
+)
+MATRIX = np.random.default_rng(0).normal(size=(9, 16)).astype(np.float32)
+SIDE = 60  # Of an element, in pixels, when the window opens.
+
+
+def xdotool(*arguments):
+    return subprocess.run(["xdotool", *map(str, arguments)], capture_output=True, text=True).stdout
+
+
+def windows_called(title):
+    return xdotool("search", "--onlyvisible", "--name", f"^{title}$").split()
+
+
+class Window:
+    def __init__(self, title):
+        (self.id,) = eventually(lambda: windows_called(title))
+        xdotool("windowmove", self.id, 0, 0, "windowfocus", "--sync", self.id)
+
+    def screenshot(self):
+        found = xdotool("getwindowgeometry", "--shell", self.id).split()
+        x, y, width, height = (int(line.partition("=")[2]) for line in found[1:5])
+        return ImageGrab.grab((x, y, x + width, y + height), xdisplay=os.environ["DISPLAY"])
+
+    def expect(self, array, **camera):
+        picture = array if array.ndim == 3 else colours(array)
+        eventually(lambda: shows(self.screenshot(), picture, **camera))
+
+    def point(self, x, y, *then):
+        xdotool("mousemove", "--window", self.id, x, y, *then)
+
+
+@pytest.fixture
+def viewer(gl):
+    made = glcuda.show(DeviceArray(MATRIX), "first")
+    yield made
+    made.close()
+    eventually(lambda: not windows_called("first"))
+
+
+@pytest.fixture
+def window(viewer):
+    made = Window("first")
+    made.expect(MATRIX)
+    return made
+
+
+def test_a_title_is_one_window_and_it_keeps_the_last_array(viewer, window):
+    for count in range(50):
+        assert (
+            glcuda.show(DeviceArray(MATRIX + np.eye(9, 16, dtype="f4") * count), "first") is viewer
+        )
+    window.expect(MATRIX + np.eye(9, 16) * 49)
+    other = glcuda.show(DeviceArray(-MATRIX), "second")
+    Window("second").expect(-MATRIX)
+    other.close()
+    window.expect(MATRIX + np.eye(9, 16) * 49)
+
+
+def test_dragging_pans_the_wheel_zooms_and_r_resets(window):
+    window.point(300, 200, "mousedown", 1)
+    window.point(420, 260, "mouseup", 1)
+    window.expect(MATRIX, origin=(-1, -2), step=1 / SIDE)
+    window.point(420, 240, "click", "--repeat", 2, 4)
+    window.expect(MATRIX, origin=(1, 1.5), step=0.5 / SIDE)
+    xdotool("key", "r")
+    window.expect(MATRIX)
+
+
+def test_the_caption_has_the_shape_the_range_and_the_exact_value(viewer, window):
+    before = np.asarray(window.screenshot())[-CAPTION:]
+    window.point(5 * SIDE + 1, 3 * SIDE + 1)
+    eventually(lambda: viewer._pane.caption.under_cursor == f"[3, 5] = {MATRIX[3, 5]!s}")
+    caption = viewer._pane.caption
+    assert caption.summary == "(9, 16) float32 HW"
+    assert (caption.low, caption.high) == (f"{MATRIX.min():.4g}", f"{MATRIX.max():.4g}")
+    eventually(lambda: (np.asarray(window.screenshot())[-CAPTION:] != before).any())
+
+
+def test_the_arrow_keys_step_through_slices(window):
+    volume = np.stack([MATRIX, MATRIX[::-1], MATRIX[:, ::-1]])
+    glcuda.show(DeviceArray(volume), "first", axes="DHW")
+    for key, index in (("Right", 1), ("Right", 2), ("Left", 1)):
+        xdotool("key", key)
+        window.expect(volume[index])
+
+
+def test_space_pauses_and_s_saves(viewer, window, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    xdotool("key", "space")
+    eventually(lambda: "paused" in viewer._pane.caption.summary)
+    glcuda.show(DeviceArray(-MATRIX), "first")
+    xdotool("key", "s", "space")
+    window.expect(-MATRIX)
+    assert shows(Image.open("first-1.png"), colours(MATRIX))
+
+
+def test_a_resized_window_is_filled_again(window):
+    xdotool("windowsize", "--sync", window.id, 640, 360 + CAPTION)
+    window.expect(MATRIX)
+
+
+def test_closing_the_window_does_not_stop_the_program(viewer, window):
+    assert not viewer.wait(0.01)
+    surface = viewer._pane.surface  # With no window manager there is no close button.
+    surface._glfw.set_window_should_close(surface._handle, True)
+    glcuda.show(DeviceArray(MATRIX), "first")
+    assert viewer.wait(20)
+    assert glcuda.show(DeviceArray(MATRIX), "first").closed
+
+
+PROGRAM = """
+from support import *
+start_cuda()
+array = DeviceArray(np.eye(9, 16, dtype="f4"))
+viewer = glcuda.show(array, "child")
+"""
+
+
+@pytest.mark.parametrize(
+    "ending", ["input()", "viewer.wait()", "while True: glcuda.show(array, 'child')"]
+)
+def test_the_window_lives_while_the_program_waits_and_it_exits_cleanly(ending):
+    pipes = dict.fromkeys(["stdin", "stderr"], subprocess.PIPE)
+    command = [sys.executable, "-c", PROGRAM + ending]
+    with subprocess.Popen(command, cwd=Path(__file__).parent, text=True, **pipes) as child:
+        try:
+            Window("child").expect(np.eye(9, 16))
+            if ending != "input()":
+                child.send_signal(signal.SIGINT)
+            errors = child.communicate("\n", timeout=30)[1]
+        finally:
+            child.kill()
+    assert child.returncode == (0 if ending == "input()" else -signal.SIGINT), errors
+    assert "glcuda:" not in errors
+
+
+def test_beside_another_vendors_gl_it_falls_back_and_says_so_once(monkeypatch, tmp_path):
+    monkeypatch.setenv("__GLX_VENDOR_LIBRARY_NAME", "mesa")
+    script = f"""
+import ctypes, support
+if not support.ON_GPU:  # The first member of its controls is the device that GL is said to run on.
+    support.driver.glcuda_test_double.restype = ctypes.POINTER(ctypes.c_int)
+    support.driver.glcuda_test_double()[0] = -1
+{PROGRAM}
+for _ in range(3):
+    glcuda.show(array, "child").save({str(tmp_path / "staged.png")!r})
+"""
+    assert run_python("-c", script).count("through host memory") == 1
+    assert shows(Image.open(tmp_path / "staged.png"), colours(np.eye(9, 16)))
