@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import timing
 import torch
 import torchgl
 from cuda.core import Device, GraphicsResource
+from timing import Job
 
 import glcuda
 import glcuda.torch
-
-Job = Callable[[], object]
 
 gl = glcuda.HeadlessContext().to_moderngl()
 # GL's share of a frame, without which the GPU would never change sides.
@@ -33,13 +33,7 @@ def drain() -> None:
 
 
 def frame_time(job: Job, frames: int = 20) -> float:
-    drain()
-    start = time.perf_counter()
-    for _ in range(frames):
-        job()
-        reader.run()
-    drain()
-    return (time.perf_counter() - start) / frames
+    return timing.mean_time(lambda: (job(), reader.run()), drain, frames)
 
 
 def host_time(job: Job) -> float:
@@ -55,12 +49,8 @@ def host_time(job: Job) -> float:
 
 
 def compare(title: str, measure: Callable[[Job], float], ours: Job, **peers: Job) -> None:
-    jobs = {"glcuda": ours, **peers}
-    count = 99 if measure is host_time else 9  # The host's speed drifts, so its turns are short.
-    rounds = [[measure(job) for job in jobs.values()] for _ in range(count + 1)][1:]
-    own, *others = (1e6 * statistics.median(times) for times in zip(*rounds, strict=True))
-    for name, other in zip(peers, others, strict=True):
-        print(f"{title}: glcuda {own:.1f} us, {name} {other:.1f} us, ratio {own / other:.3f}")
+    rounds = 99 if measure is host_time else 9  # The host's speed drifts, so its turns are short.
+    timing.compare(title, measure, ours, rounds, **peers)
 
 
 def mapping() -> None:

@@ -64,6 +64,18 @@ unsigned seen_by_gl() {
     return test::first_word(test::read_buffer(relay));
 }
 
+void copy_rgba8(CUarray array, CUdeviceptr memory, const glcuda::Extent& size, bool upload) {
+    CUDA_MEMCPY3D copy{};
+    (upload ? copy.dstMemoryType : copy.srcMemoryType) = CU_MEMORYTYPE_ARRAY;
+    (upload ? copy.dstArray : copy.srcArray) = array;
+    (upload ? copy.srcMemoryType : copy.dstMemoryType) = CU_MEMORYTYPE_DEVICE;
+    (upload ? copy.srcDevice : copy.dstDevice) = memory;
+    copy.WidthInBytes = copy.srcPitch = copy.dstPitch = std::size_t{4} * size.width;
+    copy.Height = copy.srcHeight = copy.dstHeight = size.height;
+    copy.Depth = 1;
+    test::ok(cuMemcpy3DAsync(&copy, stream()));
+}
+
 void fail(benchmark::State& state, const std::string& why) {
     failed = true;
     state.SkipWithError(why.c_str());

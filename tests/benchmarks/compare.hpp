@@ -4,6 +4,7 @@
 #include "../support/device.hpp"
 
 #include <glcuda/egl.hpp>
+#include <glcuda/format.hpp>
 
 #include <benchmark/benchmark.h>
 
@@ -53,6 +54,9 @@ std::size_t allocations();
 void gl_reads(GLuint buffer);
 void gl_samples(GLuint texture); ///< The same for the first texel of a GL_R32UI texture.
 unsigned seen_by_gl();
+
+/// The driver's own copy between device memory and an array.
+void copy_rgba8(CUarray array, CUdeviceptr memory, const glcuda::Extent& size, bool upload);
 
 // In kernels.cu. Each is one launch.
 void write_word(CUdeviceptr address, unsigned word, CUstream in);

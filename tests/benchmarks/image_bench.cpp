@@ -70,18 +70,6 @@ private:
     Buffer token_{4};
 };
 
-void copy_array(CUarray array, CUdeviceptr memory, bool upload) {
-    CUDA_MEMCPY3D copy{};
-    (upload ? copy.dstMemoryType : copy.srcMemoryType) = CU_MEMORYTYPE_ARRAY;
-    (upload ? copy.dstArray : copy.srcArray) = array;
-    (upload ? copy.srcMemoryType : copy.dstMemoryType) = CU_MEMORYTYPE_DEVICE;
-    (upload ? copy.srcDevice : copy.dstDevice) = memory;
-    copy.WidthInBytes = copy.srcPitch = copy.dstPitch = row;
-    copy.Height = copy.srcHeight = copy.dstHeight = height;
-    copy.Depth = 1;
-    ok(cuMemcpy3DAsync(&copy, stream()));
-}
-
 void against_pinned(benchmark::State& state, glcuda::Fallback fallback, unsigned frames) {
     Job ours{rgba8, true, false}, theirs{rgba8, true, false};
     const glcuda::RegisteredImage<> registered{ours.image, GL_TEXTURE_2D,
@@ -89,7 +77,7 @@ void against_pinned(benchmark::State& state, glcuda::Fallback fallback, unsigned
     const PinnedMemory host{rgba_bytes};
     const auto mapped = [&] {
         const auto mapping = registered.map(stream());
-        copy_array(mapping.view().array(), ours.memory.address, true);
+        copy_rgba8(mapping.view().array(), ours.memory.address, {width, height}, true);
     };
     const auto pinned = [&] {
         cuMemcpyDtoHAsync(host.data, theirs.memory.address, rgba_bytes, stream());
@@ -119,7 +107,7 @@ void against_raw(benchmark::State& state, const PixelFormat& format, bool upload
     Raw raw{theirs.image, 0};
     const auto raw_copy = [&] {
         raw.map();
-        copy_array(raw.array(), theirs.memory.address, upload);
+        copy_rgba8(raw.array(), theirs.memory.address, {width, height}, upload);
         raw.unmap();
     };
     std::vector variants{

@@ -249,6 +249,26 @@ COMPARISON(making_shared_buffers) {
 }
 
 // Device memory taken, over the bytes of the texels.
+// The first image of each texel size checks the tiling. Run this alone, or others have done that.
+COMPARISON(first_shared_images) {
+    const auto milliseconds = [](GLenum target, GLenum format) {
+        const auto start = Clock::now();
+        const glcuda::SharedImage<> image{
+            {8, 8, target == GL_TEXTURE_2D ? 1 : 2}, format, {target, 1}};
+        return microseconds(Clock::now() - start) / 1000;
+    };
+    glcuda::SharedBuffer<>{4}.map(stream()).unmap();
+    std::vector<double> checks;
+    for (const GLenum target : {GL_TEXTURE_2D, GL_TEXTURE_2D_ARRAY, GL_TEXTURE_3D})
+        for (const GLenum format : {GL_R8, GL_RG8, GL_RGBA8, GL_RGBA16, GL_RGBA32F}) {
+            const double first = milliseconds(target, format);
+            checks.push_back(first - milliseconds(target, format));
+        }
+    while (state.KeepRunning())
+        state.counters = {{"median_ms", median(checks)},
+                          {"most_ms", *std::max_element(checks.begin(), checks.end())}};
+}
+
 COMPARISON(shared_image_overhead) {
     while (state.KeepRunning()) {
         if (!state.counters.empty()) continue;

@@ -1,0 +1,160 @@
+"""What `glcuda.show` costs, and how it compares. Needs a GPU and a display.
+
+Name any of the functions in `PARTS`. The last three are other ways to show the same 4K tensor.
+"""
+
+import functools
+import itertools
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from timing import Job, compare, mean_time
+
+import glcuda
+
+
+def training() -> None:
+    weights = torch.randn(4096, 4096, device="cuda", dtype=torch.bfloat16)
+    image = torch.rand(1080, 1920, 3, device="cuda")
+    mean_time(lambda: weights @ weights)
+    products = round(0.01 / mean_time(lambda: weights @ weights, runs=100))
+
+    def step() -> Any:
+        for _ in range(products):
+            weights @ weights
+        return image.mul_(-1)
+
+    viewer = glcuda.show(image, "training")
+    while viewer._pane is None or viewer._pane.pictures == 0:
+        time.sleep(0.01)
+    compare(
+        "A training step that shows a 1080p image",
+        functools.partial(mean_time, runs=25),
+        lambda: glcuda.show(step(), "training"),
+        5,
+        alone=step,
+    )
+    print(f"  It drew {viewer._pane.pictures} pictures of 150 steps.")
+    viewer.close()
+
+
+def report_4k(name: str, call: Callable[[Any], object], pictures: Callable[[], int]) -> None:
+    """The caller offers a new tensor every 2 ms, or as often as the viewer lets it."""
+    tensor = torch.rand(2160, 3840, 4, device="cuda")
+    while pictures() < 3:
+        call(tensor)
+        time.sleep(0.01)
+    times, before, start = [], pictures(), time.perf_counter()
+    while (begun := time.perf_counter()) < start + 1.5:
+        call(tensor)
+        times.append(time.perf_counter() - begun)
+        time.sleep(max(0.002 - times[-1], 0))
+    rate = (pictures() - before) / (time.perf_counter() - start)
+    print(f"4K, {name}: {rate:.0f} frames a second, {1e6 * sum(times) / len(times):.0f} us a call")
+
+
+def in_callers_thread(name: str, draw: Callable[[Any], object]) -> None:
+    drawn: list[object] = []
+    report_4k(name, lambda tensor: drawn.append(draw(tensor)), drawn.__len__)
+
+
+def show_4k() -> None:
+    viewer = glcuda.show(torch.zeros(2160, 3840, device="cuda"), "4K")
+    report_4k(
+        "glcuda",
+        lambda tensor: glcuda.show(tensor, "4K"),
+        lambda: viewer._pane.pictures if viewer._pane else 0,
+    )
+    viewer.close()
+
+
+def panning() -> None:
+    viewer = glcuda.show(torch.randn(50257, 768, device="cuda"), "matrix")
+    viewer._picture()
+    pane: Any = viewer._pane
+    swaps: list[object] = []
+    swap = pane.surface.swap
+    pane.surface.swap = lambda: swaps.append(swap())
+    start = time.perf_counter()
+    for offset in itertools.cycle((1, 2)):
+        if time.perf_counter() > start + 1:
+            break
+        pane.on_move((100 + offset, 100), True)
+        glcuda._viewer.viewer._loop().notify()
+        time.sleep(0.002)
+    print(f"Panning a 50,257 x 768 matrix: {len(swaps)} frames a second")
+    viewer.close()
+
+
+def memory() -> None:
+    largest = torch.rand(4096, 4096, device="cuda")
+    viewer = glcuda.show(largest[:512, :512], "memory")
+    viewer._picture()
+    free, used = torch.cuda.mem_get_info()[0], []
+    for call in range(1, 10_001):
+        glcuda.show(largest[: 4096 - call * 37 % 4000, : 4096 - call * 91 % 4000], "memory")
+        if call % 2000 == 0:
+            glcuda.show(largest, "memory")._picture()
+            used.append((free - torch.cuda.mem_get_info()[0]) / largest.nbytes)
+    print("Device memory over the largest array, every 2,000 calls:", *(f"{u:.2f}" for u in used))
+    viewer.close()
+
+
+def host_upload() -> None:
+    import glfw
+    import moderngl
+
+    glfw.init()
+    glfw.make_context_current(window := glfw.create_window(960, 540, "host", None, None))
+    gl = moderngl.create_context()
+    texture = gl.texture((3840, 2160), 4, dtype="f4")
+    source = gl.framebuffer(texture)
+
+    def draw(tensor: Any) -> None:
+        texture.write(tensor.cpu().numpy())
+        gl.copy_framebuffer(gl.screen, source)
+        glfw.swap_buffers(window)
+
+    in_callers_thread(".cpu() and an upload", draw)
+    glfw.terminate()
+
+
+def torchwindow() -> None:
+    import cuda
+    from cuda.bindings import runtime
+
+    cuda.cudart = runtime  # Its name in CUDA 11's bindings, which torchwindow imports.
+    from torchwindow import Window
+
+    window = Window(3840, 2160)  # Its window has the tensor's size.
+    in_callers_thread("torchwindow", window.draw)
+    window.close()
+
+
+def pyviewer() -> None:
+    from pyviewer.tensor_viewer import TensorViewer
+
+    viewer, shown = TensorViewer(), []
+    viewer.wait_for_startup()
+    draw = viewer.pan_handler.draw_tensor
+
+    def count(gl_viewer: Any, tensor: Any, *rest: Any, **options: Any) -> None:
+        shown.append(draw(gl_viewer, tensor, *rest, **options))
+
+    def call(tensor: Any) -> None:
+        axes = {"y_dim": 0, "x_dim": 1, "channel_dim": 2, "channels": (0, 1, 2)}
+        viewer.draw(tensor, **axes)
+
+    viewer.pan_handler.draw_tensor = count
+    report_4k("pyviewer", call, shown.__len__)
+    viewer.close()
+
+
+PARTS: list[Job] = [training, show_4k, panning, memory, host_upload, torchwindow, pyviewer]
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or [part.__name__ for part in PARTS[:5]]:
+        {part.__name__: part for part in PARTS}[name]()
