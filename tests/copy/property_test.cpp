@@ -60,7 +60,16 @@ void run_round(unsigned seed, const Formats& formats, Arena& arena, Tally& tally
     {
         std::optional<PixelTransfersOnly> no_shaders;
         if (by_pixels) no_shaders.emplace();
-        const auto mapping = glcuda::map(stream(), registered, shared, images);
+        const auto map_all = [&] {
+            try {
+                return glcuda::map(stream(), registered, shared, images);
+            } catch (const glcuda::Error& error) {
+                for (const ImageDraw& draw : draws)
+                    if (draw.end.kind == ImageEnd::gl_image_view) report(draw, error.what());
+                throw;
+            }
+        };
+        const auto mapping = map_all();
         const auto copy_alone = [&](const ImageDraw& draw) {
             try {
                 glcuda::copy(stream(), {draw.copy(mapping.views())});
@@ -181,8 +190,10 @@ TEST_CASE("a copy with an image gives what double precision gives, or a listed r
     const unsigned rounds = (setting("GLCUDA_DRAWS", 3000) + draws_in_round - 1) / draws_in_round,
                    first = setting("GLCUDA_SEED", 1);
     Tally tally;
-    for (unsigned seed = first; seed < first + rounds; ++seed)
-        run_round(seed, formats, arena, tally);
+    for (unsigned seed = first; seed < first + rounds; ++seed) {
+        CAPTURE(seed);
+        CHECK_NOTHROW(run_round(seed, formats, arena, tally));
+    }
     std::cout << formats.all.size() << " formats: " << tally.right << " right, " << tally.refused
               << " refused, " << tally.wrong << " wrong\n";
     CHECK(tally.right > 0.85 * rounds * draws_in_round);

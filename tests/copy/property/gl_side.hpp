@@ -34,7 +34,8 @@ inline GLFormat ask_about(GLenum name) {
     glGenTextures(1, &texture);
     glBindTexture(GL_TEXTURE_2D, texture);
     const unsigned zeros[64] = {};
-    for (const GLenum transfer : {GL_RGBA, GL_RGBA_INTEGER, GL_DEPTH_COMPONENT, GL_STENCIL_INDEX}) {
+    const GLenum transfers[] = {GL_RGBA, GL_RGBA_INTEGER, GL_DEPTH_COMPONENT, GL_STENCIL_INDEX};
+    for (const GLenum transfer : transfers) {
         glTexImage2D(GL_TEXTURE_2D, 0, static_cast<GLint>(name), 4, 4, 0,
                      format.transfer = transfer, GL_UNSIGNED_INT, zeros);
         if (glGetError() == GL_NO_ERROR) break;
@@ -69,7 +70,9 @@ inline std::vector<GLFormat> all_formats() {
     for (GLenum name = 0x1900; name < 0x9400; ++name) {
         GLint supported = 0;
         glGetInternalformativ(GL_TEXTURE_2D, name, GL_INTERNALFORMAT_SUPPORTED, 1, &supported);
-        if (supported == 0) continue;
+        // GL reports the signed channels of GL_NV_texture_shader's formats as unsigned, so there is
+        // nothing to make a reference from.
+        if (supported == 0 || (name >= 0x86DA && name <= 0x870F)) continue;
         if (GLFormat format = ask_about(name); !format.bits.empty()) formats.push_back(format);
     }
     glGetError();
@@ -140,6 +143,9 @@ struct Level {
 
     /// The format's own channels come first in each texel. Missing colours are 0, and alpha 1.
     [[nodiscard]] std::vector<Texel> read() const {
+        if (format->type == GL_SIGNED_NORMALIZED && !format->compressed && !format->is_legacy)
+            return format->bits[0] == 8 ? read_signed<std::int8_t>(GL_BYTE)
+                                        : read_signed<std::int16_t>(GL_SHORT);
         std::vector<unsigned> words(texels() * format->transferred());
         glGetTextureImage(texture, number, format->transfer, format->transfer_type(),
                           static_cast<GLsizei>(4 * words.size()), words.data());
@@ -152,6 +158,22 @@ struct Level {
                 found[i][c] = load(reinterpret_cast<const unsigned char*>(
                                        &words[i * format->transferred() + format->components[c]]),
                                    type);
+        return found;
+    }
+
+    /// NVIDIA's read-backs make floats of these by the rule of before GL 4.2, and its shaders do
+    /// not.
+    template <class Word> [[nodiscard]] std::vector<Texel> read_signed(GLenum type) const {
+        const GLenum layouts[] = {GL_RED, GL_RG, GL_RGB, GL_RGBA};
+        const std::size_t channels = format->bits.size();
+        std::vector<Word> words(texels() * channels);
+        glPixelStorei(GL_PACK_ALIGNMENT, 1);
+        glGetTextureImage(texture, number, layouts[channels - 1], type,
+                          static_cast<GLsizei>(sizeof(Word) * words.size()), words.data());
+        std::vector<Texel> found(texels(), {0, 0, 0, 1});
+        for (std::size_t i = 0; i < words.size(); ++i)
+            found[i / channels][i % channels] =
+                std::max(-1.0, static_cast<double>(words[i]) / std::numeric_limits<Word>::max());
         return found;
     }
 

@@ -203,8 +203,7 @@ private:
     [[nodiscard]] std::string check_image() const {
         const std::vector<Texel> now = end.read();
         const bool by_gl =
-            end.kind <= ImageEnd::attachment &&
-            (format_.bits[0] != 8 || format_.name < GL_RGB8 || format_.name > GL_RGBA8);
+            end.kind <= ImageEnd::attachment && format_.name != GL_RGB8 && format_.name != GL_RGBA8;
         for (std::size_t i = 0; i < now.size(); ++i) {
             const auto width = static_cast<std::size_t>(end.level.width),
                        height = static_cast<std::size_t>(end.level.height);

@@ -12,6 +12,7 @@ namespace property {
 struct Formats {
     Formats() {
         for (const GLFormat& format : all) {
+            INFO("format ", format.name);
             any.push_back(&format);
             GLuint texture = 0, renderbuffer = 0;
             glGenTextures(1, &texture);

@@ -104,7 +104,7 @@ inline void store_near(unsigned char* element, double value, const Type& type) {
         if (type.size == 8 && value == type.most) bits = type.least == 0 ? UINT64_MAX : INT64_MAX;
         else
             bits = value < 0 ? static_cast<std::uint64_t>(std::llrint(value))
-                             : static_cast<std::uint64_t>(value + 0.5);
+                             : static_cast<std::uint64_t>(std::round(value));
     }
     std::memcpy(element, &bits, type.size);
 }

@@ -77,6 +77,7 @@ struct FormatInfo {
     [[nodiscard]] bool is_depth() const noexcept {
         return group == depth || group == depth_stencil;
     }
+    [[nodiscard]] bool is_stencil() const noexcept { return sized_name() == gl::stencil_index8; }
     [[nodiscard]] bool integer() const noexcept { return !normalized && !is_real(type); }
     [[nodiscard]] bool ten_bit() const noexcept {
         return type == ElementType::uint32 && group == packed;
@@ -112,10 +113,10 @@ struct FormatInfo {
     /// How its values travel. CUDA pads RGB to four channels, and GLES takes it only as three.
     [[nodiscard]] Texels transferred(bool pad = true) const noexcept {
         const Layout& as = layouts[pad && layout == rgb ? rgba : layout];
-        const unsigned pixel_format = is_depth()                        ? gl::depth_component
-                                      : gl_format == gl::stencil_index8 ? gl::stencil_index
-                                      : integer()                       ? as.integer_pixel_format
-                                                                        : as.pixel_format;
+        const unsigned pixel_format = is_depth()     ? gl::depth_component
+                                      : is_stencil() ? gl::stencil_index
+                                      : integer()    ? as.integer_pixel_format
+                                                     : as.pixel_format;
         Texels texels;
         texels.type = type;
         texels.normalized = normalized;
@@ -157,7 +158,15 @@ inline FormatInfo describe_format(unsigned gl_format) noexcept {
         {0x8CAD, r, T::float32, false, F::depth_stencil, "DEPTH32F_STENCIL8"},
         {0x8DAB, r, T::float32, false, F::depth, "DEPTH_COMPONENT32F_NV"},
         {0x8DAC, r, T::float32, false, F::depth_stencil, "DEPTH32F_STENCIL8_NV"},
+        {0x1901, r, T::uint8, false, F::opaque, "STENCIL_INDEX", 0x8D48},
+        {0x8D46, r, T::uint8, false, F::opaque, "STENCIL_INDEX1", 0x8D48},
+        {0x8D47, r, T::uint8, false, F::opaque, "STENCIL_INDEX4", 0x8D48},
         {0x8D48, r, T::uint8, false, F::opaque, "STENCIL_INDEX8"},
+        {0x8D49, r, T::uint8, false, F::opaque, "STENCIL_INDEX16", 0x8D48},
+        {0x8F90, r, T::int8, true, F::unsized}, // GL_RED_SNORM, and its three siblings.
+        {0x8F91, rg, T::int8, true, F::unsized},
+        {0x8F92, rgb, T::int8, true, F::unsized},
+        {0x8F93, rgba, T::int8, true, F::unsized},
         {0x8C3A, rgb, T::float32, false, F::packed, "R11F_G11F_B10F", 0, 0x8C3B, 4},
         {0x8C3D, rgb, T::float32, false, F::packed, "RGB9_E5", 0, 0x8C3E, 4},
         {0x8D62, rgb, T::float32, false, F::packed, "RGB565", 0, 0x8363, 2},

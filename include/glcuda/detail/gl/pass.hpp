@@ -38,7 +38,7 @@ public:
     /// Does all that could refuse a `write`, without writing.
     void prepare_write(const ImageBox& image, const Attempt& attempt) {
         const FormatInfo& format = image.format();
-        if (image.storage->is_compressed || format.gl_format == gl::stencil_index8)
+        if (image.storage->is_compressed || format.is_stencil())
             fail(Reason::unsupported_format, attempt, "its format is ", format,
                  ", which can only be read. Use an uncompressed colour or depth format.");
         gl_.require(!gl_.es || (image.storage->samples == 0 &&

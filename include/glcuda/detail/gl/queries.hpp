@@ -64,9 +64,10 @@ inline Storage query_buffer(const GL& api, unsigned buffer, const Attempt& attem
 inline void resolve_unsized(FormatInfo& format, unsigned red_bits, bool floating) noexcept {
     if (red_bits == 8) return;
     format.normalized = red_bits == 16 && !floating;
-    format.type = red_bits != 16 ? ElementType::float32
-                  : floating     ? ElementType::float16
-                                 : ElementType::uint16;
+    format.type = red_bits != 16                     ? ElementType::float32
+                  : floating                         ? ElementType::float16
+                  : format.type == ElementType::int8 ? ElementType::int16
+                                                     : ElementType::uint16;
     if (red_bits != 16 && red_bits != 32) format.group = FormatInfo::opaque;
 }
 
