@@ -1,4 +1,7 @@
 // How the arguments of `map`, which are resources and ranges, become one list of resources.
+//
+// No template parameter here is called Resource: nvcc would confuse it with the class in
+// ResourcePtr.
 #pragma once
 
 #include <glcuda/detail/skin/handle.hpp>
@@ -23,11 +26,11 @@ template <class Item> const auto& resource_in(const Item& item) {
 template <class Range>
 using ResourceIn = std::decay_t<decltype(resource_in(*std::begin(std::declval<const Range&>())))>;
 
-/// The resources of a range, which stands for `Resource[]` among a mapping's parts.
-template <class Resource> struct ResourceList {
+/// The resources of a range, which stands for `Typed[]` among a mapping's parts.
+template <class Typed> struct ResourceList {
     template <class Range> ResourceList(const Range& range) {
         for (const auto& item : range) {
-            const Resource& resource = resource_in(item);
+            const Typed& resource = resource_in(item);
             resources.push_back(Internals::of(resource));
         }
     }
@@ -51,23 +54,22 @@ using ArgumentFor =
 
 /// The part of a mapping that an argument of `map` stands for.
 template <class Argument, class = void> struct PartOf {};
-template <class Resource> struct PartOf<Resource, std::enable_if_t<is_resource<Resource>>> {
-    using type = Resource;
+template <class Typed> struct PartOf<Typed, std::enable_if_t<is_resource<Typed>>> {
+    using type = Typed;
 };
 template <class Range> struct PartOf<Range, std::void_t<ResourceIn<Range>>> {
     using type = ResourceIn<Range>[];
 };
 
 inline std::size_t count_of(const Handle&) noexcept { return 1; }
-template <class Resource> std::size_t count_of(const ResourceList<Resource>& list) noexcept {
+template <class Typed> std::size_t count_of(const ResourceList<Typed>& list) noexcept {
     return list.resources.size();
 }
 
 inline void append(std::vector<ResourcePtr>& all, const Handle& one) {
     all.push_back(Internals::of(one));
 }
-template <class Resource>
-void append(std::vector<ResourcePtr>& all, const ResourceList<Resource>& list) {
+template <class Typed> void append(std::vector<ResourcePtr>& all, const ResourceList<Typed>& list) {
     all.insert(all.end(), list.resources.begin(), list.resources.end());
 }
 
