@@ -80,6 +80,16 @@ def error(reason: _core.Reason, message: str) -> _core.Error:
     return made
 
 
+def advice_without_gl() -> str:
+    torch = sys.modules.get("torch")
+    if torch is None or torch._C._current_graph_task_id() == -1:
+        return ""
+    return (
+        " This is inside backward(), which PyTorch runs on a thread of its own unless you call "
+        "glcuda.torch.backward(loss), or torch.autograd.set_multithreading_enabled(False)."
+    )
+
+
 def not_current(what: str) -> _core.Error:
     has_context = current_handle() != 0
     return error(
@@ -90,7 +100,8 @@ def not_current(what: str) -> _core.Error:
             if has_context
             else "no GL context is current on this thread"
         )
-        + ". Make its context current, or make the object again in the one that is.",
+        + ". Make its context current, or make the object again in the one that is."
+        + ("" if has_context else advice_without_gl()),
     )
 
 

@@ -1,11 +1,11 @@
 """The functions that the extension module calls by name."""
 
 import dataclasses
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from . import _core
 from ._arrays import capsule_to_adopt, dlpack_type, type_name, typestr
+from ._contexts import advice_without_gl
 from ._objects import gl_buffer, gl_framebuffer, gl_image, gl_number, library
 from ._streams import (
     current_streams,
@@ -17,6 +17,7 @@ from ._streams import (
 )
 
 __all__ = [
+    "advice_without_gl",
     "capsule_to_adopt",
     "current_streams",
     "dlpack_type",
@@ -70,13 +71,3 @@ def moderngl_buffer(shared: _core.SharedBuffer, context: object) -> object:
 
 def moderngl_context(context: _core.HeadlessContext) -> object:
     return library("moderngl").context_of(context)
-
-
-def advice_without_gl() -> str:
-    torch = sys.modules.get("torch")
-    if torch is None or torch._C._current_graph_task_id() == -1:
-        return ""
-    return (
-        " This is inside backward(), which PyTorch runs on a thread of its own unless you call "
-        "glcuda.torch.backward(loss), or torch.autograd.set_multithreading_enabled(False)."
-    )

@@ -106,6 +106,8 @@ uniform mat4 from_yuv;
 
 const vec3 background = vec3(0.125);
 
+int oddity(REAL v) { return isnan(v) ? 3 : !isinf(v) ? 0 : v > 0.0 ? 2 : 1; }
+
 VEC texel(uint x, uint y, uint n) {
     uint i = first + x * strides.x + y * strides.y + n * strides.z;
     VEC v = VEC(element(i), 0.0, 0.0, opaque);
@@ -115,7 +117,9 @@ VEC texel(uint x, uint y, uint n) {
         uint to_v = chroma.x * chroma.y * sizes.z;
         return VEC(from_yuv * vec4(v.x, element(u), element(u + to_v), 1.0));
     }
-    for (uint c = 1u; c < channels.x; ++c) v[c] = element(i + c * channels.y);
+    if (channels.x > 1u) v.g = element(i + channels.y); // NVIDIA cannot index a dvec4 in a loop.
+    if (channels.x > 2u) v.b = element(i + 2u * channels.y);
+    if (channels.x > 3u) v.a = element(i + 3u * channels.y);
     return v;
 }
 
@@ -142,12 +146,12 @@ void main() {
             uint n = tile.y * grid.x + tile.x;
             if (any(greaterThanEqual(uvec3(at, n), sizes))) continue;
             VEC v = texel(at.x, at.y, n);
-            REAL distance = 0.0;
-            for (uint c = 0u; c < 4u; ++c) {
-                if (isnan(v[c])) special = 3;
-                else if (isinf(v[c])) special = max(special, v[c] > 0.0 ? 2 : 1);
-                else if (c < colours) distance = max(distance, abs(0.5 * v[c] - 0.5 * mean));
-            }
+            special = max(special, max(oddity(v.r), oddity(v.g)));
+            special = max(special, max(oddity(v.b), oddity(v.a)));
+            VEC apart = abs(0.5 * v - 0.5 * mean);
+            REAL distance = apart.r;
+            if (colours > 1u) distance = max(distance, apart.g);
+            if (colours > 2u) distance = max(distance, apart.b);
             if (distance > farthest) { farthest = distance; shown = v; }
         }
 
