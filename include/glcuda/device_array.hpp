@@ -222,12 +222,26 @@ struct DeviceArray {
         if (uv.channels != 2 || uv.type != y.type || uv.count != y.count || uv.extent.depth != 1 ||
             !covers(uv.extent.width, y.extent.width) || !covers(uv.extent.height, y.extent.height))
             detail::refuse(Reason::invalid_argument, {"use arrays as YUV"},
-                           {"Y is ", y.count, " of ", y.extent.width, "x", y.extent.height, " in ",
-                            to_string(y.type), ", and the chroma ", uv.count, " of ",
-                            uv.extent.width, "x", uv.extent.height, " in ", to_string(uv.type),
-                            " with ", uv.channels,
-                            " channels. It needs Y's type and count, a U and a V, and Y's size or "
-                            "half of it."});
+                           {"Y is ",
+                            y.count,
+                            " of ",
+                            y.extent.width,
+                            "x",
+                            y.extent.height,
+                            " in ",
+                            to_string(y.type),
+                            ", and the chroma ",
+                            uv.count,
+                            " of ",
+                            uv.extent.width,
+                            "x",
+                            uv.extent.height,
+                            " in ",
+                            to_string(uv.type),
+                            " with ",
+                            uv.channels,
+                            " channels. It needs Y's type and count, a U and a V, ",
+                            "and Y's size or half of it."});
         DeviceArray array = y;
         array.read_only = y.read_only || uv.read_only;
         array.chroma = {uv.data, uv.strides.y, uv.batch_stride, matrix,

@@ -51,13 +51,10 @@ struct Request {
     ResourceHandle* array_owner = nullptr; ///< A SharedBuffer that is the array.
 };
 
-/// Last axes of size 1 that `axes` does not name are left out.
 DeviceArray array_of(nb::handle capsule, const std::string& axes) {
     return with_tensor(capsule, [&](auto* managed) {
         auto described = *managed;
         DLTensor& tensor = described.dl_tensor;
-        const int named = axes.empty() || axes == "*" ? 4 : static_cast<int>(axes.size());
-        while (tensor.ndim > named && tensor.shape[tensor.ndim - 1] == 1) --tensor.ndim;
         // PyTorch does not say that a tensor is pinned. The copy asks the driver.
         if (tensor.device.device_type == kDLCPU) tensor.device.device_type = kDLCUDAHost;
         return glcuda::to_device_array(described, axes);
@@ -264,7 +261,7 @@ std::optional<Marker> copy(const nb::list& requests, nb::handle stream, const nb
             describe_buffer_copy(sides[0], request, one);
         else describe_image_copy(sides, request, one);
 
-        if (!streams && !sides.empty() && (mark || others.size() > 0))
+        if (!streams && !sides.empty() && (mark || !others.empty()))
             streams = core::make_stream_set(sides[0].context(), handle);
         for (const GLSide& side : sides) side.lend_to(handle);
     }

@@ -6,7 +6,8 @@ namespace {
 class MappingTurn final : public Turn {
 public:
     MappingTurn(Mappable* const* resources, std::size_t count, nb::handle stream) {
-        core::ResourcePtr one = count == 1 ? resources[0]->state : nullptr; // Saves an allocation.
+        // Holding the first in place saves an allocation.
+        core::ResourcePtr one = count == 1 ? resources[0]->state : nullptr;
         std::vector<core::ResourcePtr> many;
         for (std::size_t i = 0; i < count && count > 1; ++i) many.push_back(resources[i]->state);
         CUstream handle = choose_stream(stream);

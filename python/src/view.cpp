@@ -1,4 +1,4 @@
-// Turns, and the views that export their memory.
+// Mappings and frames as Python holds them, and the views that export their memory.
 #include "view.hpp"
 
 #include <algorithm>
@@ -63,7 +63,8 @@ void Turn::lend_by_dlpack(nb::handle stream, bool to_jax) {
     if (main_stream() == nullptr) return;
     const bool unnamed = stream.equal(nb::int_{-1});
     CUstream handle = unnamed || stream.is_none() ? CU_STREAM_LEGACY : stream_of(stream);
-    if (handle != main_stream() && !unnamed) lend_to_current_streams(); // Keeps CuPy's alive.
+    // CuPy destroys a stream with its last reference, so this keeps one.
+    if (handle != main_stream() && !unnamed) lend_to_current_streams();
     require_cuda();
     if (!unnamed) core::join_stream(streams(), handle);
     // JAX names a stream that only brings it the data, and computes in another.

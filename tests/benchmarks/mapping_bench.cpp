@@ -259,8 +259,10 @@ COMPARISON(first_shared_images) {
     };
     glcuda::SharedBuffer<>{4}.map(stream()).unmap();
     std::vector<double> checks;
-    for (const GLenum target : {GL_TEXTURE_2D, GL_TEXTURE_2D_ARRAY, GL_TEXTURE_3D})
-        for (const GLenum format : {GL_R8, GL_RG8, GL_RGBA8, GL_RGBA16, GL_RGBA32F}) {
+    for (const GLenum target :
+         std::vector<GLenum>{GL_TEXTURE_2D, GL_TEXTURE_2D_ARRAY, GL_TEXTURE_3D})
+        for (const GLenum format :
+             std::vector<GLenum>{GL_R8, GL_RG8, GL_RGBA8, GL_RGBA16, GL_RGBA32F}) {
             const double first = milliseconds(target, format);
             checks.push_back(first - milliseconds(target, format));
         }

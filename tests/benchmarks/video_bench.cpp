@@ -49,10 +49,10 @@ void video(benchmark::State& state, const Layout& layout) {
         fill_words(rgba.address, luma, word, stream());
     };
     const auto verdict = [&](const Image& image) {
-        unsigned char found = 0;
-        glGetTextureSubImage(image, 0, width - 1, height - 1, 0, 1, 1, 1, GL_GREEN,
-                             GL_UNSIGNED_BYTE, 1, &found);
-        const bool right = found == grey;
+        unsigned char found[4] = {};
+        glGetTextureSubImage(image, 0, width - 1, height - 1, 0, 1, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE,
+                             4, found);
+        const bool right = found[0] == grey && found[2] == grey;
         paint();
         return right ? stamp : 0;
     };

@@ -86,7 +86,10 @@ void no_descriptors(std::optional<glcuda::HeadlessContext>&) {
 }
 
 void threaded_gl(std::optional<glcuda::HeadlessContext>&) {
-    const std::string message = refusal_of(require_everything_works);
+    const std::string message = refusal_of([] {
+        const glcuda::Context cuda;
+        require_everything_works();
+    });
     require(message.empty() || says(message, "__GL_THREADED_OPTIMIZATIONS"),
             "it works, or the cause is named");
 }
@@ -159,7 +162,8 @@ int main(int argc, char** argv) try {
     if (needs_gpu && std::getenv("GLCUDA_TEST_DOUBLE") != nullptr) return 77;
     std::optional<glcuda::HeadlessContext> gl{std::in_place};
     gladLoadGL(glcuda::HeadlessContext::get_proc_address);
-    const glcuda::Context cuda;
+    std::optional<glcuda::Context> cuda;
+    if (name != "threaded_gl") cuda.emplace(); // There, this is the first call that may fail.
     const std::map<std::string, void (*)(std::optional<glcuda::HeadlessContext>&)> situations{
         {"terminated_display", terminated_display},
         {"no_descriptors", no_descriptors},

@@ -109,7 +109,8 @@ TEST_CASE("images are mirrored for just the texel sizes that GL tiles otherwise"
     driver.control.tiles_differ = {1, 2};
     for (const PixelFormat& format : {PixelFormat{GL_R8, GL_RED, GL_UNSIGNED_BYTE, 1, 1},
                                       PixelFormat{GL_RG8, GL_RG, GL_UNSIGNED_BYTE, 2, 1}, rgba8})
-        for (const unsigned target : {GL_TEXTURE_2D, GL_TEXTURE_2D_ARRAY, GL_TEXTURE_3D}) {
+        for (const GLenum target :
+             std::vector<GLenum>{GL_TEXTURE_2D, GL_TEXTURE_2D_ARRAY, GL_TEXTURE_3D}) {
             const glcuda::Extent extent{8, 6, target == GL_TEXTURE_2D ? 1U : 2U};
             const glcuda::SharedImage<> image{extent, format.internal, {target, 2}};
             CHECK(image.transport() ==

@@ -29,7 +29,7 @@ public:
         if (const T value = release(); value != T{} && !process().forked) deleter_(value);
     }
 
-    /// Takes a value, for the deleter that it has.
+    /// Takes a value, and keeps the present deleter.
     void reset(T value) noexcept {
         reset();
         value_ = value;

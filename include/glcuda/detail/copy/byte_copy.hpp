@@ -17,7 +17,7 @@ public:
         if (array.bgr || array.chroma.data != nullptr)
             fail(Reason::invalid_argument, attempt,
                  "a buffer takes elements as they are. BGR and YUV are for images.");
-        // Bytes go with anything, and so do the integers that stand for halves.
+        // A buffer of bytes takes any array, and one of 16-bit integers takes halves.
         if (element.has_type && size_of(element.type) > 1 && size_of(array.type) > 1 &&
             element.type != array.type &&
             (is_real(element.type) || size_of(element.type) != size_of(array.type) ||
@@ -68,8 +68,8 @@ public:
         kernel::Count spread = job.strided | job.dense | job.sizes[0] | 16;
         for (unsigned axis = 1; axis < job.axes; ++axis)
             spread |= static_cast<kernel::Count>(job.steps[axis]);
-        job.unit =
-            static_cast<unsigned>(spread & (0 - spread)); // The largest that all are multiples of.
+        // The largest unit that divides every address and stride.
+        job.unit = static_cast<unsigned>(spread & (0 - spread));
         job.sizes[0] /= job.unit;
         job.steps[0] = job.unit;
         job.count = bytes / job.unit;

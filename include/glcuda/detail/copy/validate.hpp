@@ -26,7 +26,7 @@ struct BufferStep {
     const CopiedObject* buffer;
 };
 
-/// They refer to the requests, and to the objects.
+/// The checked copies, which refer to the requests and to the objects.
 struct CopySteps {
     std::vector<ImageStep> images;
     std::vector<BufferStep> buffers;
@@ -155,7 +155,7 @@ private:
             fail(Reason::invalid_argument, attempt,
                  "mipmaps are made from the base level, which would undo this copy to level ",
                  box.level, ". Leave them out.");
-        // These have no other levels, and can get none.
+        // Renderbuffers, windows, rectangles and multisampled textures cannot have mipmaps.
         const unsigned target = image.object.target;
         if (image.object.kind() != gl::texture || target == gl::texture_rectangle ||
             is_multisample(target) || (storage.levels == 1 && !image.takes_pass()))

@@ -24,7 +24,7 @@ inline bool can_export(CUdevice device, const Attempt& attempt) {
     return manages != 0 && exports != 0;
 }
 
-/// Undoes a call that needs no context.
+/// Makes a clean-up call that needs no current context.
 template <class... Args>
 void undo(const Entry<CUresult (*)(Args...)>& call, Args... args) noexcept {
     report_failure_of([&] {
@@ -67,7 +67,8 @@ private:
         properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
         properties.location.id = context->device();
 #ifdef _WIN32
-        std::uint64_t object_attributes[6] = {sizeof object_attributes}; // Default security.
+        // An empty OBJECT_ATTRIBUTES asks Windows for the default security.
+        std::uint64_t object_attributes[6] = {sizeof object_attributes};
         properties.win32HandleMetaData = object_attributes;
 #endif
         std::size_t unit = 0;

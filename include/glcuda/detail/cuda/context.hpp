@@ -74,7 +74,7 @@ public:
         return owner;
     }
 
-    /// Null unless someone has started it.
+    /// Returns a device's primary context, or null if nothing has started it.
     static ContextPtr active_primary(CUdevice device, const Attempt& attempt) {
         unsigned flags = 0;
         int active = 0;
@@ -82,7 +82,7 @@ public:
         return active != 0 ? primary(device, attempt) : nullptr;
     }
 
-    /// Null for null, and for a context that was reset.
+    /// Returns null for a null handle, and for a context that was reset.
     static ContextPtr of(CUcontext handle, const Attempt& attempt) {
         if (handle == nullptr) return nullptr;
         const Driver& cu = driver();

@@ -17,12 +17,12 @@ struct Pool {
     struct Record {
         std::size_t size = 0;
         std::weak_ptr<Block> block;
-        std::shared_ptr<Block> held; ///< Until `free_shareable`.
+        std::shared_ptr<Block> held; ///< Keeps the block alive until `free_shareable`.
     };
 
     std::mutex mutex;
     std::map<unsigned long long, std::vector<std::weak_ptr<Slab>>>
-        slabs; ///< By context, the oldest first.
+        slabs; ///< The slabs of each context, the oldest first.
     std::map<CUdeviceptr, Record> blocks;
 };
 
@@ -44,7 +44,8 @@ struct Block : Immovable {
 
     ~Block() {
         if (address == 0 || process().forked) return;
-        // As cudaFree does, so that no kernel still uses the place when it is reused or unmapped.
+        // This waits as cudaFree does, so that no kernel uses the place once it is reused or
+        // unmapped.
         context->clean_up([] { wait_for_context({"clean up"}); });
         report_failure_of([this] {
             Pool& pool = memory_pool();
@@ -111,7 +112,8 @@ inline void* allocate_held(const ContextPtr& context, std::size_t bytes) {
 }
 
 inline void free_held(CUdeviceptr address) {
-    std::shared_ptr<Block> block; // Its destructor takes the lock, so it is dropped after that.
+    // The block's destructor takes the mutex, so the block must outlive this lock.
+    std::shared_ptr<Block> block;
     Pool& pool = memory_pool();
     const std::lock_guard lock{pool.mutex};
     const auto found = pool.blocks.find(address);

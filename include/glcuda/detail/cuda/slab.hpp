@@ -30,8 +30,8 @@ public:
         std::size_t node = 1;
         for (std::size_t span = shared_bytes; span > size; span /= 2) {
             const std::size_t left = largest_free_[2 * node], right = largest_free_[2 * node + 1];
-            const bool goes_right =
-                left < units(size) || (right >= units(size) && right < left); // The tighter fit.
+            // Prefer the half that fits more tightly.
+            const bool goes_right = left < units(size) || (right >= units(size) && right < left);
             node = 2 * node + (goes_right ? 1 : 0);
         }
         set(node, size, 0);

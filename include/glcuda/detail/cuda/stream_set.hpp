@@ -93,7 +93,7 @@ private:
 
     struct Member {
         CUstream stream;
-        ContextPtr foreign; ///< Its context, unless that is the set's.
+        ContextPtr foreign; ///< The stream's context, if it differs from the set's.
 
         bool operator==(const Member& other) const noexcept {
             return stream == other.stream &&

@@ -45,7 +45,7 @@ public:
     [[nodiscard]] CUdeviceptr address() const noexcept { return table_->device; }
 
 private:
-    /// These do not hold their context alive. It frees them when it ends.
+    /// The tables do not keep their context alive. The context frees them when it ends.
     struct Table {
         std::size_t capacity = 0;
         void* host = nullptr;

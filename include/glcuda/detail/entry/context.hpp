@@ -24,8 +24,8 @@ GLCUDA_API std::shared_ptr<CurrentContext> make_gl_device_current(Fallback fallb
 GLCUDA_API std::uintptr_t current_share_group() {
     const DriverUse use;
     if (!has_gl_context()) return 0;
-    const RelaxedCapture
-        relaxed; // Loads the driver first, so that the group's exit hook runs before its.
+    // This loads the driver first, so that glcuda's exit handler runs before the driver's.
+    const RelaxedCapture relaxed;
     return reinterpret_cast<std::uintptr_t>(&ShareGroup::current({"examine GL"}));
 }
 

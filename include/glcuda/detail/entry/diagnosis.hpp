@@ -13,7 +13,7 @@ GLCUDA_BEGIN_API
 
 /// GL writes a word, CUDA copies it to the next, and GL reads that back. With `by_kernel`, one of
 /// glcuda's kernels makes the copy.
-inline void try_round_trip(ResourcePtr resource, bool by_kernel) {
+inline void try_round_trip(const ResourcePtr& resource, bool by_kernel) {
     const Attempt attempt{"make a round trip"};
     const GL& api = resource->group().gl();
     const unsigned words[2] = {0x61C0DA, 0}, name = resource->object().name;

@@ -47,7 +47,8 @@ GLCUDA_API FramePtr acquire_frame(const AttachmentPtr& attachment, double second
     using Clock = Ring::Clock;
     const Attempt attempt{"acquire a frame"};
     require_not_forked(attempt);
-    Clock::time_point deadline; // In the past, unless there is time to wait.
+    // The deadline lies in the past, unless the caller has given time to wait.
+    Clock::time_point deadline;
     if (seconds > 1e9) deadline = (Clock::time_point::max)();
     else if (seconds > 0)
         deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(

@@ -25,7 +25,7 @@ public:
             (egl().sync_attribute(display_, sync_, sync_type, &type) == 0 ||
              type != reusable_sync)) {
             egl().get_error();
-            ended_ = true; // For good, since a new sync object may get the same handle.
+            ended_ = true; // The answer is kept, since a new sync object may get the same handle.
         }
         return ended_;
     }

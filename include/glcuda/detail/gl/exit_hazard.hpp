@@ -38,7 +38,9 @@ public:
             [](int status, void*) {
                 if (process().forked || !works_around(Fault::exit_with_threads) || !would_crash())
                     return;
-                run_module_destructors(&this_module); // One of them may join the thread at fault.
+                // The program's static destructors come first, since one may join the thread that
+                // has a context.
+                run_module_destructors(&this_module);
                 if (would_crash())
                     end_early(status,
                               "NVIDIA's would crash while another thread has a GL context current. "

@@ -10,7 +10,7 @@ public:
     explicit Fence(const ShareGroup& owner)
         : group{owner}, api_{owner.gl()}, sync_{
                                               api_.fence_sync(gl::sync_gpu_commands_complete, 0)} {
-        api_.flush(); // Or another context could wait for it for ever.
+        api_.flush(); // Without a flush, another context could wait for the fence for ever.
     }
     ~Fence() override { api_.delete_sync(sync_); }
 

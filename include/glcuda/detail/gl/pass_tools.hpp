@@ -11,7 +11,7 @@ GLCUDA_BEGIN_DETAIL
 /// The programs, samplers and relay textures of the passes in one context, made on demand.
 class PassTools final : public GLBound {
 public:
-    /// 0 if this GL does not compile it.
+    /// Returns the program, or 0 if this GL does not compile it.
     unsigned program(const GL& api, const FormatInfo& format, unsigned from, unsigned to,
                      unsigned targets = 1) {
         if (takes_pixel_transfers(from) || takes_pixel_transfers(to)) return 0;

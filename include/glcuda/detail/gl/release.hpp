@@ -38,7 +38,7 @@ inline std::size_t release_all(ShareGroup& group) noexcept {
     return group.releases.release();
 }
 
-/// The same for every mapping. It costs next to nothing unless something is waiting.
+/// Every mapping calls this form, which costs next to nothing unless an object is waiting.
 inline void release_deferred(ShareGroup& group) noexcept {
     if (group.releases.has_deferred() || any_deferred()) release_all(group);
 }

@@ -59,7 +59,7 @@ public:
     void report_unreleased() noexcept {
         for (List* list : {&half_released_, &waiting_})
             for (GLBound* rest = list->exchange(nullptr); GLBound* object = pop(rest);) {
-                block(object); // Leak checkers still find it there.
+                block(object); // The object stays in the list, so leak checkers do not report it.
                 if (object->subject.kind == nullptr) continue;
                 report_failure_of([object] {
                     fail(

@@ -38,7 +38,7 @@ public:
     }
 
     void bind_buffer(unsigned target, unsigned name) {
-        unsigned binding = target; // True of the two copy targets.
+        unsigned binding = target; // The copy targets also name their bindings.
         if (target == gl::pixel_pack_buffer) binding = gl::pixel_pack_buffer_binding;
         if (target == gl::pixel_unpack_buffer) binding = gl::pixel_unpack_buffer_binding;
         if (target == gl::shader_storage_buffer) binding = gl::shader_storage_buffer_binding;

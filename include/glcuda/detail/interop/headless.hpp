@@ -28,7 +28,7 @@ inline void* display_of(int cuda_device) {
 inline void* default_display() {
     const EGL& api = egl();
     void* found = nullptr;
-    error_from([&] { // Without CUDA, any GL will do.
+    error_from([&] { // If CUDA cannot start, a context on any GL will do.
         const Driver& cu = driver();
         CUdevice device = 0;
         CUcontext context = nullptr;
@@ -80,7 +80,8 @@ public:
         const DriverUse use;
         if (process().exiting) return; // EGL may have shut down.
         report_failure_of([this] {
-            if (life_.has_ended()) return; // The handle may be another context's by now.
+            // After eglTerminate, the handle may belong to another context.
+            if (life_.has_ended()) return;
             release();
             egl().destroy_context(display, context_);
         });

@@ -25,7 +25,8 @@ public:
         name_ =
             own(group,
                 new MemoryObject{make_name(api.create_memory_objects, api.delete_memory_objects)});
-        // Otherwise GL maps the memory in small pages, and at some addresses sees none of it.
+        // Without this flag, GL maps the memory in small pages, and at some addresses sees none of
+        // it.
         const int dedicated = works_around(Fault::dedicated_import) ? 1 : 0;
         api.memory_object_parameter(name(), gl::dedicated_memory_object, &dedicated);
         ExportedHandle exported{physical_, attempt};

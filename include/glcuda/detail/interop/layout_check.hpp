@@ -29,7 +29,8 @@ inline Storage trial_image(unsigned target, std::size_t texel_size) noexcept {
                                      : texel_size == 4 ? r32ui
                                      : texel_size == 8 ? rg32ui
                                                        : rgba32ui);
-    storage.base_extent.width = static_cast<unsigned>(144 / texel_size + 1); // Into a third tile.
+    // The width reaches into a third tile.
+    storage.base_extent.width = static_cast<unsigned>(144 / texel_size + 1);
     storage.base_extent.height = target == gl::texture_2d ? 140 : 84;
     storage.base_extent.depth = target == gl::texture_3d ? 5 : 1;
     storage.layers = is_layered(target) ? 3 : 1;

@@ -34,7 +34,7 @@ struct Backing {
 /// current.
 class Link : public GLBound {
 public:
-    /// For telling the user. Code that has to decide something asks one of the next three.
+    /// Only for telling the user. Code that has to decide asks one of the next three functions.
     [[nodiscard]] virtual Transport transport() const noexcept = 0;
 
     /// Whether CUDA has registered the GL object itself, after which GL refuses to resize a

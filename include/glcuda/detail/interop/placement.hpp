@@ -77,8 +77,8 @@ struct Placement {
 /// `memory` is the context of memory that exists already, or null.
 inline Placement place(Fallback fallback, const Attempt& attempt, ContextPtr memory = nullptr) {
     require_not_forked(attempt);
-    const RelaxedCapture
-        relaxed; // Loads the driver first, so that the group's exit hook runs before its.
+    // This loads the driver first, so that glcuda's exit handler runs before the driver's.
+    const RelaxedCapture relaxed;
     require_live_drivers(attempt);
     Placement placement{&ShareGroup::current(attempt), std::move(memory), false, fallback};
     release_all(*placement.group);

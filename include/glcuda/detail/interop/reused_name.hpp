@@ -56,8 +56,8 @@ inline Sameness compare_texture(const GL& api, const GLObject& texture) {
     api.get_tex(texture.target, gl::texture_max_level, &last_level);
     const bool changed = scope.tex_parameter(texture.target, gl::texture_max_level,
                                              static_cast<unsigned>(last_level ^ 1));
-    return changed ? Sameness::different
-                   : Sameness::unknown; // Another resource may have registered a new one.
+    // GL would also refuse for a new texture that another resource has registered.
+    return changed ? Sameness::different : Sameness::unknown;
 }
 
 /// Whether `link` still joins the object that has its name, which has the same storage as before.

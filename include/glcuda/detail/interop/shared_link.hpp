@@ -65,7 +65,8 @@ private:
         if (!was_resident) gl.make_non_resident(name);
     }
 
-    // Of all the ways that work, copying one texel onto itself is the cheapest.
+    // Of the ways to tell GL of a write to a texture, copying one texel onto itself is the
+    // cheapest.
     void touch_texture(const GL& gl) const {
         if (!spec_.pays_to_work_around(Fault::texture_read_back) || !gl.has_copy_image) return;
         std::optional<GLErrorTrap> trap; // A bindless handle makes GL refuse new filters.

@@ -189,7 +189,8 @@ private:
 
     Slot* slot_to_write(bool cannot_wait) {
         if (!free_.empty()) return remove(free_, free_.size() - 1);
-        // Overwrite a frame, sparing the newest and, if there are enough, the first to finish.
+        // Overwrite an unseen frame. Spare the newest and, if there are enough, the first to
+        // finish.
         if (newest_only() && cannot_wait) return remove(ready_, ready_.size() - 2);
         return nullptr;
     }
@@ -207,7 +208,7 @@ private:
     std::condition_variable changed_;
 
     std::vector<Slot> slots_;
-    std::vector<Slot*> free_, ready_, retiring_; ///< The last two oldest first.
+    std::vector<Slot*> free_, ready_, retiring_; ///< The last two lists have the oldest slot first.
     struct {
         bool writes = false;
         std::thread::id thread;

@@ -69,7 +69,8 @@ private:
         release_deferred(first.group());
         streams_ = {first.cuda(), stream};
         for (std::size_t i = 0; i < count; ++i) {
-            const void* holder = resources[i].get(); // So that no object is mapped twice.
+            // Locking each GL object keeps it from being mapped twice.
+            const void* holder = resources[i].get();
             if (const LinkPtr& link = resources_.add(std::move(resources[i]), "map", holder).link())
                 hand_over_.add(*link);
         }

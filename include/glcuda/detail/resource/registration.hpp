@@ -25,7 +25,7 @@ private:
         return link_gl_memory(spec_, attempt);
     }
 
-    /// If it cannot, the first mapping links it.
+    /// If the object cannot be linked now, the first mapping links it.
     [[nodiscard]] bool can_link_buffer_now(const Attempt& attempt) const {
         if (storage().bytes % element().size != 0)
             fail(Reason::wrong_type, attempt, "its ", storage().bytes,

@@ -41,6 +41,7 @@ template <class Machine> GLCUDA_STEP void unpack_colors(Operand::Packing packing
 }
 
 template <class Machine> GLCUDA_STEP void pack_colors(Operand::Packing packing, Column& column) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): no value is negative here.
     const auto rounded = [](float value) { return static_cast<unsigned>(value + 0.5F); };
     GLCUDA_EACH_ROW {
         float color[3];
@@ -53,7 +54,7 @@ template <class Machine> GLCUDA_STEP void pack_colors(Operand::Packing packing, 
         } else if (packing == Operand::r11f_g11f_b10f) {
             GLCUDA_EACH(c, 3) word |= to_small_float<Machine>(color[c], c < 2 ? 4 : 5) << (11 * c);
         } else {
-            float greatest = 0x1p-16F; // That of the least exponent.
+            float greatest = 0x1p-16F; // Any less would have the least exponent too.
             GLCUDA_EACH(c, 3) {
                 color[c] = Machine::clamp(color[c], 0, 65408);
                 if (color[c] > greatest) greatest = color[c];

@@ -73,7 +73,8 @@ GLCUDA_STEP void resample(const Job& job, const Place& target, unsigned lane, Co
 
     bool is_first = true;
     GLCUDA_LOOP for (unsigned x = lane, y = 0;; x += job.lanes, is_first = false) {
-        Machine::forget_loads(); // Or the compiler would keep the whole job in registers.
+        // Without this, the compiler would keep the whole job in registers.
+        Machine::forget_loads();
         if (x >= job.taps_x) {
             const unsigned rows = job.lanes == 1 ? 1 : x / job.taps_x;
             y += rows;
