@@ -69,6 +69,7 @@ void copy_named_buffer(GLuint from, GLuint to, GLintptr start, GLintptr offset, 
     nvidia().idle_buffers.erase(named(from));
     Place &source = nvidia().places[named(from)], &target = nvidia().places[named(to)];
     if (source == Place::written_by_host) source = Place::system_heap;
+    if (source == Place::leaving_heap) source = Place::device;
     if (target == Place::cached) target = Place::device;
     // NVIDIA's GL tells of most uses of a buffer.
     mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
@@ -81,7 +82,7 @@ void* map_named_buffer(GLuint buffer, GLenum access) {
     Place& place = nvidia().places[named(buffer)];
     GLint usage = 0;
     mesa("glGetNamedBufferParameteriv", buffer, GL_BUFFER_USAGE, &usage);
-    if (place == Place::device && (usage == GL_DYNAMIC_DRAW || usage == GL_STREAM_DRAW) &&
+    if (place == Place::device && usage != GL_STREAM_READ && usage != GL_DYNAMIC_READ &&
         nvidia().registered_buffers.count(named(buffer)) == 0)
         place = Place::written_by_host;
     return mesa<void*>("glMapNamedBuffer", buffer, access);

@@ -48,6 +48,27 @@ TEST_CASE("[system_heap] a buffer that was filled by pointer and then used loses
         }
 }
 
+TEST_CASE("[system_heap] nor does one of any usage, whenever its first read-back comes") {
+    const GLenum usages[] = {GL_STATIC_DRAW,  GL_DYNAMIC_DRAW, GL_STREAM_DRAW, GL_STATIC_COPY,
+                             GL_DYNAMIC_COPY, GL_STREAM_COPY,  GL_DYNAMIC_READ};
+    for (const GLenum usage : usages)
+        for (const unsigned first_read : {0U, 1U, 4U}) {
+            CAPTURE(usage);
+            CAPTURE(first_read);
+            const Buffer buffer{0};
+            buffer.assign(Bytes(48), usage);
+            write_buffer(buffer, Bytes(48));
+            write_by_pointer(buffer, filled(48, 0));
+            glFinish();
+            use_on_gpu(buffer);
+            const RegisteredBuffer<> registered{buffer};
+            for (unsigned turn = 0; turn < first_read + 3; ++turn) {
+                if (turn >= first_read) CHECK(read_buffer(buffer) == filled(48, turn));
+                check_turn(registered, filled(48, turn), turn + 1);
+            }
+        }
+}
+
 TEST_CASE("[system_heap] nor does it in another context than the one that made it") {
     for (const bool immutable : {false, true})
         for (const int steps : {0, 1, 2, 3}) {

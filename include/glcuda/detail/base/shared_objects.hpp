@@ -26,7 +26,8 @@ public:
         gl_import,
         cuda_import,
         pass_tools,
-        workspace
+        workspace,
+        byte_sink
     };
 
     template <class T, class Make> static std::shared_ptr<T> get(const Key& key, Make make) {
