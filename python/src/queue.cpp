@@ -206,6 +206,11 @@ void bind_frames(nb::module_& module) {
                                    "name a frame: it is CUDA's turn on it. Use it as a view.");
                  return core::gl_name_at(self.own().frame(), self.index);
              })
+        .def("_is_staged",
+             [](const Frame& self) {
+                 return core::transport_at(self.own().frame(), self.index) ==
+                        glcuda::Transport::staged;
+             })
         .def("size",
              [](const Frame& self) {
                  const core::PartShape part = self.shape();

@@ -166,3 +166,15 @@ for _ in range(3):
 """
     assert run_python("-c", script).count("through host memory") == 1
     assert shows(Image.open(tmp_path / "staged.png"), colours(np.eye(9, 16)))
+
+
+@pytest.mark.parametrize("window_first", [False, True])
+def test_the_window_and_the_programs_egl_context_both_share_memory(window_first):
+    """CUDA's interop takes only one of GLX and EGL in a process, so the viewer must not use it."""
+    steps = [
+        "glcuda.copy(array, buffer := start_gl().buffer(reserve=576)); assert any(buffer.read())",
+        "glcuda.show(array, 'child')._picture()",
+    ]
+    given = PROGRAM.rpartition("viewer =")[0]
+    output = run_python("-c", given + "\n".join(steps[::-1] if window_first else steps))
+    assert "glcuda:" not in output or not support.ON_GPU  # The double's GLX is Mesa's own.

@@ -50,6 +50,11 @@ const char* get_string_at(GLenum name, GLuint index) {
                : found;
 }
 
+/// The same UUID as the double's cuDeviceGetUuid gives, or that of no device.
+void get_device_uuid(GLenum, GLuint, GLubyte* uuid) {
+    std::memset(uuid, state().control.gl_device + 1, 16);
+}
+
 // A lost context ignores every command.
 GLboolean is_shader(GLuint name) {
     return state().control.gl_context_lost ? GL_FALSE : mesa<GLboolean>("glIsShader", name);
@@ -113,6 +118,7 @@ void* get_proc_address(const char* name) {
             new Replacements{{"eglCreateContext", address(create_context)},
                              {"eglQueryDeviceStringEXT", address(query_device_string)},
                              {"eglQueryDeviceAttribEXT", address(query_device_attribute)},
+                             {"glGetUnsignedBytei_vEXT", address(get_device_uuid)},
                              {"glIsShader", address(is_shader)},
                              {"glIsTexture", address(is_texture)},
                              {"glGetIntegerv", address(get_integer)},

@@ -64,6 +64,28 @@ std::pair<Transport, Transport> check_every_resource() {
 
 TEST_SUITE_BEGIN("double");
 
+TEST_CASE("a queue makes none of the calls that tie CUDA to one of EGL and GLX") {
+    OddDriver odd;
+    const auto interop_calls = [&] {
+        return odd.control.calls["cuGLGetDevices_v2"] +
+               odd.control.calls["cuGraphicsGLRegisterBuffer"];
+    };
+    const long before = interop_calls();
+    glcuda::QueueOptions options;
+    options.fallback = Fallback::if_needed;
+    glcuda::FrameQueue<glcuda::SharedBuffer<>> queue{16, options};
+    auto producer = queue.cuda_producer(stream());
+    auto consumer = queue.gl_consumer();
+    auto frame = producer.acquire();
+    fill(frame.view(), 7, stream());
+    frame.publish();
+    const auto shown = consumer.acquire();
+    CHECK(read_buffer(shown.gl_handle()) == filled(16, 7));
+    CHECK(interop_calls() == before);
+    glcuda::SharedBuffer<>{16}.map(stream()).unmap();
+    CHECK(interop_calls() == before + 2);
+}
+
 TEST_CASE(
     "if the driver refuses to register, export or import, the fallback still gives right data") {
     using Calls = std::vector<std::string>;

@@ -183,6 +183,7 @@ GLCUDA_API unsigned long long number_of(const FramePtr& frame);
 GLCUDA_API PartShape shape_at(const FramePtr& frame, std::size_t part);
 GLCUDA_API UntypedView view_at(const FramePtr& frame, std::size_t part);
 GLCUDA_API unsigned gl_name_at(const FramePtr& frame, std::size_t part);
+GLCUDA_API Transport transport_at(const FramePtr& frame, std::size_t part); ///< Of a frame of GL's.
 GLCUDA_API std::shared_ptr<void> keep_memory_at(const FramePtr& frame, std::size_t part);
 GLCUDA_API void truncate_part(const FramePtr& frame, std::size_t part, std::size_t count,
                               std::size_t size);

@@ -25,15 +25,13 @@ _PERIOD, _BUSY_PERIOD, _POLL = 1 / 240, 1 / 20, 0.002
 
 
 @functools.cache
-def _check_sharing() -> None:
-    probe = _core.SharedBuffer(4, fallback=_core.Fallback.if_needed)
-    if probe.transport() == _core.Transport.staged:
-        warnings.warn(
-            "glcuda: the window's GL does not run on the array's GPU, so show() passes each "
-            "picture through host memory. `python -m glcuda` says why.",
-            RuntimeWarning,
-            stacklevel=1,
-        )
+def _warn_of_staging() -> None:
+    warnings.warn(
+        "glcuda: the window's GL does not run on the array's GPU, so show() passes each "
+        "picture through host memory. `python -m glcuda` says why.",
+        RuntimeWarning,
+        stacklevel=1,
+    )
 
 
 def _first_size(layout: Layout) -> tuple[int, int]:
@@ -116,9 +114,10 @@ class Pane:
         self.surface.make_current()
         source, period = self.source, _PERIOD
         if isinstance(source, DeviceFeed):
-            _check_sharing()
             before = source.taken
             new = source.take()
+            if new is not None and new.data._is_staged():
+                _warn_of_staging()
             # Many snapshots since the last picture mean that there is little work between them.
             is_behind = self._had_to_wait or source.taken + 1 < source.published
             period = _BUSY_PERIOD if is_behind and source.taken - before <= 16 else _PERIOD

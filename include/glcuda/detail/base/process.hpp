@@ -20,6 +20,10 @@ struct Process {
     std::atomic<bool> aborts_on_failure{false}; ///< The program is built without exceptions.
     std::atomic<bool> quiet_at_exit{false};     ///< Leaves `never_released` unprinted.
     std::atomic<unsigned long long> labels_given{0};
+
+    /// The window system of the first context that CUDA was asked about. It refuses the other's.
+    enum InteropSystem { no_interop_yet, interop_by_egl, interop_by_other };
+    std::atomic<InteropSystem> interop_system{no_interop_yet};
 };
 
 /// It has no destructor, so resources in static storage can use it after `main`.

@@ -90,6 +90,9 @@ GLCUDA_API UntypedView view_at(const FramePtr& frame, std::size_t part) {
 GLCUDA_API unsigned gl_name_at(const FramePtr& frame, std::size_t part) {
     return part_at(frame, part).resource->object().name;
 }
+GLCUDA_API Transport transport_at(const FramePtr& frame, std::size_t part) {
+    return part_at(frame, part).resource->link()->transport();
+}
 GLCUDA_API std::shared_ptr<void> keep_memory_at(const FramePtr& frame, std::size_t part) {
     return part_at(frame, part).block();
 }

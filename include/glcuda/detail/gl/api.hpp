@@ -108,6 +108,7 @@
     X(get_named_buffer_pointer, GetNamedBufferPointerv, void, U, U, void**)                        \
     X(begin_conditional_render, BeginConditionalRender, void, U, U)                                \
     X(get_buffer_pointer, GetBufferPointerv, void, U, U, void**)                                   \
+    X(get_bytes_at, GetUnsignedBytei_vEXT, void, U, U, void*)                                      \
     X(memory_object_parameter, MemoryObjectParameterivEXT, void, U, U, const int*)                 \
     X(tex_storage_mem_2d, TexStorageMem2DEXT, void, U, int, U, int, int, U, std::uint64_t)         \
     X(tex_storage_mem_3d, TexStorageMem3DEXT, void, U, int, U, int, int, int, U, std::uint64_t)    \

@@ -12,9 +12,10 @@ GLCUDA_BEGIN_DETAIL
 /// any number of shared buffers and images. Each open mapping borrows its own.
 class ProxyBuffers final : public GLBound {
 public:
-    /// If the fallback is allowed, this registers a buffer now, so that a refusal comes in time for
-    /// it.
+    /// Null for a queue's memory, which is never mapped. If the fallback is allowed, this registers
+    /// a buffer now, so that a refusal comes in time for it.
     static std::shared_ptr<ProxyBuffers> of(const Placement& placement, const Attempt& attempt) {
+        if (placement.ordering == Ordering::by_queue) return nullptr;
         auto proxies = SharedObjects::get<ProxyBuffers>(
             {SharedObjects::proxy_buffers, key_of(placement.group), placement.cuda->id()},
             [&] { return own(*placement.group, new ProxyBuffers{placement}); });

@@ -20,7 +20,8 @@ public:
             if (!shapes[i].is_image()) continue;
             const Storage storage =
                 describe_part(shapes[i], texels.empty() ? Element{} : texels[i], attempt);
-            const Placement placement = place(options.fallback, attempt);
+            const Placement placement =
+                place(options.fallback, attempt, nullptr, Ordering::by_queue);
             maker = {placement, gl::texture_2d, storage.format, attempt};
             cuda_ = placement.cuda;
         }

@@ -25,7 +25,7 @@ public:
     void show_to_gl(const ContextPtr& cuda, Fallback fallback, Access access,
                     const Attempt& attempt) {
         if (resource) return resource->group().require_current(attempt);
-        const Placement placement = place(fallback, attempt, cuda);
+        const Placement placement = place(fallback, attempt, cuda, Ordering::by_queue);
         resource = arrays_ ? maker_.share(placement, arrays_, access, attempt)
                            : share_buffer(placement, memory_, {1}, access, attempt);
     }
