@@ -48,7 +48,7 @@ void run_round(unsigned seed, const Formats& formats, Arena& arena, Tally& tally
         if (draws.emplace_back(dice, formats, arena, fallback).is_left_out) draws.pop_back();
         else draws.back().end.add_to(registered, shared, images);
     }
-    REQUIRE(glGetError() == GL_NO_ERROR);
+    CHECK_MESSAGE(glGetError() == GL_NO_ERROR, draws.back().description());
     test::write_device(arena.device.address, arena.before, stream());
 
     std::vector<const ImageDraw*> made;

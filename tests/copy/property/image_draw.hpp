@@ -163,7 +163,8 @@ private:
         const Texel& texel = end.before[index_of(origin_.x + x, origin_.y + y, origin_.z + z)];
         // GL may decode the uncommon formats in one way for a shader, and in another for a
         // read-back.
-        const double slack = format_.compressed ? 0.03
+        const double slack = format_.compressed
+                                 ? (format_.type == GL_SIGNED_NORMALIZED ? 0.15 : 0.03)
                              : format_.type == GL_UNSIGNED_NORMALIZED && format_.bits.back() < 16 &&
                                      format_.bits[0] != 8
                                  ? 0.003

@@ -20,7 +20,10 @@ struct Formats {
             Level{&format, GL_TEXTURE_2D, texture, 0, 4, 4}.fill(dice, false);
             glTextureParameteri(texture, GL_TEXTURE_MAX_LEVEL, 0);
             const glcuda::Fallback fallback = test::transports()[0];
-            if (takes([&] { return glcuda::RegisteredImage<>{texture, GL_TEXTURE_2D, fallback}; }))
+            // CUDA refuses a texture that was made as GL_BGRA, which GL does not tell from GL_RGBA.
+            if (format.name != GL_BGRA && takes([&] {
+                    return glcuda::RegisteredImage<>{texture, GL_TEXTURE_2D, fallback};
+                }))
                 registrable.push_back(&format);
             if (!format.is_legacy && format.name >= GL_RGB8 && takes([&] {
                     return glcuda::SharedImage<>{{4, 4}, format.name, fallback};
@@ -106,8 +109,11 @@ public:
         exists = glGetError() == GL_NO_ERROR;
         if (!exists) return;
 
-        if (kind == renderbuffer) make_renderbuffer(fallback);
+        if (kind == renderbuffer) make_renderbuffer();
         else level.disturb(dice);
+        // Nor does it take every parameter with every target.
+        exists = glGetError() == GL_NO_ERROR || kind != renderbuffer;
+        if (kind == renderbuffer && exists) image_ = {renderbuffer_, GL_RENDERBUFFER, fallback};
         if (kind == attachment) attach(fallback);
         if (is_registered) registered_ = {level.texture, level.target, fallback};
         if (kind == gl_image || kind == gl_image_view)
@@ -193,13 +199,12 @@ private:
     }
 
     /// The texture then only serves to fill and read it.
-    void make_renderbuffer(glcuda::Fallback fallback) {
+    void make_renderbuffer() {
         glTextureParameteri(level.texture, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
         glTextureParameteri(level.texture, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
         glCreateRenderbuffers(1, &renderbuffer_);
         glNamedRenderbufferStorage(renderbuffer_, level.format->name, level.width, level.height);
         copy_texels(level.texture, GL_TEXTURE_2D, renderbuffer_, GL_RENDERBUFFER);
-        image_ = {renderbuffer_, GL_RENDERBUFFER, fallback};
     }
 
     void attach(glcuda::Fallback fallback) {

@@ -107,6 +107,16 @@ public:
         dispatch(program, jobs, count, *format, {size.width, size.height, count}, false);
     }
 
+    /// Call before a pixel transfer with the same buffer. NVIDIA's GL may move the buffer for that,
+    /// and a later dispatch with the same program and bindings then misses it.
+    void make_way_for_pixels() {
+        if (program_ == 0) return;
+        gl_.barrier();
+        gl_.use_program(program_ = 0);
+        gl_.bind_buffer_base(gl::shader_storage_buffer, storage_binding_, 0);
+        forget_buffer();
+    }
+
     /// Call when a buffer that was used is deleted, as its name may be given out again.
     void forget_buffer() noexcept { bound_ = {}; }
 

@@ -69,6 +69,7 @@ public:
                 source.storage->skipped_layers == 0 &&
                 source.box.extent == source.storage->stacked_extent(source.box.level) &&
                 (source.storage->layers > 1 || !has_depth(source.object.target));
+            if (shaders_) shaders_->make_way_for_pixels();
             if (source.storage->is_compressed && !whole) read_from_whole_level(source, part);
             else read_pixels(gl_, source.object, source.format(), source.box, whole, part);
         });
@@ -134,7 +135,10 @@ private:
     /// Calls `use(part, z)` with parts that can be sampled or, with no shaders, read.
     template <class Use>
     void for_each_readable(const ImageBox& image, const Attempt& attempt, Use use) {
-        if (!needs_relay(image, false) || (!shaders_ && image.storage->samples == 0))
+        // glReadPixels clamps signed formats and changes NaNs, so it is the last resort.
+        const bool can_relay = image.object.target == gl::renderbuffer && !gl_.es &&
+                               gl_.has_copy_image && gl_.has_texture_storage && !conditional_;
+        if (!needs_relay(image, false) || (!shaders_ && !can_relay && image.storage->samples == 0))
             return use(image, 0U);
         require_blits(attempt);
         for (unsigned z = 0; z < image.box.extent.depth; ++z) {
@@ -182,7 +186,9 @@ private:
         const bool done =
             program != 0 && (can_wait ? shaders_->write_later(program, texture, from)
                                       : shaders_->run(program, nullptr, &texture, from));
-        if (!done) write_pixels(gl_, texture.object, texture.box, from);
+        if (done) return;
+        if (shaders_) shaders_->make_way_for_pixels();
+        write_pixels(gl_, texture.object, texture.box, from);
     }
 
     const GL& gl_;

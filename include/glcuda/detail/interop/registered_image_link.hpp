@@ -83,6 +83,11 @@ private:
                  {"it ", kind, ", and the driver refuses to register it. Use ", copy_name(),
                   " and a GLImage, or pass ", fallback_name(), "."},
                  result);
+        if (result == CUDA_ERROR_INVALID_VALUE)
+            fail(Reason::cuda_failure, attempt,
+                 {"the driver refuses it and gives no cause. Use ", copy_name(),
+                  " and a GLImage, or pass ", fallback_name(), "."},
+                 result);
         fail_call(driver().register_image.name, result, attempt);
     }
 
