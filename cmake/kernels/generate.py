@@ -10,7 +10,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 HEADER = HERE.parents[1] / "include/glcuda/detail/cuda/kernel/ptx.hpp"
-MODULES = ("bytes_ptx", "copy_ptx", "full_copy_ptx")
+MODULES = ("bytes_ptx", "copy_ptx", "full_copy_ptx", "to_video_ptx")
 LONGEST_LITERAL = 16000  # MSVC refuses more, and joins no more than 65,535 bytes.
 
 

@@ -125,6 +125,8 @@ extern "C" __global__ void __launch_bounds__(block_size, 4) glcuda_copy(const Ar
     const unsigned block = blockIdx.x - job.first_block;
 #if GLCUDA_MODULE == 1
     copy_texels<Gpu>(job, block, threadIdx.x);
+#elif GLCUDA_MODULE == 3
+    copy_to_video<Gpu>(job, block, threadIdx.x);
 #else
     __shared__ Column shares[block_size];
     Column column{};

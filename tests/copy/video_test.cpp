@@ -98,6 +98,43 @@ TEST_CASE(
     }
 }
 
+TEST_CASE("RGBA bytes give the same video in one pass as floats do in two, at odd sizes too") {
+    const auto check = [](const glcuda::Extent& size, const glcuda::Extent& chroma, auto sample,
+                          unsigned bits) {
+        using Sample = decltype(sample);
+        INFO(size.width, "x", size.height, ", chroma ", chroma.width, "x", chroma.height);
+        const std::size_t luma = std::size_t{size.width} * size.height,
+                          all = luma + std::size_t{2} * chroma.width * chroma.height;
+        const Memory texels{pattern(8 * luma, size.width)};
+        const auto video_of = [&](GLenum format) {
+            const glcuda::Extent layers{size.width, size.height, 2};
+            const glcuda::SharedImage<> image{
+                layers, format, {GL_TEXTURE_2D_ARRAY}, transports()[0]};
+            const Values<Sample> frames{std::vector<Sample>(2 * all + 1)};
+            const DeviceArray video =
+                DeviceArray::yuv(DeviceArray::planar(frames.data(), size, 1),
+                                 DeviceArray::planar(frames.data() + luma, chroma, 2))
+                    .with_bits(bits)
+                    .batch(2, static_cast<std::ptrdiff_t>(all * sizeof(Sample)));
+            glcuda::copy(stream(), texels.image(layers, 4), image);
+            glcuda::copy(stream(), image, video);
+            Floats codes;
+            for (const Sample word : frames.values())
+                codes.push_back(static_cast<float>(word >> (8 * sizeof(Sample) - bits)));
+            return codes;
+        };
+        CHECK(near(video_of(GL_RGBA8), video_of(GL_RGBA32F), 1.01F));
+    };
+    for (const glcuda::Extent size : {glcuda::Extent{1, 1}, {7, 5}, {64, 32}, {131, 34}}) {
+        const unsigned across = (size.width + 1) / 2, up = (size.height + 1) / 2;
+        for (const glcuda::Extent chroma :
+             {size, {across, size.height}, {across, up}, {size.width, up}}) {
+            check(size, chroma, std::uint8_t{}, 8);
+            check(size, chroma, std::uint16_t{}, 12);
+        }
+    }
+}
+
 TEST_CASE("deeper video than P010 keeps every bit, even if its depth is not given") {
     const Values<unsigned short> frame{{0x8000, 0x8001, 0x8010, 0x8000, 0x8000, 0x8000}};
     const glcuda::SharedImage<> image{{2, 2}, GL_R32F, transports()[0]};

@@ -105,7 +105,8 @@ void copy_batch(const Batch& batch, unsigned blocks) {
             continue;
         }
         for (unsigned thread = 0; thread < block_size; ++thread)
-            copy_texels<Host>(job, block - job.first_block, thread);
+            (job.to_video ? copy_to_video<Host> : copy_texels<Host>)(job, block - job.first_block,
+                                                                     thread);
     }
 }
 

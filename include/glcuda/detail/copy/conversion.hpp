@@ -93,12 +93,13 @@ public:
         if (array_side.wide) array_side.kind = kernel::Operand::channels_apart;
         job_.from_range = request.range() && !array_side.wide && request.to_gl;
         job_.to_range = request.range() && !array_side.wide && !request.to_gl;
+        if (writes_video()) try_video_in_one_job();
     }
 
     [[nodiscard]] const kernel::Job& job() const noexcept { return job_; }
 
-    /// A YUV target takes a second job, for its U and V.
-    [[nodiscard]] bool has_chroma_job() const noexcept { return is_yuv(array_) && !request_.to_gl; }
+    /// A YUV target may take a second job, for its U and V.
+    [[nodiscard]] bool has_chroma_job() const noexcept { return writes_video() && !job_.to_video; }
 
     [[nodiscard]] kernel::Job chroma_job() const noexcept {
         kernel::Job job = job_;
@@ -173,16 +174,33 @@ private:
         set_unit(operand, static_cast<float>(request_.to_gl ? greatest << empty : greatest));
         operand.shift = empty;
         if (!request_.to_gl) return operand;
-        const DeviceArray uv = chroma_plane(plane);
         operand.channels = 3;
-        operand.chroma.u = address_of(uv);
-        operand.chroma.step_x = uv.strides.x;
-        operand.chroma.step_y = uv.strides.y;
-        operand.chroma.step_z = uv.strides.z;
-        operand.chroma.to_v = uv.strides.channel;
-        operand.chroma.shift_x = uv.extent.width != plane.extent.width ? 1 : 0;
-        operand.chroma.shift_y = uv.extent.height != plane.extent.height ? 1 : 0;
+        operand.chroma = chroma_planes();
         return operand;
+    }
+
+    [[nodiscard]] kernel::ChromaPlanes chroma_planes() const noexcept {
+        const DeviceArray uv = chroma_plane(array_);
+        kernel::ChromaPlanes planes{};
+        planes.u = address_of(uv);
+        planes.step_x = uv.strides.x;
+        planes.step_y = uv.strides.y;
+        planes.step_z = uv.strides.z;
+        planes.to_v = uv.strides.channel;
+        planes.shift_x = uv.extent.width != array_.extent.width ? 1 : 0;
+        planes.shift_y = uv.extent.height != array_.extent.height ? 1 : 0;
+        return planes;
+    }
+
+    [[nodiscard]] bool writes_video() const noexcept { return is_yuv(array_) && !request_.to_gl; }
+
+    void try_video_in_one_job() noexcept {
+        const kernel::Operand& image = job_.from;
+        const kernel::ChromaPlanes planes = chroma_planes();
+        job_.to_video = image.type == ElementType::uint8 && image.texel_size == 4 && !array_.bgr &&
+                        job_.resampling == kernel::Job::unscaled && !changes_values(request_) &&
+                        planes.shift_x >= planes.shift_y;
+        if (job_.to_video) job_.to.chroma = planes;
     }
 
     void copy_bits(const kernel::Operand& image) noexcept {
@@ -199,7 +217,7 @@ private:
     [[nodiscard]] std::pair<long long, long long> limits() const noexcept {
         const kernel::Operand& to = job_.to;
         const unsigned bits = to.packing == kernel::Operand::rgb10_a2 ? 10
-                              : has_chroma_job()                      ? sample_bits(array_)
+                              : writes_video()                        ? sample_bits(array_)
                               : size_of(to.type) < 4 ? 8 * static_cast<unsigned>(size_of(to.type))
                                                      : 32;
         if (!is_signed_integer(to.type)) return {0, (1LL << bits) - 1};

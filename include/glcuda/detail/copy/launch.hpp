@@ -12,16 +12,18 @@ class Launch {
 public:
     explicit Launch(const Kernels::Name& kernel) noexcept : kernel_{&kernel} {}
 
-    /// Does all that could fail before `run`.
+    /// Does all that could fail before `run`. Call it for each job that is to come.
     void prepare(const CudaContext& cuda, const Attempt& attempt) {
         if (function_ == nullptr) function_ = Kernels::load(cuda, *kernel_, attempt);
+        ++expected_jobs_;
     }
 
     void add(kernel::Job job, unsigned slices) {
-        job.blocks_across = (job.to.width - 1) / kernel::tile_size + 1;
+        job.blocks_across = (job.to.width - 1) / block_width(job) + 1;
         job.blocks_in_slice = job.blocks_across * ((job.to.height - 1) / block_height(job) + 1);
         job.first_block = blocks_;
         blocks_ += job.blocks_in_slice * slices * job.lanes;
+        if (jobs_.empty()) jobs_.reserve(expected_jobs_);
         jobs_.push_back(job);
     }
 
@@ -54,6 +56,7 @@ private:
     const Kernels::Name* kernel_;
     CUfunction function_ = nullptr;
     std::vector<kernel::Job> jobs_;
+    std::size_t expected_jobs_ = 0;
     unsigned blocks_ = 0;
 };
 

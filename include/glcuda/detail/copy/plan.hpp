@@ -11,16 +11,20 @@ GLCUDA_BEGIN_DETAIL
 /// What the copies of one direction share.
 struct DirectionPlan {
     [[nodiscard]] Launch& launch_of(const kernel::Job& job) noexcept {
-        return needs_full_kernel(job) ? full : basic;
+        return job.to_video ? video : needs_full_kernel(job) ? full : basic;
     }
 
-    Launch basic{Kernels::copy}, full{Kernels::full_copy};
+    Launch basic{Kernels::copy}, full{Kernels::full_copy}, video{Kernels::to_video};
     LinkPtr scratch; ///< The buffer between the kernel and the GL passes.
     std::size_t scratch_bytes = 0;
 };
 
 /// Loads the kernels that a step's jobs will need.
 inline void prepare_jobs(const ImageStep& step, DirectionPlan& direction, const CudaContext& cuda) {
+    // A batch may have thousands of steps, and most can be told without working out their jobs.
+    if (!step.request->options.resize && !step.texels.packed && !is_yuv(step.piece.array) &&
+        !changes_values(*step.request))
+        return direction.basic.prepare(cuda, step.attempt());
     const Conversion conversion{
         step.piece, {}, step.image->storage.format, step.texels, *step.request};
     direction.launch_of(conversion.job()).prepare(cuda, step.attempt());
@@ -54,12 +58,9 @@ inline CopyPlan plan_copies(CopySteps steps, const CopiedObjects& objects,
         }
     }
     for (BufferStep& step : plan.steps.buffers) step.copy.prepare(cuda);
-    const CopyRequest* prepared = nullptr; // The images of a list mostly need the same kernels.
     for (ImageStep& step : plan.steps.images) {
         DirectionPlan& direction = plan.direction(step.to_gl());
-        if (step.request != prepared || step.request->options.resize || step.texels.packed)
-            prepare_jobs(step, direction, cuda);
-        prepared = step.texels.packed ? nullptr : step.request;
+        prepare_jobs(step, direction, cuda);
         if (!step.image->takes_pass()) continue;
         const Extent size = step.piece.box.extent;
         step.scratch_offset = direction.scratch_bytes;

@@ -98,6 +98,7 @@ inline void launch_all(CopyPlan& plan, const CudaContext& cuda, CUstream stream)
     for (const bool to_gl : {false, true}) {
         plan.direction(to_gl).basic.run(cuda, stream, {"copy"});
         plan.direction(to_gl).full.run(cuda, stream, {"copy"});
+        plan.direction(to_gl).video.run(cuda, stream, {"copy"});
         for (const BufferStep& step : plan.steps.buffers)
             if (step.copy.to_gl == to_gl) step.copy.run(step.buffer->pointer(), stream);
     }

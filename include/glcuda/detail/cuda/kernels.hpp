@@ -18,7 +18,8 @@ public:
         const char* function;
     };
     static constexpr Name gather{bytes_ptx, "glcuda_gather"}, merge{bytes_ptx, "glcuda_merge"},
-        copy{copy_ptx, "glcuda_copy"}, full_copy{full_copy_ptx, "glcuda_copy"};
+        copy{copy_ptx, "glcuda_copy"}, full_copy{full_copy_ptx, "glcuda_copy"},
+        to_video{to_video_ptx, "glcuda_copy"};
 
     /// The context must be current.
     static CUfunction load(const CudaContext& context, const Name& name, const Attempt& attempt) {

@@ -21,8 +21,8 @@ GLCUDA_API void load_copy_kernels() {
     const Attempt attempt{"load the kernels"};
     const ContextPtr context = ambient_context(attempt);
     const ContextScope scope{*context, attempt};
-    for (const Kernels::Name* name :
-         {&Kernels::gather, &Kernels::merge, &Kernels::copy, &Kernels::full_copy})
+    for (const Kernels::Name* name : {&Kernels::gather, &Kernels::merge, &Kernels::copy,
+                                      &Kernels::full_copy, &Kernels::to_video})
         Kernels::load(*context, *name, attempt);
 }
 

@@ -14,7 +14,7 @@ using Stride = long long;
 constexpr unsigned block_size = 256;
 
 /// A block covers a square of texels, and each thread a column of four. In a `plain` job, a block
-/// covers two squares.
+/// covers two squares upwards, and in a job that is `to_video` two across.
 constexpr unsigned tile_size = 32, rows_per_thread = 4;
 
 /// For the kernels that loop over whatever their grid leaves.
@@ -22,7 +22,7 @@ constexpr unsigned blocks_for(Count threads) noexcept {
     return threads < (1U << 24U) ? static_cast<unsigned>(threads / block_size + 1) : 65536;
 }
 
-/// The U and V of a video frame that is read.
+/// The U and V of a video frame that is read, or that is written in one job.
 struct ChromaPlanes {
     Address u; ///< 0 if the operand is not video.
     Stride step_x, step_y, step_z, to_v;
@@ -95,7 +95,8 @@ struct Job {
     unsigned opaque;                    ///< The bits of a missing alpha.
     unsigned least, most; ///< Integers are clamped to these, in the source's signedness.
     bool signed_values, from_range, has_tint, has_nan_color, to_range;
-    bool plain; ///< The commonest kind: RGB or RGBA bytes, unchanged, to whole texels of four.
+    bool plain;    ///< The commonest kind: RGB or RGBA bytes, unchanged, to whole texels of four.
+    bool to_video; ///< RGB or RGBA bytes, in whole texels of four, to Y, U and V in one job.
 
     // Reals pass through these in this order, and are resampled before the tint. The range is first
     // or last, and the matrix is first from YUV and last to it.
@@ -116,6 +117,10 @@ GLCUDA_HOST_DEVICE constexpr bool needs_full_kernel(const Job& job) noexcept {
     return job.resampling > Job::nearest || job.colormap_size != 0 || job.has_nan_color ||
            job.decoding != Job::as_color || job.from.packing > Operand::rgb10_a2 ||
            job.to.packing > Operand::rgb10_a2;
+}
+
+GLCUDA_HOST_DEVICE constexpr unsigned block_width(const Job& job) noexcept {
+    return job.to_video ? 2 * tile_size : tile_size;
 }
 
 GLCUDA_HOST_DEVICE constexpr unsigned block_height(const Job& job) noexcept {

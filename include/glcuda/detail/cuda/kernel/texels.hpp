@@ -1,7 +1,8 @@
-// The work of one thread of the two kernels that copy texels. For host and device.
+// The work of one thread of the three kernels that copy texels. For host and device.
 #pragma once
 
 #include <glcuda/detail/cuda/kernel/resample.hpp>
+#include <glcuda/detail/cuda/kernel/video.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -67,6 +68,26 @@ GLCUDA_STEP void copy_plain_texels(const Job& given, unsigned x, unsigned top, u
     }
 }
 
+/// All that a thread of the video kernel does. It takes two columns side by side.
+template <class Machine>
+GLCUDA_STEP void copy_to_video(const Job& given, unsigned block, unsigned thread) {
+    const Task task = task_of(given, block, thread);
+    const unsigned x = 2 * task.place.x, top = task.place.y[0], z = task.place.z;
+    Job job;
+    job.from = given.from;
+    assume_four_bytes(job.from);
+    const unsigned width = given.to.width, height = given.to.height;
+    if (task.rows == 0 || x >= width || job.from.kind == Operand::channels_apart) return;
+    Column columns[2] = {};
+    GLCUDA_EACH(i, 2) {
+        Place place{x + i < width ? x + i : x, {}, z};
+        GLCUDA_EACH_ROW place.y[row] = top + row < height ? top + row : height - 1;
+        load<Machine>(job, place, columns[i]);
+    }
+    Machine::forget_loads();
+    store_video<Machine>(given, columns, x, top, z);
+}
+
 /// All that a thread of the basic kernel does.
 template <class Machine>
 GLCUDA_STEP void copy_texels(const Job& job, unsigned block, unsigned thread) {
@@ -74,6 +95,7 @@ GLCUDA_STEP void copy_texels(const Job& job, unsigned block, unsigned thread) {
     if (task.rows == 0) return;
     if (job.plain)
         return copy_plain_texels<Machine>(job, task.place.x, task.place.y[0], task.place.z);
+
     Place source = task.place;
     if (job.resampling == Job::nearest) {
         source.x = nearest_of(source.x, job.from.width, job.to.width);
