@@ -28,6 +28,7 @@ public:
     /// With `Fallback::if_needed`, memory that GL cannot import is mirrored on the GPU instead.
     /// Memory from `allocate_shareable` stays alive by itself. For other memory, pass an `owner`
     /// to be held for as long as it is needed.
+    // NOLINTBEGIN(performance-unnecessary-value-param): `owner` is moved from.
     [[nodiscard]] static SharedBuffer adopt(T* data, std::size_t count,
                                             Fallback fallback = Fallback::never,
                                             std::shared_ptr<void> owner = nullptr) {
@@ -36,6 +37,7 @@ public:
             detail::adopt_memory(data, count, detail::element_of<T>(), fallback, std::move(owner));
         return adopted;
     }
+    // NOLINTEND(performance-unnecessary-value-param)
 
     /// The device pointer. Using it outside a mapping is not ordered against GL.
     [[nodiscard]] T* data() const noexcept { return span().data(); }

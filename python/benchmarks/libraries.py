@@ -35,7 +35,7 @@ def in_pyglet() -> None:
 
     compare("pyglet, 1080p texture", frame_time, lambda: glcuda.copy(image, texture), host=upload)
     glcuda.copy(image.bitwise_not_(), texture)
-    assert texture.get_image_data().get_bytes() == image.cpu().numpy().tobytes()
+    assert bytes(texture.get_image_data().get_bytes()) == image.cpu().numpy().tobytes()
     texture.delete()
     window.close()
 

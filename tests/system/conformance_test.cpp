@@ -111,7 +111,10 @@ TEST_CASE("a deleted object, or an unrelated context, goes unnoticed") {
     CHECK(raw.size_bytes() == 64);
 }
 
-TEST_CASE("RGB8 has four channels, and a wrong target or level is accepted") {
+// The driver's state is undefined after this case and the one without a GL context, so each has a
+// suite, and with it a process, of its own.
+TEST_CASE("RGB8 has four channels, and a wrong target or level is accepted" *
+          doctest::test_suite("conformance_past_the_end")) {
     const OtherGL core;
     const Image rgb{{GL_RGB8, GL_RGBA, GL_UNSIGNED_BYTE, 4, 1}};
     Raw as_3d{rgb, GL_TEXTURE_3D};
@@ -163,7 +166,8 @@ TEST_CASE("bad batches are refused whole") {
     CHECK(first.map() == CUDA_ERROR_ALREADY_MAPPED);
 }
 
-TEST_CASE("without a GL context, nothing can be registered, mapped or unmapped") {
+TEST_CASE("without a GL context, nothing can be registered, mapped or unmapped" *
+          doctest::test_suite("conformance_without_gl")) {
     const Buffer buffer{64}, other{64};
     Raw unmapped{buffer};
     CUgraphicsResource mapped = nullptr;
