@@ -127,6 +127,12 @@ def test_closing_the_window_does_not_stop_the_program(viewer, window):
     assert glcuda.show(DeviceArray(MATRIX), "first").closed
 
 
+def assert_no_complaint(output):
+    """Beside the test double, a window's GL is Mesa's own, so the viewer says that it falls back."""
+    fallbacks = 0 if support.ON_GPU else output.count("through host memory")
+    assert output.count("glcuda:") == fallbacks, output
+
+
 PROGRAM = """
 from support import *
 start_cuda()
@@ -150,7 +156,7 @@ def test_the_window_lives_while_the_program_waits_and_it_exits_cleanly(ending):
         finally:
             child.kill()
     assert child.returncode == (0 if ending == "input()" else -signal.SIGINT), errors
-    assert "glcuda:" not in errors
+    assert_no_complaint(errors)
 
 
 def test_beside_another_vendors_gl_it_falls_back_and_says_so_once(monkeypatch, tmp_path):
@@ -177,4 +183,4 @@ def test_the_window_and_the_programs_egl_context_both_share_memory(window_first)
     ]
     given = PROGRAM.rpartition("viewer =")[0]
     output = run_python("-c", given + "\n".join(steps[::-1] if window_first else steps))
-    assert "glcuda:" not in output or not support.ON_GPU  # The double's GLX is Mesa's own.
+    assert_no_complaint(output)
