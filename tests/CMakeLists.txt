@@ -90,14 +90,23 @@ glcuda_add_test(driver_too_old --double env GLCUDA_DOUBLE_VERSION=11040 $<TARGET
 
 add_executable(hard_times system/hard_times.cpp)
 target_link_libraries(hard_times PRIVATE glcuda::compiled test_helpers)
-foreach(situation terminated_display no_descriptors full_device green_context)
+foreach(situation terminated_display full_device green_context)
     glcuda_add_test(${situation} $<TARGET_FILE:hard_times> ${situation})
 endforeach()
+# eglTerminate unloads Mesa, whose own leaks then have no name to suppress them by.
+set_tests_properties(terminated_display PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+if(NOT GLCUDA_SANITIZE) # UBSan needs descriptors of its own.
+    glcuda_add_test(no_descriptors $<TARGET_FILE:hard_times> no_descriptors)
+endif()
 glcuda_add_test(threaded_gl env __GL_THREADED_OPTIMIZATIONS=1 $<TARGET_FILE:hard_times> threaded_gl)
 set_tests_properties(full_device PROPERTIES RUN_SERIAL TRUE)
 
 glcuda_add_test(doctor_fails_without_gpu --double $<TARGET_FILE:doctor>)
 set_tests_properties(doctor_fails_without_gpu PROPERTIES WILL_FAIL TRUE)
+
+# Without the workarounds, the double's faults reach the data.
+glcuda_add_test(self_test_reports_wrong_data --double sh -c
+                "page=$(GLCUDA_DISABLE_WORKAROUNDS=all $<TARGET_FILE:doctor> --self-test) && exit 1 || echo $page | grep -q 'wrong data'")
 
 # A libcuda.so.1 with nothing in it stands for a machine without the driver.
 file(CONFIGURE OUTPUT empty.c CONTENT "int nothing;\n")

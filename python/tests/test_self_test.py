@@ -18,13 +18,6 @@ def test_every_check_passes_and_each_workaround_has_a_verdict():
     assert not ON_GPU or set(verdicts.values()) <= {"needed", "not needed"}
 
 
-def test_wrong_data_is_reported(monkeypatch):
-    monkeypatch.setenv("GLCUDA_DISABLE_WORKAROUNDS", "all")
-    parts = outcomes(_core.self_test("true", "", True)[0], "checks")
-    pages = (run_python("-m", "glcuda", "--self-test-part", part) for part in parts)
-    assert any("wrong data" in page for page in pages)
-
-
 def test_a_part_that_crashes_is_reported_and_fails_the_run():
     page, passed = _core.self_test("sh", "-c 'echo last words; kill -SEGV $$'", True)
     assert not passed and set(outcomes(page, "checks").values()) == {"crashed"}

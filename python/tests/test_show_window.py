@@ -128,7 +128,7 @@ def test_closing_the_window_does_not_stop_the_program(viewer, window):
 
 
 def assert_no_complaint(output):
-    """Beside the test double, a window's GL is Mesa's own, so the viewer says that it falls back."""
+    """Beside the test double, a window's GL is Mesa's own, so the viewer falls back."""
     fallbacks = 0 if support.ON_GPU else output.count("through host memory")
     assert output.count("glcuda:") == fallbacks, output
 

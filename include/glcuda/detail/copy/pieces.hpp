@@ -1,9 +1,9 @@
 // Matches an array with a region of an image, and cuts the two into what one kernel job can do.
 #pragma once
 
-#include <glcuda/detail/gl/storage.hpp>
-
 #include <glcuda/detail/copy/array_checks.hpp>
+#include <glcuda/detail/gl/api.hpp>
+#include <glcuda/detail/gl/storage.hpp>
 #include <glcuda/detail/plain/copy_request.hpp>
 
 GLCUDA_BEGIN_DETAIL

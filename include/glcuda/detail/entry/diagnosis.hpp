@@ -88,7 +88,8 @@ GLCUDA_API void diagnose_into(Diagnosis& found) {
             found.devices.push_back(device_name(device));
     });
     const bool has_gl = succeeds([&] {
-        const GL& api = ShareGroup::current({"examine GL"}).gl();
+        const Attempt attempt{"examine GL"};
+        const GL& api = ShareGroup::current(attempt).gl();
         found.gl_vendor = api.string(gl::vendor);
         found.gl_renderer = api.string(gl::renderer);
         found.gl_version = api.string(gl::version);

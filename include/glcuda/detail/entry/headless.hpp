@@ -24,7 +24,8 @@ GLCUDA_API HeadlessPtr make_headless(std::optional<int> cuda_device, GLProfile p
 }
 
 GLCUDA_API HeadlessPtr make_headless_beside(const HeadlessPtr& shared) {
-    const HeadlessEGL& other = require_headless(shared, {"create a shared GL context"});
+    const Attempt attempt{"create a shared GL context"};
+    const HeadlessEGL& other = require_headless(shared, attempt);
     return std::make_shared<HeadlessEGL>(other.display, other.profile, other.get());
 }
 
