@@ -101,8 +101,9 @@ int main(int argc, char**) try {
     start_gl();
     const glcuda::Diagnosis found = glcuda::diagnose();
     std::cout << found;
+    // Here the double exports no memory, so shared resources need the fallback.
     require(found.verdict == (argc > 1 ? glcuda::Diagnosis::Verdict::unusable
-                                       : glcuda::Diagnosis::Verdict::zero_copy),
+                                       : glcuda::Diagnosis::Verdict::fallback_only),
             "the verdict");
     if (argc > 1) return 0;
     exchange(glcuda::Fallback::if_needed);

@@ -31,7 +31,7 @@ def test_the_doctor_finds_the_driver():
 
 def test_a_mapping_and_copies_carry_the_bytes():
     gl = moderngl.create_context(standalone=True)
-    assert glcuda.diagnose().verdict == glcuda.Verdict.zero_copy
+    assert glcuda.diagnose().round_trip.startswith("passed with no copy for GL's memory")
     source, target = gl.buffer(PIXELS), gl.buffer(reserve=24)
     texture = gl.texture((2, 3), 4)
     with glcuda.RegisteredBuffer(source).map(dtype="uint8", shape=(3, 2, 4)) as view:
