@@ -69,7 +69,7 @@ void copy_named_buffer(GLuint from, GLuint to, GLintptr start, GLintptr offset, 
     nvidia().idle_buffers.erase(named(from));
     Place &source = nvidia().places[named(from)], &target = nvidia().places[named(to)];
     if (source == Place::written_by_host) source = Place::system_heap;
-    if (source == Place::leaving_heap) source = Place::device;
+
     if (target == Place::cached) target = Place::device;
     // NVIDIA's GL tells of most uses of a buffer.
     mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,

@@ -26,8 +26,7 @@ public:
         gl_import,
         cuda_import,
         pass_tools,
-        workspace,
-        byte_sink
+        workspace
     };
 
     template <class T, class Make> static std::shared_ptr<T> get(const Key& key, Make make) {

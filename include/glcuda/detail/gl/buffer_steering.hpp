@@ -17,7 +17,8 @@ public:
     explicit BufferSteering(const GL& api) noexcept : gl_{api}, scope_{api} {}
 
     /// After a read-back, the next registration moves a buffer out of GL's system heap. GL answers
-    /// from host memory, without waiting, unless the GPU has written to the buffer.
+    /// from host memory, without waiting, unless the GPU has written to the buffer or its usage is
+    /// one of the GL_*_COPY.
     void read_first_byte(unsigned buffer) {
 
         unsigned char byte = 0;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <glcuda/detail/gl/byte_sink.hpp>
 #include <glcuda/detail/interop/registered_link.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -37,20 +36,17 @@ public:
             usage == gl::stream_read || usage == gl::static_read || usage == gl::dynamic_read;
 
         // The first read-back of a buffer that was filled by pointer leaves GL with an upload to
-        // make. If the next map is what sets it off, it lands on top of CUDA's writes. For the
-        // usages that the host fills, GL answers a read-back at once, so glcuda makes the first one
-        // here. (Immutable storage reports GL_DYNAMIC_DRAW.) For the others that could wait for all
-        // of GL's work, so a GL command sets the upload off before each map.
+        // make. If the next map is what sets it off, it lands on top of CUDA's writes. So glcuda
+        // makes that read-back here, and registering sets the upload off. GL cannot be asked
+        // whether a buffer was filled by pointer. Only the GL_*_READ usages are free of this.
         const bool may_be_in_heap = steerable && allows(gl::map_write_bit) && !keeps_storage_ &&
                                     spec.pays_to_work_around(Fault::system_heap);
         BufferSteering steering{gl};
         CudaHandle<CUgraphicsResource> during_read;
-        if (may_be_in_heap && (usage == gl::dynamic_draw || usage == gl::stream_draw)) {
+        if (may_be_in_heap) {
             // GL may cut a buffer off at 4 GiB when it is read back, unless it is registered.
             if (spec.storage.bytes > UINT32_MAX) during_read = register_buffer(attempt);
             steering.read_first_byte(name());
-        } else if (may_be_in_heap) {
-            sink_ = ByteSink::of(*spec.placement.group);
         }
         registration_ = register_buffer(attempt);
         if (needs_uploads_held()) steering.hold_uploads(name()); // Registering may start a move.
@@ -58,7 +54,6 @@ public:
 
     void before_map(BufferSteering& steering, const Attempt& attempt) override {
         if (!registration_) registration_ = register_buffer(attempt); // `recover` failed to.
-        if (sink_) sink_->take_a_byte_of(api(), name());
         if (may_become_slow_) may_become_slow_ = !steering.keep_in_video_memory(name());
     }
 
@@ -201,7 +196,6 @@ private:
     bool may_become_slow_ = false; ///< Until `keep_in_video_memory` has been applied to it.
     bool keeps_storage_ = false;   ///< Whether glBufferData should be made to keep the storage.
     GLName unpack_target_;
-    std::shared_ptr<ByteSink> sink_;   ///< Null unless each map needs a GL command before it.
     unsigned long long memory_id_ = 0; ///< CUDA's, of the last mapping.
     void* host_address_ = nullptr;
     std::atomic<std::uint64_t> exported_address_{0}; ///< GL's address, when a tensor was last made.
