@@ -18,6 +18,9 @@ def start_glfw() -> Any:
     """
     if sys.platform != "win32" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         return None
+    # NVIDIA's GLX rewrites libglvnd's entry points. While its context is current on this thread,
+    # the program could then make no EGL context current on its own.
+    os.environ.setdefault("__GLVND_DISALLOW_PATCHING", "1")
     import glfw as theirs
 
     spec = importlib.util.spec_from_file_location("_glcuda_glfw", theirs.__file__)
