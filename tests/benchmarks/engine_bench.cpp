@@ -25,9 +25,8 @@ public:
         }
         try {
             handles_.push_back(registrations_.emplace_back(buffer).handle);
-        } catch (const std::runtime_error&) { // The driver does that to some buffers in GL's system
-                                              // heap.
-            ++refused;
+        } catch (const std::runtime_error&) {
+            ++refused; // The driver refuses some small buffers that were filled by pointer.
         }
     }
 
@@ -45,6 +44,7 @@ public:
     /// Maps all of them, and writes the word to the last.
     void frame(unsigned word) {
         if (raw_) {
+            if (handles_.empty()) return;
             const auto count = static_cast<unsigned>(handles_.size());
             ok(cuGraphicsMapResources(count, handles_.data(), stream()));
             CUdeviceptr last = 0;
@@ -87,10 +87,10 @@ void compare_once(benchmark::State& state, const std::function<double(Meshes&)>&
             if (times[raw].emplace_back(measure(meshes)) < 0) return fail(state, "a wrong result");
             refused = std::max(refused, meshes.refused);
         }
-    state.counters = {{"raw_refused", refused},
-                      {"glcuda_us", median(times[0])},
-                      {"raw_us", median(times[1])},
-                      {"over_raw", median(times[0]) / median(times[1])}};
+    state.counters = {{"raw_refused", refused}, {"glcuda_us", median(times[0])}};
+    if (refused > 0) return; // Raw calls then did less work, so there is nothing to compare.
+    state.counters["raw_us"] = median(times[1]);
+    state.counters["over_raw"] = median(times[0]) / median(times[1]);
 }
 
 /// Queues about so many milliseconds of GL work.
