@@ -11,6 +11,7 @@
 namespace given {
 
 extern cudaStream_t stream;
+extern cudaGraphicsResource_t not_ported;
 extern GLuint vbo, ssbo, texture, depth_buffer;
 extern int count, grid, block;
 extern unsigned width, height;
