@@ -18,8 +18,8 @@ def start_glfw() -> Any:
     """
     if sys.platform != "win32" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         return None
-    # NVIDIA's GLX rewrites libglvnd's entry points. While its context is current on this thread,
-    # the program could then make no EGL context current on its own.
+    # NVIDIA's GLX rewrites libglvnd's entry points. That is the likely reason why a program
+    # could make no EGL context current while a window was open.
     os.environ.setdefault("__GLVND_DISALLOW_PATCHING", "1")
     import glfw as theirs
 

@@ -107,8 +107,9 @@ public:
         dispatch(program, jobs, count, *format, {size.width, size.height, count}, false);
     }
 
-    /// Call before a pixel transfer with the same buffer. NVIDIA's GL may move the buffer for that,
-    /// and a later dispatch with the same program and bindings then misses it.
+    /// Call before a pixel transfer with the same buffer. Without this, NVIDIA's GL sometimes lost
+    /// a shader's writes in batches that had both. It seems to move the buffer for the transfer,
+    /// unnoticed by a later dispatch with the same program and bindings.
     void make_way_for_pixels() {
         if (program_ == 0) return;
         gl_.barrier();
