@@ -1,6 +1,7 @@
 """Zero-copy sharing of buffers and images between CUDA frameworks and OpenGL."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from . import _core
@@ -134,10 +135,15 @@ def show(
 
     Drag to pan, and turn the wheel to zoom. R resets the view, Space pauses, and S saves a PNG.
     """
+    return _load_viewer()(array, title, axes, vmin, vmax, colormap)
+
+
+@functools.cache
+def _load_viewer() -> "Callable[..., Viewer]":
     try:
         from ._viewer import viewer
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"glcuda: show() needs {error.name}. Run: pip install 'glcuda[viewer]'", name=error.name
         ) from None
-    return viewer.show(array, title, axes, vmin, vmax, colormap)
+    return viewer.show

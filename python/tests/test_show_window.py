@@ -135,6 +135,8 @@ def assert_no_complaint(output):
 
 PROGRAM = """
 from support import *
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
 start_cuda()
 array = DeviceArray(np.eye(9, 16, dtype="f4"))
 viewer = glcuda.show(array, "child")
@@ -174,13 +176,27 @@ for _ in range(3):
     assert shows(Image.open(tmp_path / "staged.png"), colours(np.eye(9, 16)))
 
 
-@pytest.mark.parametrize("window_first", [False, True])
-def test_the_window_and_the_programs_egl_context_both_share_memory(window_first):
-    """CUDA's interop takes only one of GLX and EGL in a process, so the viewer must not use it."""
-    steps = [
-        "glcuda.copy(array, buffer := start_gl().buffer(reserve=576)); assert any(buffer.read())",
-        "glcuda.show(array, 'child')._picture()",
-    ]
+STEPS = {
+    "egl": "glcuda.copy(array, b := (gl := start_gl()).buffer(reserve=576)); assert any(b.read())",
+    "glx": "import glfw; glfw.init(); glfw.make_context_current(glfw.create_window(9, 9, '', None, "
+    "None)); glcuda.copy(array, b := moderngl.create_context().buffer(reserve=576)); "
+    "assert any(b.read())",
+    "release": "glcuda.HeadlessContext().release()",
+    "show": "glcuda.show(array, 'child')._picture()",
+    "other": "glcuda.show(array, 'other')._picture()",
+    "close": "glcuda.show(array, 'other').close()",
+}
+
+
+@pytest.mark.parametrize(
+    "steps",
+    ["egl show", "show egl", "release show egl", "release show other close show egl"]
+    + ["glx show", "show glx", "release show glx"] * (support.ON_GPU or support.GPU_REQUIRED),
+)
+def test_the_window_and_the_programs_own_context_both_share_memory(steps):
+    """CUDA's interop takes only one of GLX and EGL in a process, so the viewer must not use it.
+
+    Nor may the window's context stop the program from making its own current.
+    """
     given = PROGRAM.rpartition("viewer =")[0]
-    output = run_python("-c", given + "\n".join(steps[::-1] if window_first else steps))
-    assert_no_complaint(output)
+    assert_no_complaint(run_python("-c", given + "\n".join(map(STEPS.get, steps.split()))))

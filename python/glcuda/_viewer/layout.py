@@ -1,6 +1,7 @@
 """How an array's elements are laid out as a picture."""
 
 import dataclasses
+import functools
 import math
 
 _COLOR_COUNTS = (1, 3, 4)
@@ -72,15 +73,15 @@ class Layout:
     def stride(self, axis: str) -> int:
         return math.prod(self.shape[self.axes.index(axis) + 1 :]) if axis in self.axes else 0
 
-    @property
+    @functools.cached_property
     def count(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @functools.cached_property
     def chroma_count(self) -> int:
         return self.video.width * self.video.height * self.size("N") if self.video else 0
 
-    @property
+    @functools.cached_property
     def nbytes(self) -> int:
         return (self.count + 2 * self.chroma_count) * self.itemsize
 

@@ -3,10 +3,11 @@
 import contextlib
 import ctypes
 import dataclasses
+import functools
 import sys
 import threading
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,10 @@ from .layout import Layout, Video, checked_axes
 
 # DLPack's codes of the 8-bit floats that can be shown.
 _SMALL_FLOATS = {10: "float8_e4m3fn", 12: "float8_e5m2"}
+_NO_SCOPE = contextlib.nullcontext()
 
 
-@dataclasses.dataclass(frozen=True)
-class Style:
+class Style(NamedTuple):
     vmin: float | None
     vmax: float | None
     colors: bytes
@@ -32,6 +33,7 @@ class Snapshot:
     data: Any  # A frame of the queue, or a NumPy array.
 
 
+@functools.lru_cache(maxsize=64)
 def _layout(shape: tuple[int, ...], code: int, bits: int, axes: str) -> Layout:
     name = _SMALL_FLOATS.get(code) or _arrays.type_name(code, bits)
     if (code > 6 and code not in _SMALL_FLOATS) or name == "complex32":
@@ -45,6 +47,8 @@ def _layout(shape: tuple[int, ...], code: int, bits: int, axes: str) -> Layout:
 
 
 def is_on_device(array: Any) -> bool:
+    if _arrays.is_torch(array) and array.is_cuda:  # Its __dlpack_device__ is slow.
+        return True
     if isinstance(array, _video.Yuv):
         return True
     if hasattr(array, "__dlpack_device__"):
@@ -67,14 +71,20 @@ def host_snapshot(array: Any, axes: str, style: Style) -> Snapshot:
     return Snapshot(layout, style, data.reshape(-1).view(np.uint8))
 
 
+@functools.cache
+def _has_one_gpu(torch_cuda: Any) -> bool:
+    return bool(torch_cuda.device_count() == 1)
+
+
 def device_of(array: Any) -> tuple[object, contextlib.AbstractContextManager[object]]:
     """The array's GPU, if its framework says, and what makes that one current for a moment."""
     array = array.y if isinstance(array, _video.Yuv) else array
     if _arrays.is_torch(array) and array.is_cuda:
-        return array.device.index, sys.modules["torch"].cuda.device(array.device)
+        cuda, index = sys.modules["torch"].cuda, array.get_device()
+        return index, _NO_SCOPE if _has_one_gpu(cuda) else cuda.device(index)
     if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
         return array.device.id, array.device
-    return 0, contextlib.nullcontext()
+    return 0, _NO_SCOPE
 
 
 class DeviceFeed:

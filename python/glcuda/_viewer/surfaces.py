@@ -6,9 +6,10 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from .. import _core
+from .glvnd import entry_points_left_alone
 
 
 def start_glfw() -> Any:
@@ -18,9 +19,6 @@ def start_glfw() -> Any:
     """
     if sys.platform != "win32" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         return None
-    # NVIDIA's GLX rewrites libglvnd's entry points. That is the likely reason why a program
-    # could make no EGL context current while a window was open.
-    os.environ.setdefault("__GLVND_DISALLOW_PATCHING", "1")
     import glfw as theirs
 
     spec = importlib.util.spec_from_file_location("_glcuda_glfw", theirs.__file__)
@@ -60,6 +58,7 @@ class Window:
     """Passes the mouse and the keys to `listener`, in the framebuffer's pixels."""
 
     has_window = True
+    _open: ClassVar[list["Window"]] = []
 
     def __init__(self, glfw: Any, size: tuple[int, int], title: str, listener: Any) -> None:
         self._glfw = glfw
@@ -69,10 +68,12 @@ class Window:
         glfw.window_hint(glfw.FOCUS_ON_SHOW, False)  # The user may be typing at a prompt.
         glfw.window_hint(glfw.DEPTH_BITS, 0)
         glfw.window_hint(glfw.STENCIL_BITS, 0)
-        self._handle = window = glfw.create_window(*size, title, None, None)
-        if not window:
-            raise RuntimeError(f"GLFW made no window with GL 4.3: {glfw.get_error()[1]!r}")
-        self.make_current()
+        with entry_points_left_alone():  # GLFW makes the new context current for a moment.
+            self._handle = window = glfw.create_window(*size, title, None, None)
+            if not window:
+                raise RuntimeError(f"GLFW made no window with GL 4.3: {glfw.get_error()[1]!r}")
+            glfw.make_context_current(window)
+        self._open.append(self)
         glfw.swap_interval(1)
 
         def moved(_: object, x: float, y: float) -> None:
@@ -119,4 +120,7 @@ class Window:
         self._glfw.swap_buffers(self._handle)
 
     def close(self) -> None:
+        self._open.remove(self)
+        if self._open:  # Making one current from none would need `entry_points_left_alone`.
+            self._open[0].make_current()
         self._glfw.destroy_window(self._handle)
