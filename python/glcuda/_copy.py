@@ -151,16 +151,19 @@ class Batch:
             request.conversion = _options.conversion_of(one, rendering)
         self.requests.append(request)
 
+    def hold_until(self, marker: _core.Marker, arrays: object) -> None:
+        while self.must_wait and not marker.reached():
+            time.sleep(0)
+        _in_flight.append((marker, arrays))
+
     def submit(self) -> None:
         if _in_flight:
             release_finished()
         marker = _core.copy(
             self.requests, self.stream, self.others, self.must_hold or self.must_wait
         )
-        while marker and self.must_wait and not marker.reached():
-            time.sleep(0)
         if marker:
-            _in_flight.append((marker, [request.arrays() for request in self.requests]))
+            self.hold_until(marker, [request.arrays() for request in self.requests])
         for tensor, plain in self.written:
             if plain is tensor:  # So that autograd refuses to use what it saved of the old values.
                 self.torch.autograd.graph.increment_version(tensor)

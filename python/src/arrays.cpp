@@ -91,10 +91,7 @@ void bind_arrays(nb::module_& module) {
         .def_prop_ro("cuda_stream", [](const OwnStream& self) {
             return reinterpret_cast<std::uintptr_t>(self.stream.get());
         });
-    module.def("is_capturing", [](nb::handle stream, nb::handle beside) {
-        return core::is_being_captured(*core::make_stream_set(GLSide{beside}.context(), nullptr),
-                                       stream_of(stream));
-    });
+
     module.def("examine", examine);
     module.def("wrap", wrap);
     module.def("is_image", [](nb::handle object) { return GLSide{object}.is_image(); });

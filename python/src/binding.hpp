@@ -121,6 +121,9 @@ template <class Use> auto with_tensor(nb::handle capsule, Use use) {
     return use(static_cast<DLManagedTensor*>(legacy));
 }
 
+/// Of a glcuda.QueueEnd. Null once that is closed.
+core::AttachmentPtr attachment_of(nb::handle end);
+
 void bind_view(nb::module_& module);
 void bind_mappings(nb::module_& module);
 void bind_resources(nb::module_& module);

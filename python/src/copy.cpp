@@ -275,6 +275,50 @@ std::optional<Marker> copy(const nb::list& requests, nb::handle stream, const nb
     return Marker{core::mark_main_stream(*streams)};
 }
 
+/// For the viewer: copies arrays, one after the other, into the next frame of a `newest_only`
+/// queue, and publishes the frame. It is one call because the viewer's thread may take the GIL
+/// whenever a call releases it. The first result is false if a stream is being captured.
+std::pair<bool, std::optional<Marker>> publish_copies(nb::handle producer, const nb::list& capsules,
+                                                      const nb::list& streams, bool mark) {
+    std::vector<core::CopyRequest> copies(capsules.size());
+    std::vector<const core::CopyRequest*> pointers;
+    std::size_t offset = 0;
+    for (const nb::handle capsule : capsules) {
+        core::CopyRequest& one = copies[pointers.size()];
+        pointers.push_back(&one);
+        one.kind = Kind::buffer;
+        one.to_gl = one.target.is_view = true;
+        one.array = array_of(capsule, "*");
+        one.target.element = core::element_of<std::byte>();
+        one.target.offset = offset;
+        offset += with_tensor(
+            capsule, [](auto* managed) { return core::element_bytes(managed->dl_tensor); });
+    }
+    std::vector<CUstream> handles;
+    for (const nb::handle stream : streams) handles.push_back(stream_of(stream));
+    const core::AttachmentPtr attachment = attachment_of(producer);
+
+    const Unlocked unlocked;
+    const core::FramePtr frame = core::acquire_frame(attachment, 0);
+    core::StreamSet& of_frame = core::streams_of(frame);
+    for (CUstream handle : handles)
+        if (core::is_being_captured(of_frame, handle)) return {false, std::nullopt};
+    const auto around = core::make_stream_set(*core::context_of(of_frame), handles.at(0));
+    try {
+        for (std::size_t i = 1; i < handles.size(); ++i) core::join_stream(*around, handles[i]);
+        core::join_stream(of_frame, handles[0]);
+        for (core::CopyRequest& one : copies) one.target.view = core::view_at(frame, 0);
+        core::run_copies(handles[0], pointers.data(), pointers.size(), around.get());
+    } catch (...) {
+        core::release_frame(frame); // Unwinding would make the queue fail for later arrays too.
+        throw;
+    }
+    std::optional<Marker> marker;
+    if (mark) marker = Marker{core::mark_main_stream(*around)};
+    core::publish_frame(frame);
+    return {true, marker};
+}
+
 } // namespace
 
 void bind_copy(nb::module_& module) {
@@ -334,6 +378,7 @@ void bind_copy(nb::module_& module) {
         return core::is_reached(*self.mark);
     });
     module.def("copy", copy);
+    module.def("publish_copies", publish_copies);
     module.def("load_kernels", core::load_copy_kernels, nb::call_guard<Unlocked>());
 }
 

@@ -266,6 +266,8 @@ void bind_frames(nb::module_& module) {
 
 } // namespace
 
+core::AttachmentPtr attachment_of(nb::handle end) { return nb::cast<QueueEnd&>(end).attachment; }
+
 void bind_queue(nb::module_& module) {
     nb::enum_<QueuePolicy>(module, "QueuePolicy")
         .value("in_order", QueuePolicy::in_order)

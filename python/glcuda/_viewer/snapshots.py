@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _arrays, _core, _options, _video
-from .._copy import Batch
+from .._copy import Batch, release_finished
 from .layout import Layout, Video, checked_axes
 
 # DLPack's codes of the 8-bit floats that can be shown.
@@ -124,23 +124,28 @@ class DeviceFeed:
             self._queue.resize(capacity := -(-layout.nbytes // 256) * 256)
             self._capacity = capacity
 
-        frame = self._producer.try_acquire()  # It takes an unseen frame back if none is free.
-        assert frame is not None
+        # The viewer may take the frame before the call returns, so it is described first.
+        is_new = not self._descriptions or self._descriptions[-1][1:] != (layout, style)
+        if is_new:
+            self._descriptions.append((self.published, layout, style))
+        streams, mark = [batch.stream, *batch.others], batch.must_hold or batch.must_wait
+        self.published += 1
         try:
-            if any(_core.is_capturing(s, frame) for s in (batch.stream, *batch.others)):
-                return False
-            starts = (0, layout.count, layout.count + layout.chroma_count)
-            for capsule, start in zip(capsules, starts, strict=False):
-                batch.requests.append(request := _core.Request(capsule, frame, True))
-                request.byte_offset = start * layout.itemsize
-            batch.submit()
-            if not self._descriptions or self._descriptions[-1][1:] != (layout, style):
-                self._descriptions.append((self.published, layout, style))
-            self.published += 1  # First, because Ctrl-C takes effect when a call returns.
-            frame.publish()
-            return True
-        finally:
-            frame.__exit__(None, None, None)  # It releases a frame that was not published.
+            is_queued, marker = _core.publish_copies(self._producer, capsules, streams, mark)
+        except Exception:
+            self._take_back(is_new)
+            raise
+        if not is_queued:
+            self._take_back(is_new)
+        elif marker:
+            release_finished()
+            batch.hold_until(marker, capsules)
+        return is_queued
+
+    def _take_back(self, description_too: bool) -> None:
+        self.published -= 1
+        if description_too:
+            self._descriptions.pop()
 
     @staticmethod
     def _video_planes(video: _video.Yuv, axes: str, batch: Batch) -> tuple[Layout, list[object]]:
