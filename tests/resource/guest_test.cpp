@@ -117,21 +117,31 @@ TEST_CASE("memory comes back when its GL context has gone") {
     }
 }
 
-GPU_TEST_CASE("a buffer that is dropped and deleted in a shared context gives its memory back") {
-    const std::size_t size = std::size_t{256} << 20U, before = free_device_memory();
-    Buffer buffer{0};
-    glNamedBufferData(buffer, size, nullptr, GL_DYNAMIC_DRAW);
-    glObjectLabel(GL_BUFFER, buffer, -1, "mesh");
-    glcuda::RegisteredBuffer<> registered{buffer};
-    registered.map(stream()).unmap();
-    glBindBuffer(GL_ARRAY_BUFFER, 0);
-    glFinish();
-    REQUIRE(free_device_memory() + size / 2 < before);
-    const OtherGL other{OtherGL::shared};
-    registered = {};
-    glDeleteBuffers(1, &buffer.name);
-    glFinish();
-    CHECK(free_device_memory() + size / 4 > before);
+// GL keeps freed memory for its next buffers, also after raw calls. So the test is that it reuses
+// it.
+GPU_TEST_CASE("buffers that are dropped and deleted in a shared context give their memory back") {
+    const std::size_t size = std::size_t{128} << 20U, before = free_device_memory();
+    std::size_t after_first_round = 0;
+    for (int round = 0; round < 4; ++round) {
+        std::vector<Buffer> buffers;
+        std::vector<glcuda::RegisteredBuffer<>> registered;
+        while (buffers.size() < 8) {
+            const Buffer& buffer = buffers.emplace_back(0);
+            glNamedBufferData(buffer, size, nullptr, GL_DYNAMIC_DRAW);
+            if (round % 2 == 0) glObjectLabel(GL_BUFFER, buffer, -1, "mesh");
+            registered.emplace_back(buffer);
+        }
+        glcuda::map(stream(), registered).unmap();
+        glBindBuffer(GL_ARRAY_BUFFER, 0);
+        glFinish();
+        if (round == 0) after_first_round = free_device_memory();
+        REQUIRE(after_first_round + 4 * size < before);
+        CHECK(free_device_memory() + size / 2 > after_first_round);
+        const OtherGL other{OtherGL::shared};
+        registered.clear();
+        buffers.clear();
+        glFinish();
+    }
 }
 
 TEST_SUITE_END();
