@@ -5,6 +5,7 @@ Name any of the functions in `PARTS`. The last three are other ways to show the 
 
 import functools
 import itertools
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -53,7 +54,8 @@ def report_4k(name: str, call: Callable[[Any], object], pictures: Callable[[], i
         times.append(time.perf_counter() - begun)
         time.sleep(max(0.002 - times[-1], 0))
     rate = (pictures() - before) / (time.perf_counter() - start)
-    print(f"4K, {name}: {rate:.0f} frames a second, {1e6 * sum(times) / len(times):.0f} us a call")
+    mean, median = 1e6 * statistics.mean(times), 1e6 * statistics.median(times)
+    print(f"4K, {name}: {rate:.0f} frames a second, {mean:.0f} us a call (median {median:.0f})")
 
 
 def in_callers_thread(name: str, draw: Callable[[Any], object]) -> None:

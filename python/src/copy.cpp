@@ -303,10 +303,12 @@ std::pair<bool, std::optional<Marker>> publish_copies(nb::handle producer, const
     core::StreamSet& of_frame = core::streams_of(frame);
     for (CUstream handle : handles)
         if (core::is_being_captured(of_frame, handle)) return {false, std::nullopt};
-    const auto around = core::make_stream_set(*core::context_of(of_frame), handles.at(0));
+    std::shared_ptr<core::StreamSet> around;
+    if (mark || handles.size() > 1)
+        around = core::make_stream_set(*core::context_of(of_frame), handles.at(0));
     try {
         for (std::size_t i = 1; i < handles.size(); ++i) core::join_stream(*around, handles[i]);
-        core::join_stream(of_frame, handles[0]);
+        core::join_stream(of_frame, handles.at(0));
         for (core::CopyRequest& one : copies) one.target.view = core::view_at(frame, 0);
         core::run_copies(handles[0], pointers.data(), pointers.size(), around.get());
     } catch (...) {

@@ -1,9 +1,24 @@
 """Which elements each pixel of the window covers."""
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
+
+
+@functools.lru_cache(maxsize=8)
+def _spans(axes: tuple[tuple[float, float, int, int], ...]) -> Any:
+    spans = []
+    for origin, step, size, count in axes:
+        if step > 1:  # Every element belongs to just one pixel, whatever the rounding.
+            edges = np.floor(origin + step * np.arange(count + 1) + 0.5)
+            first, end = edges[:-1], edges[1:]
+        else:
+            first = np.floor(origin + step * (np.arange(count) + 0.5))
+            end = first + 1
+        spans.append(np.stack([first, end], 1).clip(0, size))
+    return np.concatenate(spans).astype(np.uint32)
 
 
 class Camera:
@@ -50,13 +65,4 @@ class Camera:
 
     def spans(self, extent: tuple[int, int], pixels: tuple[int, int]) -> Any:
         """For each column of pixels, and then each row: where its elements begin and end."""
-        spans = []
-        for origin, step, size, count in zip(self.origin, self.step, extent, pixels, strict=True):
-            if step > 1:  # Every element belongs to just one pixel, whatever the rounding.
-                edges = np.floor(origin + step * np.arange(count + 1) + 0.5)
-                first, end = edges[:-1], edges[1:]
-            else:
-                first = np.floor(origin + step * (np.arange(count) + 0.5))
-                end = first + 1
-            spans.append(np.stack([first, end], 1).clip(0, size))
-        return np.concatenate(spans).astype(np.uint32)
+        return _spans(tuple(zip(self.origin, self.step, extent, pixels, strict=True)))

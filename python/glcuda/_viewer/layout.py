@@ -85,7 +85,7 @@ class Layout:
     def nbytes(self) -> int:
         return (self.count + 2 * self.chroma_count) * self.itemsize
 
-    @property
+    @functools.cached_property
     def channels(self) -> int:
         return 3 if self.video else self.size("C")
 
@@ -94,17 +94,17 @@ class Layout:
         """The sizes of the axes that are stepped through."""
         return [size for size, axis in zip(self.shape, self.axes, strict=True) if axis == "D"]
 
-    @property
+    @functools.cached_property
     def gap(self) -> int:
         """Between the images of a grid, in elements."""
         return max(self.size("W"), self.size("H")) // 32 + 1
 
-    @property
+    @functools.cached_property
     def columns(self) -> int:
         across = math.sqrt(self.size("N") * self.size("H") / max(self.size("W"), 1))
         return max(1, min(self.size("N"), math.ceil(across)))
 
-    @property
+    @functools.cached_property
     def extent(self) -> tuple[int, int]:
         """The width and height of the whole picture, in elements."""
         if self.count == 0:

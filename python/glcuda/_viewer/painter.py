@@ -15,6 +15,8 @@ from .snapshots import Snapshot
 
 _STORAGE_BUFFER, _COPY_READ, _COPY_WRITE, _MAX_BLOCK_SIZE = 0x90D2, 0x8F36, 0x8F37, 0x90DE
 _READ_FRAMEBUFFER, _DRAW_FRAMEBUFFER, _COLOR_BIT, _NEAREST = 0x8CA8, 0x8CA9, 0x4000, 0x2600
+# These release the GIL. moderngl's own calls keep it, and would hold the program up meanwhile.
+_SLOW_CALLS = ("glDispatchCompute", "glBlitFramebuffer", "glFinish", "glGetBufferSubData")
 _LUMA_WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
 
 
@@ -58,6 +60,7 @@ class _Loader:
 class Painter:
     def __init__(self, get_proc_address: Callable[[str], int]) -> None:
         self._address_of = get_proc_address
+        self._functions: dict[str, Callable[..., None]] = {}
         theirs = moderngl._store.default_context  # The program's own must stay the default.
         self._gl: Any = moderngl.create_context(
             430, standalone=True, context=_Loader(get_proc_address)
@@ -73,14 +76,21 @@ class Painter:
         self._programs: dict[tuple[str, int], list[Any]] = {}
         self._colors: Any = None
         self._screen: Any = None
+        self._written_spans: Any = None
         self._data = 0
         self._is_examined = False
 
     def _call(self, name: str, *arguments: int) -> None:
-        """Unlike moderngl's calls, these let other threads run Python meanwhile."""
-        ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(arguments))(self._address_of(name))(
-            *arguments
-        )
+        if (function := self._functions.get(name)) is None:
+            kind = ctypes.CFUNCTYPE if name in _SLOW_CALLS else ctypes.PYFUNCTYPE
+            function = kind(None, *[ctypes.c_int64] * len(arguments))(self._address_of(name))
+            self._functions[name] = function
+        function(*arguments)
+
+    def _run(self, program: Any, columns: int, rows: int = 1) -> None:
+        self._call("glUseProgram", program.glo)
+        self._call("glDispatchCompute", columns, rows, 1)
+        self._gl.memory_barrier()
 
     def resize(self, size: tuple[int, int]) -> bool:
         """Returns whether the texture is a new one."""
@@ -128,15 +138,15 @@ class Painter:
     ) -> None:
         """Queues the picture's work. `probed` are elements whose bytes `findings` will give."""
         layout, style = snapshot.layout, snapshot.style
-        if self._spans.size != spans.nbytes:
+        if spans is not self._written_spans:
             self._spans.orphan(spans.nbytes)
-        self._spans.write(spans)
+            self._spans.write(spans)
+            self._written_spans = spans
         statistics, picture = self._bind(layout)
         if not self._is_examined:
             for joins_parts, groups in ((False, shaders.GROUPS), (True, 1)):
                 statistics["joins_parts"] = joins_parts
-                statistics.run(groups)
-                self._gl.memory_barrier()
+                self._run(statistics, groups)
             self._is_examined = True
 
         picture["pixels"], picture["first"] = pixels, first
@@ -152,8 +162,7 @@ class Painter:
             picture["from_yuv"] = tuple(_from_yuv(layout.video).T.ravel())
         self._colors.use(0)
         self._screen.color_attachments[0].bind_to_image(0, read=False)
-        picture.run(-(-pixels[0] // 32), -(-pixels[1] // 8))
-        self._gl.memory_barrier()
+        self._run(picture, -(-pixels[0] // 32), -(-pixels[1] // 8))
 
         self._call("glBindBuffer", _COPY_READ, self._data)
         self._call("glBindBuffer", _COPY_WRITE, self._whole.glo)
@@ -177,7 +186,10 @@ class Painter:
 
     def findings(self) -> Findings:
         self._call("glFinish")
-        found = self._whole.read()
+        stored = ctypes.create_string_buffer(self._whole.size)
+        self._call("glBindBuffer", _COPY_READ, self._whole.glo)
+        self._call("glGetBufferSubData", _COPY_READ, 0, len(stored), ctypes.addressof(stored))
+        found = stored.raw
         least, most, _, _, nans, infinities = np.frombuffer(found, np.float64, 6)
         return Findings(float(least), float(most), int(nans), int(infinities), found[48:])
 

@@ -184,22 +184,29 @@ def _end_of_range(name: str, given: Any) -> float | None:
     return None if given is None else float(given)
 
 
+@functools.cache
+def _plain_style(colormap: str) -> Style:
+    return Style(None, None, _colors.table_of(colormap))
+
+
 def show(array: Any, title: str, axes: str, vmin: Any, vmax: Any, colormap: Any) -> Viewer:
     if os.getpid() != _process:
         raise RuntimeError("glcuda: show() does not work in a fork of a process that has used it")
     if not isinstance(title, str) or not isinstance(axes, str):
         raise TypeError("glcuda: title and axes are strings")
-    style = Style(
-        _end_of_range("vmin", vmin), _end_of_range("vmax", vmax), _colors.table_of(colormap)
-    )
+    if vmin is None and vmax is None and isinstance(colormap, str):
+        style = _plain_style(colormap)
+    else:
+        ends = _end_of_range("vmin", vmin), _end_of_range("vmax", vmax)
+        style = Style(*ends, _colors.table_of(colormap))
     with _lock:
         _loop()
         now, viewer = time.monotonic(), _viewers.get(title)
-        if viewer is None or (
-            viewer.closed and not (viewer._is_dismissed and now - viewer._last_call < _STAYS_CLOSED)
-        ):
+        if viewer is None or viewer.closed:
+            if viewer and viewer._is_dismissed and now - viewer._last_call < _STAYS_CLOSED:
+                viewer._last_call = now
+                return viewer
             viewer = _viewers[title] = Viewer(title)
         viewer._last_call = now
-        if not viewer.closed:
-            viewer._update(array, axes, style)
+        viewer._update(array, axes, style)
         return viewer
