@@ -49,6 +49,7 @@
     X(glTextureSubImage2D, void, U, int, int, int, int, int, U, U, const void*)                    \
     X(glTextureSubImage3D, void, U, int, int, int, int, int, int, int, U, U, const void*)          \
     X(glTextureView, void, U, U, U, U, U, U, U, U)                                                 \
+    X(glUniform1ui, void, int, U)                                                                  \
     X(glUnmapNamedBuffer, unsigned char, U)                                                        \
     X(glUseProgram, void, U)
 
@@ -67,12 +68,12 @@ constexpr U GL_ARRAY_BUFFER = 0x8892, GL_COPY_WRITE_BUFFER = 0x8F37,
             GL_STREAM_READ = 0x88E1, GL_WRITE_ONLY = 0x88B9, GL_MAP_READ_BIT = 1,
             GL_MAP_WRITE_BIT = 2, GL_MAP_PERSISTENT_BIT = 0x40, GL_MAP_COHERENT_BIT = 0x80,
             GL_BUFFER_GPU_ADDRESS_NV = 0x8F1D, GL_COMPUTE_SHADER = 0x91B9,
-            GL_ALL_BARRIER_BITS = 0xFFFFFFFF;
+            GL_PIXEL_PACK_BUFFER = 0x88EB, GL_ALL_BARRIER_BITS = 0xFFFFFFFF;
 constexpr U GL_TEXTURE_2D = 0x0DE1, GL_TEXTURE_3D = 0x806F, GL_TEXTURE_2D_ARRAY = 0x8C1A,
             GL_TEXTURE_CUBE_MAP = 0x8513, GL_TEXTURE_CUBE_MAP_POSITIVE_X = 0x8515,
             GL_RENDERBUFFER = 0x8D41, GL_TEXTURE_BASE_LEVEL = 0x813C,
             GL_TEXTURE_MIN_FILTER = 0x2801, GL_NEAREST = 0x2600, GL_COLOR_ATTACHMENT0 = 0x8CE0,
-            GL_RGBA8 = 0x8058, GL_RGBA = 0x1908, GL_UNSIGNED_BYTE = 0x1401;
+            GL_RGBA8 = 0x8058, GL_RGBA = 0x1908, GL_UNSIGNED_BYTE = 0x1401, GL_FLOAT = 0x1406;
 constexpr U GL_DEDICATED_MEMORY_OBJECT_EXT = 0x9581, GL_HANDLE_TYPE_OPAQUE_FD_EXT = 0x9586;
 
 } // namespace doctor

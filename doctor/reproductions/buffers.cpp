@@ -201,6 +201,30 @@ bool overtaken_copy() {
     return overtaken;
 }
 
+bool dispatch_after_pixels() {
+    const char* source = "#version 430\n"
+                         "layout(local_size_x = 1) in;\n"
+                         "layout(location = 0) uniform uint index;\n"
+                         "layout(std430, binding = 0) buffer Words { uint words[]; };\n"
+                         "void main() { words[index] = 7u; }";
+    const U texture = make_texture(GL_TEXTURE_2D, 8, 8);
+    U buffer = 0;
+    glCreateBuffers(1, &buffer);
+    glNamedBufferData(buffer, mebibyte, nullptr, GL_DYNAMIC_COPY);
+    glUseProgram(glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, &source));
+    glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffer);
+    for (U index = 1024; index < 1026; ++index) {
+        glUniform1ui(0, index);
+        glDispatchCompute(1, 1, 1);
+        glBindBuffer(GL_PIXEL_PACK_BUFFER, buffer);
+        glGetTextureImage(texture, 0, GL_RGBA, GL_FLOAT, 1024, nullptr);
+        glBindBuffer(GL_PIXEL_PACK_BUFFER, 0);
+    }
+    glMemoryBarrier(GL_ALL_BARRIER_BITS);
+    require_no_gl_error();
+    return word_on_gpu(buffer, Size{4} * 1025) != 7;
+}
+
 bool transfer_past_4gib() {
     require_free_gibibytes(6);
     const Size size = (Size{1} << 32U) + 4096;
@@ -221,12 +245,19 @@ bool transfer_past_4gib() {
 } // namespace
 
 std::vector<Reproduction> buffer_reproductions() {
-    return {{"unordered_upload", unordered_upload}, {"orphaned_storage", orphaned_storage},
-            {"system_heap", system_heap},           {"slow_read_back", slow_read_back},
-            {"buffer_on_host", buffer_on_host},     {"replaced_on_host", replaced_on_host},
-            {"fixed_on_host", fixed_on_host},       {"persistent_mapping", persistent_mapping},
-            {"mapped_by_gl", mapped_by_gl},         {"mapped_unregister", mapped_unregister},
-            {"overtaken_copy", overtaken_copy},     {"transfer_past_4gib", transfer_past_4gib}};
+    return {{"unordered_upload", unordered_upload},
+            {"orphaned_storage", orphaned_storage},
+            {"system_heap", system_heap},
+            {"slow_read_back", slow_read_back},
+            {"buffer_on_host", buffer_on_host},
+            {"replaced_on_host", replaced_on_host},
+            {"fixed_on_host", fixed_on_host},
+            {"persistent_mapping", persistent_mapping},
+            {"mapped_by_gl", mapped_by_gl},
+            {"mapped_unregister", mapped_unregister},
+            {"overtaken_copy", overtaken_copy},
+            {"dispatch_after_pixels", dispatch_after_pixels},
+            {"transfer_past_4gib", transfer_past_4gib}};
 }
 
 } // namespace doctor

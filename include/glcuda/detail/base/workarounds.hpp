@@ -25,6 +25,7 @@
     X(mapped_by_gl, "580 on Linux", "registering between glMapBuffer and glUnmapBuffer loses what the host writes") \
     X(mapped_unregister, "580 on Linux", "unregistering a buffer that GL has mapped makes GL crash when its context is destroyed") \
     X(overtaken_copy, "580 on Linux", "glBufferSubData overtakes GL's own earlier write to the buffer") \
+    X(dispatch_after_pixels, "580 on Linux", "after a pixel transfer, a dispatch's writes to any other part of the buffer are lost") \
     X(transfer_past_4gib, "580 on Linux", "glBufferSubData of over 4 GiB writes only a part") \
     X(mixed_contexts, "580 on Linux", "one map call refuses resources that were registered in different GL contexts") \
     X(context_wait, "580 on Linux", "cuCtxSynchronize ruins every stream capture, whatever its mode") \

@@ -107,15 +107,9 @@ public:
         dispatch(program, jobs, count, *format, {size.width, size.height, count}, false);
     }
 
-    /// Call before a pixel transfer with the same buffer. Without this, NVIDIA's GL sometimes lost
-    /// a shader's writes in batches that had both. It seems to move the buffer for the transfer,
-    /// unnoticed by a later dispatch with the same program and bindings.
-    void make_way_for_pixels() {
-        if (program_ == 0) return;
-        gl_.barrier();
-        gl_.use_program(program_ = 0);
-        gl_.bind_buffer_base(gl::shader_storage_buffer, storage_binding_, 0);
-        forget_buffer();
+    /// Call before a pixel transfer with the same buffer, even if it uses other bytes.
+    void make_way_for_pixels() const {
+        if (program_ != 0 && works_around(Fault::dispatch_after_pixels)) gl_.barrier();
     }
 
     /// Call when a buffer that was used is deleted, as its name may be given out again.
