@@ -88,7 +88,7 @@ void compare_once(benchmark::State& state, const std::function<double(Meshes&)>&
             refused = std::max(refused, meshes.refused);
         }
     state.counters = {{"raw_refused", refused}, {"glcuda_us", median(times[0])}};
-    if (refused > 0) return; // Raw calls then did less work, so there is nothing to compare.
+    // Where raw calls refused some buffers they did less work, and the ratio favours them.
     state.counters["raw_us"] = median(times[1]);
     state.counters["over_raw"] = median(times[0]) / median(times[1]);
 }
@@ -108,45 +108,33 @@ void keep_gl_busy(int milliseconds) {
     glFlush();
 }
 
-enum class Fill {
-    data,
-    no_data,
-    immutable,
-    pointer,
-    pointer_drawn,
-    staging_copy,
-    dynamic_staging_copy
-};
+enum class Fill { data, no_data, immutable, pointer, pointer_and_copied_from, staging_copy };
 
-Buffer make_mesh(Fill fill, std::size_t size = 65536) {
+Buffer make_mesh(Fill fill, std::size_t size = 65536, GLenum usage = GL_DYNAMIC_DRAW) {
     Buffer mesh{0};
     glDeleteBuffers(1, &mesh.name);
     glCreateBuffers(1, &mesh.name);
     const Bytes contents(size);
     const auto bytes = static_cast<GLsizeiptr>(size);
     if (fill == Fill::immutable) glNamedBufferStorage(mesh, bytes, contents.data(), 0);
-    else
-        glNamedBufferData(mesh, bytes, fill == Fill::data ? contents.data() : nullptr,
-                          fill == Fill::staging_copy ? GL_STATIC_DRAW : GL_DYNAMIC_DRAW);
+    else glNamedBufferData(mesh, bytes, fill == Fill::data ? contents.data() : nullptr, usage);
     glBindBuffer(GL_ARRAY_BUFFER, mesh);
-    if (fill == Fill::staging_copy || fill == Fill::dynamic_staging_copy)
-        write_buffer(mesh, contents);
-    if (fill != Fill::pointer && fill != Fill::pointer_drawn) return mesh;
+    if (fill == Fill::staging_copy) write_buffer(mesh, contents);
+    if (fill != Fill::pointer && fill != Fill::pointer_and_copied_from) return mesh;
     *static_cast<unsigned*>(glMapNamedBuffer(mesh, GL_WRITE_ONLY)) = 0;
     glUnmapNamedBuffer(mesh);
-    if (fill == Fill::pointer_drawn) use_on_gpu(mesh);
+    if (fill == Fill::pointer_and_copied_from) use_on_gpu(mesh);
     return mesh;
 }
 
-// The host's time to register one buffer, and with `and_map` to map it too, behind 30 ms of GL
-// work.
-void behind_busy_gl(benchmark::State& state, Fill fill, bool and_map) {
+// The host's time to register one buffer and map it, behind 30 ms of GL work or more.
+void behind_busy_gl(benchmark::State& state, Fill fill, GLenum usage) {
     compare_once(state, [&](Meshes& meshes) {
-        const Buffer mesh = make_mesh(fill, 1 << 20);
+        const Buffer mesh = make_mesh(fill, 1 << 20, usage);
         keep_gl_busy(30);
         const double time = time_of([&] {
             meshes.add(mesh);
-            if (and_map) meshes.frame(1);
+            meshes.frame(1);
         });
         meshes.frame(2);
         return gl_sees(mesh, 2) ? time : -1;
@@ -154,10 +142,10 @@ void behind_busy_gl(benchmark::State& state, Fill fill, bool and_map) {
 }
 
 // 300 small buffers are registered, mapped once, and waited for.
-void new_buffers(benchmark::State& state, Fill fill) {
+void new_buffers(benchmark::State& state, Fill fill, GLenum usage) {
     compare_once(state, [&](Meshes& meshes) {
         std::vector<Buffer> buffers;
-        while (buffers.size() < 300) buffers.push_back(make_mesh(fill, 4096));
+        while (buffers.size() < 300) buffers.push_back(make_mesh(fill, 4096, usage));
         drain();
         const double time = time_of([&] {
             for (const Buffer& buffer : buffers) meshes.add(buffer);
@@ -180,22 +168,26 @@ std::vector<Buffer> labelled_meshes(Meshes& meshes) {
 
 } // namespace
 
-#define FOR_FILL(function, fill, ...)                                                              \
-    BENCHMARK_CAPTURE(function, fill, __VA_ARGS__)                                                 \
+#define FOR_FILL(function, fill, usage)                                                            \
+    BENCHMARK_CAPTURE(function, fill##_##usage, Fill::fill, GL_##usage)                            \
         ->Iterations(5)                                                                            \
         ->UseRealTime()                                                                            \
         ->Unit(benchmark::kMillisecond)
-FOR_FILL(behind_busy_gl, data, Fill::data, false);
-FOR_FILL(behind_busy_gl, no_data, Fill::no_data, false);
-FOR_FILL(behind_busy_gl, immutable, Fill::immutable, false);
-FOR_FILL(behind_busy_gl, pointer, Fill::pointer, false);
-FOR_FILL(behind_busy_gl, staging_copy, Fill::staging_copy, false);
-FOR_FILL(behind_busy_gl, dynamic_staging_copy, Fill::dynamic_staging_copy, false);
-FOR_FILL(behind_busy_gl, data_and_map, Fill::data, true);
-FOR_FILL(new_buffers, data, Fill::data);
-FOR_FILL(new_buffers, pointer, Fill::pointer);
-FOR_FILL(new_buffers, pointer_drawn, Fill::pointer_drawn);
-FOR_FILL(new_buffers, dynamic_staging_copy, Fill::dynamic_staging_copy);
+#define BOTH_FOR_FILL(fill, usage)                                                                 \
+    FOR_FILL(behind_busy_gl, fill, usage);                                                         \
+    FOR_FILL(new_buffers, fill, usage)
+BOTH_FOR_FILL(immutable, DYNAMIC_DRAW);
+BOTH_FOR_FILL(data, DYNAMIC_DRAW);
+BOTH_FOR_FILL(data, STATIC_DRAW);
+BOTH_FOR_FILL(no_data, DYNAMIC_DRAW);
+BOTH_FOR_FILL(no_data, DYNAMIC_COPY);
+BOTH_FOR_FILL(pointer, DYNAMIC_DRAW);
+BOTH_FOR_FILL(pointer, STATIC_DRAW);
+BOTH_FOR_FILL(pointer_and_copied_from, DYNAMIC_DRAW);
+BOTH_FOR_FILL(pointer_and_copied_from, STATIC_DRAW);
+BOTH_FOR_FILL(staging_copy, DYNAMIC_DRAW);
+BOTH_FOR_FILL(staging_copy, STATIC_DRAW);
+BOTH_FOR_FILL(staging_copy, DYNAMIC_COPY);
 
 COMPARISON(map_after_resize) {
     compare_once(state, [](Meshes& meshes) {

@@ -50,16 +50,21 @@ void named_buffer_data(GLuint buffer, GLsizeiptr size, const void* data, GLenum 
     mesa("glNamedBufferData", buffer, size, data, usage);
 }
 
+void note_upload(GLuint buffer) {
+    Place& place = nvidia().places[named(buffer)];
+    if (place == Place::system_heap) place = Place::leaving_heap;
+}
+
 void buffer_sub_data(GLenum target, GLintptr offset, GLsizeiptr size, const void* data) {
     const std::lock_guard lock{state().mutex};
-    Place& place = nvidia().places[named(bound_to(target))];
-    if (place == Place::system_heap) place = Place::leaving_heap;
+    note_upload(bound_to(target));
     mesa("glBufferSubData", target, offset, size, data);
 }
 
 /// A large upload is lost under CUDA's earlier work, unless a GL command has used the buffer since.
 void named_buffer_sub_data(GLuint buffer, GLintptr offset, GLsizeiptr size, const void* data) {
     const std::lock_guard lock{state().mutex};
+    note_upload(buffer);
     if (size < 1 << 20 || nvidia().idle_buffers.count(named(buffer)) == 0)
         mesa("glNamedBufferSubData", buffer, offset, size, data);
 }
@@ -70,7 +75,7 @@ void copy_named_buffer(GLuint from, GLuint to, GLintptr start, GLintptr offset, 
     Place &source = nvidia().places[named(from)], &target = nvidia().places[named(to)];
     if (source == Place::written_by_host) source = Place::system_heap;
 
-    if (target == Place::cached) target = Place::device;
+    if (target == Place::cached || target == Place::leaving_heap) target = Place::device;
     // NVIDIA's GL tells of most uses of a buffer.
     mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
          GL_DEBUG_SEVERITY_NOTIFICATION, -1, "Buffer detailed info");

@@ -5,6 +5,7 @@
 #include <glcuda/copy.hpp>
 #include <glcuda/shared_buffer.hpp>
 
+#include <algorithm>
 #include <cstring>
 #include <optional>
 
@@ -88,6 +89,96 @@ TEST_CASE("[system_heap] nor does it in another context than the one that made i
             check_turn(registered, filled(16, 2), 3);
             check_turn(registered, filled(16, 3), 4);
         }
+}
+
+TEST_CASE("nor does any of many that are first mapped together, also in GLES") {
+    for (const auto profile : {glcuda::GLProfile::core, glcuda::GLProfile::es}) {
+        const OtherGL context{profile};
+        const Buffer target{64};
+        const auto copy_out = [&](GLuint buffer) {
+            glBindBuffer(GL_COPY_READ_BUFFER, buffer);
+            glBindBuffer(GL_COPY_WRITE_BUFFER, target);
+            glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, 0, 0, 4);
+        };
+        const auto host_pointer = [](GLuint buffer, GLbitfield access) {
+            glBindBuffer(GL_ARRAY_BUFFER, buffer);
+            return static_cast<unsigned*>(glMapBufferRange(GL_ARRAY_BUFFER, 0, 64, access));
+        };
+        std::vector<Buffer> buffers;
+        std::vector<RegisteredBuffer<>> resources;
+        resources.reserve(70);
+        for (unsigned i = 0; i < 70; ++i) {
+            const Buffer& buffer = buffers.emplace_back(64);
+            buffer.assign(Bytes(64), i % 2 == 0 ? GL_STATIC_DRAW : GL_DYNAMIC_DRAW);
+            std::fill_n(host_pointer(buffer, GL_MAP_WRITE_BIT), 16, 7U);
+            glUnmapBuffer(GL_ARRAY_BUFFER);
+            copy_out(buffer);
+            resources.emplace_back(buffer);
+        }
+        for (unsigned word = 7; word < 10; ++word) {
+            if (const auto mapping = glcuda::map(stream(), resources))
+                for (unsigned i = 0; i < 70; ++i) {
+                    CHECK(read(mapping[i], stream()) == filled(64, word));
+                    fill(mapping[i], word + 1, stream());
+                }
+            for (const Buffer& buffer : buffers) {
+                if (profile == glcuda::GLProfile::core) {
+                    CHECK(read_buffer(buffer) == filled(64, word + 1));
+                    continue;
+                }
+                CHECK(*host_pointer(buffer, GL_MAP_READ_BIT) == word + 1);
+                glUnmapBuffer(GL_ARRAY_BUFFER);
+            }
+        }
+    }
+}
+
+TEST_CASE("small buffers that lie side by side in GL's system heap can all be registered") {
+    for (const GLenum usage : Words{GL_STATIC_DRAW, GL_DYNAMIC_DRAW}) {
+        std::vector<Buffer> buffers;
+        for (unsigned i = 0; i < 200; ++i) {
+            const Buffer& buffer = buffers.emplace_back(0);
+            buffer.assign(Bytes(4096), usage);
+            write_by_pointer(buffer, filled(4096, i));
+            use_on_gpu(buffer);
+        }
+        const std::vector<RegisteredBuffer<>> resources(buffers.begin(), buffers.end());
+        const auto mapping = glcuda::map(stream(), resources);
+        for (unsigned i = 0; i < 200; ++i) CHECK(read(mapping[i], stream()) == filled(4096, i));
+    }
+}
+
+TEST_CASE(
+    "a first mapping behind busy GL changes nothing that GL's earlier commands read or write") {
+    const Buffer busy{16};
+    for (const GLenum usage : Words{GL_STATIC_DRAW, GL_DYNAMIC_DRAW, GL_DYNAMIC_COPY})
+        for (const std::size_t size : {std::size_t{16}, std::size_t{1} << 21U})
+            for (unsigned history = 0; history < 8; ++history) {
+                CAPTURE(usage);
+                CAPTURE(size);
+                CAPTURE(history);
+                const Buffer buffer{0}, earlier{16}, later{16}, source{filled(16, 0x0505)};
+                Bytes expected = filled(size, 0x0303);
+                buffer.assign(expected, usage);
+                if ((history & 1U) != 0) write_by_pointer(buffer, expected);
+                use_on_gpu(buffer);
+                const RegisteredBuffer<const unsigned> registered{buffer};
+                glFinish();
+                slowly_copy_word(busy, 0, 1, 1);
+                glFlush();
+                if ((history & 2U) != 0) {
+                    glCopyNamedBufferSubData(source, buffer, 0, 0, 16);
+                    std::copy_n(filled(16, 0x0505).begin(), 16, expected.begin());
+                }
+                if ((history & 4U) != 0) glCopyNamedBufferSubData(buffer, earlier, 0, 0, 16);
+                if (const auto mapping = registered.map(stream()))
+                    CHECK(read(mapping.view(), stream()) == expected);
+                glCopyNamedBufferSubData(buffer, later, 0, 0, 16);
+                CHECK(read_buffer(buffer) == expected);
+                expected.resize(16);
+                CHECK(read_buffer(later) == expected);
+                if ((history & 4U) != 0) CHECK(read_buffer(earlier) == expected);
+            }
 }
 
 TEST_CASE("a debug callback hears nothing from registering, mapping, copying or releasing") {

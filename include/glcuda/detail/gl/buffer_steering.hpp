@@ -16,11 +16,28 @@ class BufferSteering : Immovable {
 public:
     explicit BufferSteering(const GL& api) noexcept : gl_{api}, scope_{api} {}
 
-    /// After a read-back, the next registration moves a buffer out of GL's system heap. GL answers
-    /// from host memory, without waiting, unless the GPU has written to the buffer or its usage is
-    /// one of the GL_*_COPY.
-    void read_first_byte(unsigned buffer) {
+    /// GL makes a host copy of a buffer at the first upload or read-back. If the buffer had been in
+    /// the system heap, GL then has all of that copy to upload, and does so at the GPU's next
+    /// write. This gets both over with: it uploads a byte, between two copies that save and restore
+    /// that byte. It waits for GL only if the buffer was in the heap. A hand-over must follow, as
+    /// for `keep_in_video_memory`.
+    void upload_first_byte(unsigned buffer) {
+        const unsigned char byte = 0;
+        save_first_word(buffer, 1);
+        hold_uploads(buffer);
+        if (gl_.has_dsa) {
+            gl_.named_buffer_sub_data(buffer, 0, 1, &byte);
+        } else {
+            GLScope scope{gl_};
+            scope.bind_buffer(gl::copy_write_buffer, buffer);
+            gl_.buffer_sub_data(gl::copy_write_buffer, 0, 1, &byte);
+        }
+        copy_bytes(gl_, saved_word_.get(), buffer, 1);
+    }
 
+    /// Has the same effect as `upload_first_byte`, if a registration follows. It waits for GL only
+    /// if the GPU has written to the buffer, and then copies all of the buffer to the host.
+    void read_first_byte(unsigned buffer) {
         unsigned char byte = 0;
         if (gl_.has_dsa) return gl_.get_named_buffer_data(buffer, 0, 1, &byte);
         GLScope scope{gl_};

@@ -36,24 +36,33 @@ public:
             usage == gl::stream_read || usage == gl::static_read || usage == gl::dynamic_read;
 
         // The first read-back of a buffer that was filled by pointer leaves GL with an upload to
-        // make. If the next map is what sets it off, it lands on top of CUDA's writes. So glcuda
-        // makes that read-back here, and registering sets the upload off. GL cannot be asked
+        // make. If a map is what sets it off, it lands on top of CUDA's writes. GL cannot be asked
         // whether a buffer was filled by pointer. Only the GL_*_READ usages are free of this.
         const bool may_be_in_heap = steerable && allows(gl::map_write_bit) && !keeps_storage_ &&
                                     spec.pays_to_work_around(Fault::system_heap);
+        // A read-back and an upload both cure that. The read-back waits for GL if the GPU has
+        // written to the buffer, and the upload if the buffer is in the heap. The usage tells which
+        // is less likely. It is GL_DYNAMIC_DRAW for immutable storage.
+        settles_by_upload_ = may_be_in_heap && usage != gl::dynamic_draw &&
+                             usage != gl::stream_draw && allows(gl::dynamic_storage_bit);
+        // The driver refuses some small buffers while they are in the heap.
+        if (settles_by_upload_ && try_to_register(registration_) != CUDA_SUCCESS)
+            settles_by_upload_ = false;
+
         BufferSteering steering{gl};
         CudaHandle<CUgraphicsResource> during_read;
-        if (may_be_in_heap) {
+        if (may_be_in_heap && !settles_by_upload_) {
             // GL may cut a buffer off at 4 GiB when it is read back, unless it is registered.
             if (spec.storage.bytes > UINT32_MAX) during_read = register_buffer(attempt);
             steering.read_first_byte(name());
         }
-        registration_ = register_buffer(attempt);
+        if (!registration_) registration_ = register_buffer(attempt);
         if (needs_uploads_held()) steering.hold_uploads(name()); // Registering may start a move.
     }
 
     void before_map(BufferSteering& steering, const Attempt& attempt) override {
         if (!registration_) registration_ = register_buffer(attempt); // `recover` failed to.
+        if (std::exchange(settles_by_upload_, false)) steering.upload_first_byte(name());
         if (may_become_slow_) may_become_slow_ = !steering.keep_in_video_memory(name());
     }
 
@@ -193,8 +202,9 @@ private:
     }
 
     bool has_flags_ = api().has_storage_flags;
-    bool may_become_slow_ = false; ///< Until `keep_in_video_memory` has been applied to it.
-    bool keeps_storage_ = false;   ///< Whether glBufferData should be made to keep the storage.
+    bool settles_by_upload_ = false; ///< Until the first map has done so.
+    bool may_become_slow_ = false;   ///< Until `keep_in_video_memory` has been applied to it.
+    bool keeps_storage_ = false;     ///< Whether glBufferData should be made to keep the storage.
     GLName unpack_target_;
     unsigned long long memory_id_ = 0; ///< CUDA's, of the last mapping.
     void* host_address_ = nullptr;
