@@ -107,9 +107,15 @@ public:
         dispatch(program, jobs, count, *format, {size.width, size.height, count}, false);
     }
 
-    /// Call before a pixel transfer with the same buffer, even if it uses other bytes.
-    void make_way_for_pixels() const {
-        if (program_ != 0 && works_around(Fault::dispatch_after_pixels)) gl_.barrier();
+    /// Call before a pixel transfer with the same buffer, even if it uses other bytes. It also
+    /// unbinds the program and the buffer, so that the next dispatch relies on no state that the
+    /// transfer may have disturbed.
+    void make_way_for_pixels() {
+        if (program_ == 0 || !works_around(Fault::dispatch_after_pixels)) return;
+        gl_.barrier();
+        gl_.use_program(program_ = 0);
+        gl_.bind_buffer_base(gl::shader_storage_buffer, storage_binding_, 0);
+        forget_buffer();
     }
 
     /// Call when a buffer that was used is deleted, as its name may be given out again.
