@@ -96,8 +96,9 @@ def test_the_caption_has_the_shape_the_range_and_the_exact_value(viewer, window)
 
 
 def test_the_arrow_keys_step_through_slices(window):
-    volume = np.stack([MATRIX, MATRIX[::-1], MATRIX[:, ::-1]])
+    volume = np.stack([MATRIX[::-1], MATRIX, MATRIX[:, ::-1]])
     glcuda.show(DeviceArray(volume), "first", axes="DHW")
+    window.expect(volume[0])  # A key acts on what the window shows, so wait for the volume.
     for key, index in (("Right", 1), ("Right", 2), ("Left", 1)):
         xdotool("key", key)
         window.expect(volume[index])
