@@ -165,4 +165,32 @@ GPU_TEST_CASE("a texture with a bindless handle is copied to and from, and leave
     check(integers);
 }
 
+GPU_TEST_CASE("[dispatch_after_pixels] a batch reads by shaders and pixel transfers in turn") {
+    constexpr std::size_t pairs = 4, bytes = 256;
+    const Image plane{rgba8, {GL_TEXTURE_2D, 64, 1}};
+    GLuint line = 0; // A 1D texture is read by a pixel transfer.
+    glCreateTextures(GL_TEXTURE_1D, 1, &line);
+    glTextureStorage1D(line, 1, GL_RGBA32F, 16);
+    for (unsigned round = 1; round < 4; ++round) {
+        const Bytes texels = pattern(bytes, round), zeros(bytes);
+        plane.write(texels);
+        glClearTexImage(line, 0, GL_RGBA, GL_FLOAT, nullptr);
+        const Memory memory{Bytes(2 * pairs * bytes, 0xFF)};
+        std::vector<glcuda::Copy> batch;
+        Bytes expected;
+        for (std::size_t pair = 0; pair < pairs; ++pair) {
+            unsigned char* place = memory.data() + 2 * pair * bytes;
+            batch.emplace_back(handle_of(plane), DeviceArray::interleaved(place, {64, 1}, 4));
+            batch.emplace_back(
+                handle_of(line, GL_TEXTURE_1D),
+                DeviceArray::interleaved(reinterpret_cast<float*>(place + bytes), {16, 1}, 4));
+            expected.insert(expected.end(), texels.begin(), texels.end());
+            expected.insert(expected.end(), zeros.begin(), zeros.end());
+        }
+        glcuda::copy(stream(), batch);
+        CHECK(memory.bytes() == expected);
+    }
+    glDeleteTextures(1, &line);
+}
+
 TEST_SUITE_END();
