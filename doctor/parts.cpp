@@ -92,7 +92,7 @@ std::vector<Part> parts() {
          {buffer_reproductions, image_reproductions, import_reproductions, process_reproductions})
         for (const Reproduction& one : list())
             all.push_back({"workarounds", one.name, std::string{one.name} == "slow_read_back",
-                           [one] { run_reproduction(one); }});
+                           [one] { run_reproduction(one); }, one.faults_gpu});
     all.push_back({"timings", "hand_over", true, run_timing});
     return all;
 }

@@ -20,6 +20,9 @@ namespace doctor {
 namespace {
 
 std::vector<Result> run_in_child(const std::string& command, const Part& part) {
+    if (part.faults_gpu)
+        return {{part.section, part.name, "not run",
+                 "its reproduction raises a GPU exception, which can harm other programs"}};
     std::string line = command + " " + part.name + " 2>&1";
 #ifdef _WIN32
     line = '"' + line + '"'; // cmd.exe drops the outermost pair of quotes.

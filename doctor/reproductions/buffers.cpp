@@ -257,7 +257,7 @@ std::vector<Reproduction> buffer_reproductions() {
             {"mapped_unregister", mapped_unregister},
             {"overtaken_copy", overtaken_copy},
             {"dispatch_after_pixels", dispatch_after_pixels},
-            {"transfer_past_4gib", transfer_past_4gib}};
+            {"transfer_past_4gib", transfer_past_4gib, /*faults_gpu=*/true}};
 }
 
 } // namespace doctor

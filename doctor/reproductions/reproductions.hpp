@@ -10,6 +10,10 @@ struct Reproduction {
 
     /// Returns whether this driver has the fault. Throws if it cannot tell on this machine.
     bool (*shows_fault)();
+
+    /// Whether it makes the GPU itself raise an exception, which the kernel logs as an Xid. A child
+    /// process does not contain that, so the self-test leaves such a reproduction out.
+    bool faults_gpu = false;
 };
 
 std::vector<Reproduction> buffer_reproductions();
