@@ -166,31 +166,42 @@ GPU_TEST_CASE("a texture with a bindless handle is copied to and from, and leave
 }
 
 GPU_TEST_CASE("[dispatch_after_pixels] a batch reads by shaders and pixel transfers in turn") {
-    constexpr std::size_t pairs = 4, bytes = 256;
-    const Image plane{rgba8, {GL_TEXTURE_2D, 64, 1}};
-    GLuint line = 0; // A 1D texture is read by a pixel transfer.
-    glCreateTextures(GL_TEXTURE_1D, 1, &line);
-    glTextureStorage1D(line, 1, GL_RGBA32F, 16);
-    for (unsigned round = 1; round < 4; ++round) {
-        const Bytes texels = pattern(bytes, round), zeros(bytes);
+    constexpr std::size_t pairs = 4;
+    unsigned seed = 0;
+    const auto check = [&](GLuint other, GLenum target, unsigned height) {
+        const std::size_t bytes = std::size_t{256} * height;
+        const Bytes texels = pattern(bytes, ++seed);
+        const Image plane{rgba8, {GL_TEXTURE_2D, 64, height}};
         plane.write(texels);
-        glClearTexImage(line, 0, GL_RGBA, GL_FLOAT, nullptr);
-        const Memory memory{Bytes(2 * pairs * bytes, 0xFF)};
+        const Memory planes{Bytes(pairs * bytes)}, others{Bytes(pairs * 256)};
         std::vector<glcuda::Copy> batch;
         Bytes expected;
         for (std::size_t pair = 0; pair < pairs; ++pair) {
-            unsigned char* place = memory.data() + 2 * pair * bytes;
-            batch.emplace_back(handle_of(plane), DeviceArray::interleaved(place, {64, 1}, 4));
             batch.emplace_back(
-                handle_of(line, GL_TEXTURE_1D),
-                DeviceArray::interleaved(reinterpret_cast<float*>(place + bytes), {16, 1}, 4));
+                handle_of(plane),
+                DeviceArray::interleaved(planes.data() + pair * bytes, {64, height}, 4));
+            auto* floats = reinterpret_cast<float*>(others.data() + pair * 256);
+            batch.emplace_back(glcuda::ImageRegion{handle_of(other, target), {}, {8, 1, 1}},
+                               DeviceArray::interleaved(floats, {8, 1}, 1));
             expected.insert(expected.end(), texels.begin(), texels.end());
-            expected.insert(expected.end(), zeros.begin(), zeros.end());
         }
         glcuda::copy(stream(), batch);
-        CHECK(memory.bytes() == expected);
-    }
-    glDeleteTextures(1, &line);
+        CHECK(planes.bytes() == expected);
+    };
+    // These targets are read by pixel transfers, which GL makes in several ways, by format.
+    for (const GLenum target : {GLenum{GL_TEXTURE_1D}, GLenum{GL_TEXTURE_CUBE_MAP_ARRAY}})
+        for (const GLenum format : std::initializer_list<GLenum>{
+                 GL_RGBA8, GL_RGB8, GL_RGB16F, GL_RGB565, GL_RGB5_A1, GL_RGB9_E5, GL_R11F_G11F_B10F,
+                 GL_RGBA8_SNORM, GL_LUMINANCE8, GL_DEPTH_COMPONENT24})
+            for (const unsigned height : {1U, 1024U}) {
+                INFO("target ", target, ", format ", format, ", height ", height);
+                GLuint other = 0;
+                glCreateTextures(target, 1, &other);
+                if (target == GL_TEXTURE_1D) glTextureStorage1D(other, 1, format, 8);
+                else glTextureStorage3D(other, 1, format, 8, 8, 6);
+                check(other, target, height);
+                glDeleteTextures(1, &other);
+            }
 }
 
 TEST_SUITE_END();
