@@ -60,6 +60,8 @@ inline GLFormat ask_about(GLenum name) {
     }
     format.is_legacy = format.is_colour() && ask(GL_TEXTURE_RED_SIZE) == 0;
     format.compressed = ask(GL_TEXTURE_COMPRESSED) != 0;
+    // NVIDIA's GL does not say that the two signed LATC formats are signed.
+    if (name == 0x8C71 || name == 0x8C73) format.type = GL_SIGNED_NORMALIZED;
     format.shared_exponent = ask(GL_TEXTURE_SHARED_SIZE) != 0;
     glDeleteTextures(1, &texture);
     return format;

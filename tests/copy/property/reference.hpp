@@ -144,9 +144,9 @@ inline bool matches_bounded(double found, const Estimate& expected, double least
 inline bool matches_real(double found, const Estimate& expected, double most, double spacing) {
     if (std::isnan(expected.value)) return std::isnan(found);
     if (std::isinf(expected.value)) return found == expected.value;
-    if (std::abs(expected.value) + expected.error > most && found * expected.value > 0 &&
-        std::abs(found) >= most)
-        return true;
+    // Either end of the estimate may overflow. Two peaks that nearly tie can differ in sign.
+    if (found >= most && expected.value + expected.error > most) return true;
+    if (found <= -most && expected.value - expected.error < -most) return true;
     return std::abs(found - expected.value) <= expected.error + 0.501 * spacing;
 }
 
