@@ -11,8 +11,9 @@ struct Reproduction {
     /// Returns whether this driver has the fault. Throws if it cannot tell on this machine.
     bool (*shows_fault)();
 
-    /// Whether it makes the GPU itself raise an exception, which the kernel logs as an Xid. A child
-    /// process does not contain that, so the self-test leaves such a reproduction out.
+    /// Whether it makes the GPU itself raise an exception, which Linux logs as an Xid. That can
+    /// harm other programs, so the self-test leaves such a reproduction out. To run one on a GPU
+    /// that you can afford to reset, use `doctor --self-test-part NAME`.
     bool faults_gpu = false;
 };
 
