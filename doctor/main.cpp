@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <optional>
+#include <set>
 
 namespace {
 
@@ -32,13 +33,14 @@ int main(int argc, char** argv) try {
     if (arguments.empty()) return diagnose() ? 0 : 1;
     if (arguments.size() == 2 && arguments[0] == "--self-test-part") doctor::run_part(arguments[1]);
 
-    const bool json = arguments == Arguments{"--self-test", "--json"} ||
-                      arguments == Arguments{"--json", "--self-test"};
-    if (!json && arguments != Arguments{"--self-test"}) {
-        std::cerr << "Usage: " << argv[0] << " [--self-test [--json]]\n";
+    std::set<std::string> flags{arguments.begin(), arguments.end()};
+    const bool json = flags.erase("--json") != 0,
+               reproduces = flags.erase("--reproduce-faults") != 0;
+    if (flags != std::set<std::string>{"--self-test"}) {
+        std::cerr << "Usage: " << argv[0] << " [--self-test [--json] [--reproduce-faults]]\n";
         return 2;
     }
-    const auto results = doctor::run_self_test(argv[0], "--self-test-part");
+    const auto results = doctor::run_self_test(argv[0], "--self-test-part", reproduces);
     std::cout << (json ? doctor::as_json(results) : doctor::as_text(results));
     return doctor::has_passed(results) ? 0 : 1;
 } catch (const std::exception& error) {

@@ -65,9 +65,6 @@ void run_check(const Check& check) {
 }
 
 void run_reproduction(const Reproduction& reproduction) {
-    // The two workarounds for the end of a process would hide their faults.
-    static char none[] = "GLCUDA_DISABLE_WORKAROUNDS=all";
-    putenv(none);
     start_drivers();
     register_buffer(make_buffer(4)); // None of them means anything without interop.
     say(reproduction.name, reproduction.shows_fault() ? "needed" : "not needed");
@@ -91,8 +88,7 @@ std::vector<Part> parts() {
     for (const auto list :
          {buffer_reproductions, image_reproductions, import_reproductions, process_reproductions})
         for (const Reproduction& one : list())
-            all.push_back({"workarounds", one.name, std::string{one.name} == "slow_read_back",
-                           [one] { run_reproduction(one); }, one.faults_gpu});
+            all.push_back({"workarounds", one.name, false, [one] { run_reproduction(one); }});
     all.push_back({"timings", "hand_over", true, run_timing});
     return all;
 }

@@ -12,7 +12,6 @@ struct Part {
     std::string section, name;
     bool is_timed; ///< Such a part has the GPU to itself.
     std::function<void()> run;
-    bool faults_gpu = false; ///< Such a part runs only when it is asked for by name.
 };
 
 std::vector<Part> parts();

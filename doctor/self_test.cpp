@@ -20,9 +20,6 @@ namespace doctor {
 namespace {
 
 std::vector<Result> run_in_child(const std::string& command, const Part& part) {
-    if (part.faults_gpu)
-        return {{part.section, part.name, "not run",
-                 "its reproduction raises a GPU exception, which can harm other programs"}};
     std::string line = command + " " + part.name + " 2>&1";
 #ifdef _WIN32
     line = '"' + line + '"'; // cmd.exe drops the outermost pair of quotes.
@@ -76,9 +73,12 @@ std::string json_string(const std::string& text) {
 
 } // namespace
 
-std::vector<Result> run_self_test(const std::string& program, const std::string& arguments) {
+std::vector<Result> run_self_test(const std::string& program, const std::string& arguments,
+                                  bool reproduces_faults) {
     const std::string command = quoted_for_shell(program) + " " + arguments;
-    const std::vector<Part> all = parts();
+    std::vector<Part> all;
+    for (const Part& part : parts())
+        if (reproduces_faults || part.section != "workarounds") all.push_back(part);
     std::vector<std::vector<Result>> of_each(all.size());
     std::atomic<std::size_t> next{0};
     std::vector<std::thread> workers(3);

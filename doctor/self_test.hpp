@@ -14,7 +14,9 @@ struct Result {
 };
 
 /// Runs every part, each as `program arguments NAME`. That program must pass NAME to `run_part`.
-std::vector<Result> run_self_test(const std::string& program, const std::string& arguments);
+/// Without `reproduces_faults`, every part is a correct program.
+std::vector<Result> run_self_test(const std::string& program, const std::string& arguments,
+                                  bool reproduces_faults);
 
 /// Runs one part in this process, writes its results to stdout, and ends the process.
 [[noreturn]] void run_part(const std::string& name);

@@ -43,7 +43,7 @@ set_target_properties(glcuda_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_S
                       UNITY_BUILD_CODE_BEFORE_INCLUDE "#include \"${CMAKE_CURRENT_SOURCE_DIR}/support/all_headers.hpp\"\nnamespace TEST_FILE {"
                       UNITY_BUILD_CODE_AFTER_INCLUDE "}")
 set_source_files_properties(support/main.cpp copy/property_test.cpp dlpack/dlpack_test.cpp
-                            resource/mapping_test.cpp resource/per_thread_stream.cpp
+                            resource/mapping_test.cpp resource/per_thread_stream.cpp resource/sequences_test.cpp
                             system/kernel_test.cu system/soak_test.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT GLCUDA_SANITIZE)
     set_source_files_properties(copy/property_test.cpp  PROPERTIES COMPILE_OPTIONS -O1)
@@ -81,9 +81,12 @@ target_link_libraries(scenarios PRIVATE glcuda::egl glad glcuda_warnings)
 foreach(scenario static_after_main local_static_after_main after_gl_context save_at_exit)
     glcuda_add_test(${scenario} $<TARGET_FILE:scenarios> ${scenario})
 endforeach()
-glcuda_add_test(fork ${CMAKE_CURRENT_SOURCE_DIR}/system/early-exit $<TARGET_FILE:scenarios> fork child)
-glcuda_add_test(exit_with_threads ${CMAKE_CURRENT_SOURCE_DIR}/system/early-exit $<TARGET_FILE:scenarios>
-                exit_with_threads main)
+add_library(neighbours_log SHARED system/neighbours_log.cpp)
+target_link_libraries(neighbours_log PRIVATE glcuda_warnings)
+foreach(scenario fork exit_with_threads busy_pool_at_exit)
+    glcuda_add_test(${scenario} ${CMAKE_CURRENT_SOURCE_DIR}/system/whole-exit $<TARGET_FILE:scenarios>
+                    ${scenario} $<TARGET_FILE:neighbours_log>)
+endforeach()
 glcuda_add_test(switches env GLCUDA_DISABLE_WORKAROUNDS=whole_cube,sytem,system_heap $<TARGET_FILE:scenarios> switches)
 glcuda_add_test(no_device env CUDA_VISIBLE_DEVICES= $<TARGET_FILE:scenarios> no_device)
 glcuda_add_test(driver_too_old --double env GLCUDA_DOUBLE_VERSION=11040 $<TARGET_FILE:scenarios> driver_too_old)

@@ -30,27 +30,6 @@ bool unordered_upload() {
     return lost;
 }
 
-bool orphaned_storage() {
-    const char* source = "#version 430\n"
-                         "layout(local_size_x = 1) in;\n"
-                         "layout(std430, binding = 0) buffer Words { uint first; };\n"
-                         "void main() { first += 5u; }";
-    glUseProgram(glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, &source));
-    bool stale = false;
-    for (int i = 0; i < 3; ++i) {
-        const U buffer = make_buffer(65536, 1, GL_STREAM_READ);
-        glBindBuffer(GL_SHADER_STORAGE_BUFFER, buffer);
-        write_in_cuda(register_buffer(buffer), 1);
-        use_on_gpu(buffer);
-        store(buffer, 65536, 2, GL_STREAM_READ);
-        glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffer);
-        glDispatchCompute(1, 1, 1);
-        glMemoryBarrier(GL_ALL_BARRIER_BITS);
-        stale = read_back(buffer) != 7 || stale;
-    }
-    return stale;
-}
-
 void write_by_pointer(U buffer, unsigned word) {
     *static_cast<unsigned*>(glMapNamedBuffer(buffer, GL_WRITE_ONLY)) = word;
     glUnmapNamedBuffer(buffer);
@@ -67,27 +46,6 @@ bool system_heap() {
     read_back(buffer);
     write_in_cuda(resource, 3);
     return read_in_cuda(resource) != 3;
-}
-
-bool slow_read_back() {
-    const U buffer = make_buffer(32 * mebibyte), source = make_buffer(4);
-    glBindBuffer(GL_ARRAY_BUFFER, buffer);
-    CUgraphicsResource resource = register_buffer(buffer);
-    const auto time_frames = [&] {
-        wait_for_both_apis();
-        const auto start = std::chrono::steady_clock::now();
-        for (unsigned frame = 0; frame < 8; ++frame) {
-            write_in_cuda(resource, frame);
-            glCopyNamedBufferSubData(source, buffer, 0, 64, 4);
-        }
-        wait_for_both_apis();
-        return std::chrono::steady_clock::now() - start;
-    };
-    time_frames();
-    const auto before = time_frames();
-    read_back(buffer);
-    time_frames();
-    return time_frames() > 3 * before;
 }
 
 bool is_refused_as_out_of_memory(U buffer) {
@@ -225,39 +183,15 @@ bool dispatch_after_pixels() {
     return word_on_gpu(buffer, Size{4} * 1025) != 7;
 }
 
-bool transfer_past_4gib() {
-    require_free_gibibytes(6);
-    const Size size = (Size{1} << 32U) + 4096;
-    U buffer = 0;
-    glCreateBuffers(1, &buffer);
-    glNamedBufferData(buffer, size, nullptr, GL_DYNAMIC_COPY);
-    require_no_gl_error();
-    // Pages that are never written take no memory.
-    auto* words = static_cast<unsigned*>(std::calloc(static_cast<std::size_t>(size), 1));
-    if (words == nullptr) throw std::runtime_error{"it needs 4 GiB of host memory"};
-    words[mebibyte] = words[size / 4 - 1] = 0x61C0DA;
-    glNamedBufferSubData(buffer, 0, size, words);
-    std::free(words);
-    return word_on_gpu(buffer, 4 * mebibyte) != 0x61C0DA ||
-           word_on_gpu(buffer, size - 4) != 0x61C0DA;
-}
-
 } // namespace
 
 std::vector<Reproduction> buffer_reproductions() {
-    return {{"unordered_upload", unordered_upload},
-            {"orphaned_storage", orphaned_storage},
-            {"system_heap", system_heap},
-            {"slow_read_back", slow_read_back},
-            {"buffer_on_host", buffer_on_host},
-            {"replaced_on_host", replaced_on_host},
-            {"fixed_on_host", fixed_on_host},
-            {"persistent_mapping", persistent_mapping},
-            {"mapped_by_gl", mapped_by_gl},
-            {"mapped_unregister", mapped_unregister},
-            {"overtaken_copy", overtaken_copy},
-            {"dispatch_after_pixels", dispatch_after_pixels},
-            {"transfer_past_4gib", transfer_past_4gib, /*faults_gpu=*/true}};
+    return {
+        {"unordered_upload", unordered_upload}, {"system_heap", system_heap},
+        {"buffer_on_host", buffer_on_host},     {"replaced_on_host", replaced_on_host},
+        {"fixed_on_host", fixed_on_host},       {"persistent_mapping", persistent_mapping},
+        {"mapped_by_gl", mapped_by_gl},         {"mapped_unregister", mapped_unregister},
+        {"overtaken_copy", overtaken_copy},     {"dispatch_after_pixels", dispatch_after_pixels}};
 }
 
 } // namespace doctor

@@ -1,4 +1,5 @@
 // Each driver fault that glcuda works around, shown with raw GL and CUDA calls alone.
+// `transfer_past_4gib` has no reproduction, because that fault raises an exception on the GPU.
 #pragma once
 
 #include "../raw.hpp"
@@ -10,11 +11,6 @@ struct Reproduction {
 
     /// Returns whether this driver has the fault. Throws if it cannot tell on this machine.
     bool (*shows_fault)();
-
-    /// Whether it makes the GPU itself raise an exception, which Linux logs as an Xid. That can
-    /// harm other programs, so the self-test leaves such a reproduction out. To run one on a GPU
-    /// that you can afford to reset, use `doctor --self-test-part NAME`.
-    bool faults_gpu = false;
 };
 
 std::vector<Reproduction> buffer_reproductions();

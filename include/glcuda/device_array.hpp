@@ -46,6 +46,9 @@ struct Strides {
 
 namespace detail {
 
+// The limits of one array. They count broadcast elements too, and lie above any GPU's memory.
+inline constexpr std::size_t most_elements = std::size_t{1} << 39U, most_along_an_axis = INT32_MAX;
+
 template <class T> constexpr ElementType element_type_of() noexcept {
     using S = ScalarOf<T>;
     static_assert(std::is_same_v<S, ::__half> || std::is_same_v<S, ::__nv_bfloat16> ||

@@ -41,6 +41,7 @@ template <class Tensor, class = decltype(Tensor::ndim)>
     const detail::Attempt attempt{axes == "*" ? "copy a tensor" : "use a tensor as an image"};
     DeviceArray array;
     array.data = detail::tensor_data(tensor, attempt);
+    detail::require_within_limit(tensor, attempt);
     array.extent.width = 1;
     const int code = tensor.dtype.code, bits = tensor.dtype.bits;
     const bool known = tensor.dtype.lanes == 1 && bits % 8 == 0 &&
@@ -56,8 +57,12 @@ template <class Tensor, class = decltype(Tensor::ndim)>
     std::int64_t dense = 1;
     for (std::size_t i = axes.size(); valid && i-- > 0; dense *= tensor.shape[i]) {
         const std::size_t which = std::string_view{"CWHDN"}.find(axes[i]);
-        valid = which < 5 && axes.find(axes[i]) == i && tensor.shape[i] >= 0 &&
-                tensor.shape[i] <= INT32_MAX;
+        if (tensor.shape[i] > INT32_MAX)
+            detail::refuse(Reason::out_of_range, attempt,
+                           {"it has ", tensor.shape[i],
+                            " elements along one axis, and the limit is ",
+                            detail::most_along_an_axis, ". Copy it in parts."});
+        valid = which < 5 && axes.find(axes[i]) == i && tensor.shape[i] >= 0;
         if (valid)
             detail::set_axis(array, which, tensor.shape[i],
                              (tensor.strides != nullptr ? tensor.strides[i] : dense) * (bits / 8));

@@ -31,15 +31,22 @@ def main() -> int:
         "--self-test", action="store_true", help="try everything, and print a page for a bug report"
     )
     parser.add_argument("--json", action="store_true", help="print the self-test's page as JSON")
+    parser.add_argument(
+        "--reproduce-faults",
+        action="store_true",
+        help="also provoke the driver's known faults; use a GPU that nothing else is using",
+    )
     parser.add_argument("--self-test-part", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.self_test_part:
         _core.self_test_part(arguments.self_test_part)
-    if arguments.json and not arguments.self_test:
-        parser.error("--json goes with --self-test")
+    if (arguments.json or arguments.reproduce_faults) and not arguments.self_test:
+        parser.error("--json and --reproduce-faults go with --self-test")
     if not arguments.self_test:
         return 0 if diagnose() else 1
-    page, passed = _core.self_test(sys.executable, "-m glcuda --self-test-part", arguments.json)
+    page, passed = _core.self_test(
+        sys.executable, "-m glcuda --self-test-part", arguments.json, arguments.reproduce_faults
+    )
     print(page, end="")
     return 0 if passed else 1
 

@@ -101,6 +101,8 @@ def _by_array_interface(array: Any) -> DeviceArray:
             f"glcuda: a {type(array).__name__} is not a CUDA array, nor a GL object of a library "
             "that glcuda knows. See glcuda.DeviceArray and glcuda.GLObject."
         )
+    if described.get("mask") is not None:
+        raise TypeError("glcuda: cannot use an array that has a mask. Fill its gaps first.")
     text = described["typestr"]
     codes = [code for code, known in _TYPES.items() if known[1] == text[1]]
     if text[0] == ">" or not codes:
@@ -135,17 +137,23 @@ def _current_stream_of(array: Any) -> object:
     return None
 
 
-def capsule_of(array: Any, stream: object) -> tuple[object, object]:
-    """Returns a DLPack capsule, and a stream that `stream` must be ordered with, or None."""
+def capsule_of(array: Any, stream: object, *, written: bool = False) -> tuple[object, object]:
+    """Returns a DLPack capsule, and a stream that `stream` must be ordered with, or None.
+
+    If the capsule's memory is to be `written`, it must be the array's own and not a copy.
+    """
     if is_torch(array):  # Tensor.__dlpack__ is slow, and refuses parameters.
         own = torch_stream() if array.is_cuda else None
         return sys.modules["torch"].utils.dlpack.to_dlpack(array), own
     if hasattr(array, "__dlpack__"):
         options = {} if is_on_host(array) else {"stream": stream_handle(stream) or 1}
         try:
-            return array.__dlpack__(max_version=(1, 0), **options), _current_stream_of(array)
-        except TypeError:  # It is older than DLPack 1.0.
-            return array.__dlpack__(**options), _current_stream_of(array)
+            capsule = array.__dlpack__(
+                max_version=(1, 0), copy=False if written else None, **options
+            )
+        except TypeError:  # It is older than DLPack 1.0, and so never copies.
+            capsule = array.__dlpack__(**options)
+        return capsule, _current_stream_of(array)
     described = array if isinstance(array, DeviceArray) else _by_array_interface(array)
     return _wrap(described), described.stream
 
@@ -153,4 +161,4 @@ def capsule_of(array: Any, stream: object) -> tuple[object, object]:
 def capsule_to_adopt(array: Any) -> object:
     if is_torch(array) and (array.is_neg() or array.is_conj()):
         raise ValueError("glcuda: the tensor is lazily negated or conjugated; resolve that first")
-    return capsule_of(array, 0)[0]
+    return capsule_of(array, 0, written=True)[0]

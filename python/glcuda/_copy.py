@@ -84,7 +84,7 @@ class Batch:
         else:  # PyTorch's own stream waits for the copy, and this array's may not.
             self.must_hold = True
             self.must_wait |= _arrays.is_on_host(array)
-        capsule, own_stream = _arrays.capsule_of(array, self.stream)
+        capsule, own_stream = _arrays.capsule_of(array, self.stream, written=not to_gl)
         if own_stream is not None and own_stream != self.stream and own_stream not in self.others:
             self.others.append(own_stream)
         return capsule

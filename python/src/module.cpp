@@ -115,8 +115,8 @@ void bind_machine(nb::module_& module) {
 
 /// For `python -m glcuda --self-test`. Returns the report, and whether the test passed.
 std::pair<std::string, bool> self_test(const std::string& program, const std::string& arguments,
-                                       bool json) {
-    const auto results = doctor::run_self_test(program, arguments);
+                                       bool json, bool reproduces_faults) {
+    const auto results = doctor::run_self_test(program, arguments, reproduces_faults);
     return {json ? doctor::as_json(results) : doctor::as_text(results),
             doctor::has_passed(results)};
 }

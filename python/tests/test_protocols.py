@@ -84,3 +84,33 @@ def test_the_arrays_of_warp_are_written_and_read(gl):
     with warp.ScopedStream(warp.Stream("cuda")):
         glcuda.copy(texture, vectors, flip=True)
         np.testing.assert_array_equal(vectors.numpy(), IMAGE[::-1])
+
+
+def test_an_array_with_a_mask_is_refused(gl):
+    array = DeviceArray(IMAGE)
+    masked = types.SimpleNamespace(
+        __cuda_array_interface__={**array.__cuda_array_interface__, "mask": array}
+    )
+    with pytest.raises(TypeError, match="mask"):
+        glcuda.copy(masked, gl.texture((7, 5), 3))
+
+
+def test_a_target_is_asked_for_its_own_memory_and_not_for_a_copy(gl):
+    own, spare = (glcuda.SharedBuffer(shape=IMAGE.shape, dtype="uint8") for _ in range(2))
+
+    class Copier:
+        def __dlpack__(self, *, copy=None, **options):
+            return (own if copy is False else spare).__dlpack__(**options)
+
+    glcuda.copy(gl.texture((7, 5), 3, IMAGE.tobytes()), Copier())
+    np.testing.assert_array_equal(on_host(own), IMAGE)
+
+
+@pytest.mark.parametrize(
+    ("shape", "limit"), [((2**32, 2**32), 2**39), ((1, 2**31), 2**31 - 1), ((10**6, 10**6), 2**39)]
+)
+def test_a_broadcast_array_past_a_limit_is_refused_with_that_limit(gl, shape, limit):
+    memory = DeviceArray(IMAGE)
+    with refused(glcuda.Reason.out_of_range, str(limit)):
+        array = glcuda.DeviceArray(memory.address, shape, "uint8", (0, 0))
+        glcuda.copy(array, gl.texture((7, 5), 1), resize="area")

@@ -148,7 +148,7 @@ GLuint make_buffer(const Origin& origin, const Drawing& drawing) {
     return buffer;
 }
 
-enum class Way { raw, glcuda, costless };
+enum class Way { raw, glcuda };
 
 struct Cell {
     double time = 0;
@@ -164,9 +164,7 @@ Cell run_cell(const Origin& origin, const Habit& habit, Way way, const Drawing& 
     std::optional<Raw> raw;
     glcuda::RegisteredBuffer<> ours;
     if (way == Way::raw) raw.emplace(buffer);
-    else
-        ours = {buffer,
-                way == Way::glcuda ? glcuda::Workarounds::all : glcuda::Workarounds::costless};
+    else ours = decltype(ours){buffer};
 
     Cell cell;
     Words expected(frames);
@@ -211,10 +209,8 @@ Cell best_cell(const Origin& origin, const Habit& habit, Way way, const Drawing&
 
 void buffer_habits(benchmark::State& state) {
     const Drawing drawing;
-    double cells = 0, raw_wrong = 0, wrong = 0, worst = 0, best = 1, opted_out = 0;
-    std::printf("Microseconds a frame, as raw/glcuda. ! marks wrong data, and * "
-                "Workarounds::costless.\n%-16s",
-                "");
+    double cells = 0, raw_wrong = 0, wrong = 0, worst = 0, best = 1;
+    std::printf("Microseconds a frame, as raw/glcuda. ! marks wrong data.\n%-16s", "");
     for (const Origin& origin : origins) std::printf("%13s", origin.name);
     while (state.KeepRunning())
         for (const Habit& habit : habits) {
@@ -222,20 +218,13 @@ void buffer_habits(benchmark::State& state) {
             for (const Origin& origin : origins) {
                 char text[40] = "-";
                 if (habit.suits(origin)) {
-                    // A buffer that the host both fills and rewrites by pointer belongs in GL's
-                    // heap.
-                    const bool opts_out =
-                        habit.write == Write::pointer &&
-                        (origin.fill == Fill::pointer || origin.fill == Fill::invalidating_pointer);
                     const Cell raw = best_cell(origin, habit, Way::raw, drawing),
-                               ours = best_cell(origin, habit,
-                                                opts_out ? Way::costless : Way::glcuda, drawing);
-                    ++cells, raw_wrong += !raw.right, wrong += !ours.right, opted_out += opts_out;
+                               ours = best_cell(origin, habit, Way::glcuda, drawing);
+                    ++cells, raw_wrong += !raw.right, wrong += !ours.right;
                     if (raw.right) worst = std::max(worst, ours.time / raw.time);
                     best = std::min(best, ours.time / raw.time);
-                    std::snprintf(text, sizeof text, "%.0f%s/%.0f%s%s", raw.time,
-                                  raw.right ? "" : "!", ours.time, ours.right ? "" : "!",
-                                  opts_out ? "*" : "");
+                    std::snprintf(text, sizeof text, "%.0f%s/%.0f%s", raw.time,
+                                  raw.right ? "" : "!", ours.time, ours.right ? "" : "!");
                 }
                 std::printf("%13s", text);
             }
@@ -243,7 +232,6 @@ void buffer_habits(benchmark::State& state) {
     std::printf("\n");
     state.counters = {{"cells", cells},
                       {"raw_wrong", raw_wrong},
-                      {"opted_out", opted_out},
                       {"worst_over_raw", worst},
                       {"best_over_raw", best}};
     if (wrong != 0) fail(state, "glcuda gave wrong data");

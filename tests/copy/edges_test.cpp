@@ -5,6 +5,9 @@
 
 #include <numeric>
 
+#include <random>
+#include <set>
+
 using namespace test;
 using glcuda::DeviceArray;
 
@@ -202,6 +205,51 @@ GPU_TEST_CASE("[dispatch_after_pixels] a batch reads by shaders and pixel transf
                 check(other, target, height);
                 glDeleteTextures(1, &other);
             }
+}
+
+TEST_CASE("two target arrays are refused exactly when they have an element in common") {
+    const glcuda::SharedBuffer<unsigned char> source{64, transports()[0]};
+    const auto mapping = source.map(stream());
+    const DeviceMemory memory{1024};
+    std::mt19937 random{setting("GLCUDA_SEED", 1)};
+    const auto below = [&](unsigned end) { return static_cast<unsigned>(random() % end); };
+    int refused = 0;
+    for (int round = 0; round < 1000; ++round) {
+        std::vector<glcuda::Copy> copies;
+        std::multiset<std::ptrdiff_t> bytes;
+        for (int i = 0; i < 2; ++i) {
+            const std::ptrdiff_t start = 512 + below(12);
+            auto array = glcuda::DeviceArray::interleaved(
+                memory.as<unsigned char>() + start, {1 + below(4), 1 + below(4)}, 1 + below(2));
+            array.strides.x = array.channels + below(3);
+            array.strides.y =
+                (array.strides.x * array.extent.width + below(8)) * (below(4) == 0 ? -1 : 1);
+            for (unsigned y = 0; y < array.extent.height; ++y)
+                for (unsigned x = 0; x < array.extent.width; ++x)
+                    for (unsigned c = 0; c < array.channels; ++c)
+                        bytes.insert(start + y * array.strides.y + x * array.strides.x + c);
+            copies.emplace_back(mapping.view(), array);
+        }
+        CAPTURE(round);
+        if (std::adjacent_find(bytes.begin(), bytes.end()) == bytes.end()) {
+            CHECK_NOTHROW(glcuda::copy(stream(), copies));
+        } else {
+            CHECK_ERROR(invalid_argument, ("same array"), glcuda::copy(stream(), copies));
+            ++refused;
+        }
+    }
+    CHECK((refused > 200 && refused < 800));
+}
+
+TEST_CASE("a broadcast array past the limit is refused at once") {
+    const Image image;
+    const Memory memory{Bytes(4)};
+    glcuda::DeviceArray array = memory.image({1'000'000, 1'000'000});
+    array.strides = {};
+    glcuda::CopyOptions shrink;
+    shrink.resize = glcuda::Filter::area;
+    CHECK_ERROR(out_of_range, ("549755813888", "limit"),
+                glcuda::copy(stream(), array, handle_of(image), shrink));
 }
 
 TEST_SUITE_END();

@@ -83,6 +83,8 @@ void tex_image_2d(GLenum target, GLint level, GLint internal, GLsizei width, GLs
     const std::lock_guard lock{state().mutex};
     if (level == 0 && is_locked(target)) return mesa("glUniform1i", -2, 0); // GL_INVALID_OPERATION
     note_face(gl_integer(GL_TEXTURE_BINDING_CUBE_MAP), target, level, texels != nullptr);
+    if (target == GL_TEXTURE_2D)
+        nvidia().upload_types[named(gl_integer(GL_TEXTURE_BINDING_2D))] = type;
     mesa("glTexImage2D", target, level, internal, width, height, border, format, type, texels);
 }
 

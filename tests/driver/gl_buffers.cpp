@@ -69,17 +69,27 @@ void named_buffer_sub_data(GLuint buffer, GLintptr offset, GLsizeiptr size, cons
         mesa("glNamedBufferSubData", buffer, offset, size, data);
 }
 
+void note_write_by_gpu(GLuint buffer) {
+    Place& place = nvidia().places[named(buffer)];
+    if (place == Place::cached || place == Place::leaving_heap) place = Place::device;
+}
+
 void copy_named_buffer(GLuint from, GLuint to, GLintptr start, GLintptr offset, GLsizeiptr size) {
     const std::lock_guard lock{state().mutex};
     nvidia().idle_buffers.erase(named(from));
-    Place &source = nvidia().places[named(from)], &target = nvidia().places[named(to)];
+    Place& source = nvidia().places[named(from)];
     if (source == Place::written_by_host) source = Place::system_heap;
-
-    if (target == Place::cached || target == Place::leaving_heap) target = Place::device;
+    note_write_by_gpu(to);
     // NVIDIA's GL tells of most uses of a buffer.
     mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
          GL_DEBUG_SEVERITY_NOTIFICATION, -1, "Buffer detailed info");
     mesa("glCopyNamedBufferSubData", from, to, start, offset, size);
+}
+
+void copy_buffer(GLenum from, GLenum to, GLintptr start, GLintptr offset, GLsizeiptr size) {
+    const std::lock_guard lock{state().mutex};
+    note_write_by_gpu(bound_to(to));
+    mesa("glCopyBufferSubData", from, to, start, offset, size);
 }
 
 void* map_named_buffer(GLuint buffer, GLenum access) {
@@ -107,6 +117,7 @@ void test_double::replace_buffer_functions(Replacements& functions) {
                       {"glBufferSubData", address(buffer_sub_data)},
                       {"glNamedBufferSubData", address(named_buffer_sub_data)},
                       {"glCopyNamedBufferSubData", address(copy_named_buffer)},
+                      {"glCopyBufferSubData", address(copy_buffer)},
                       {"glGetNamedBufferSubData", address(get_named_buffer_sub_data)},
                       {"glBindBufferBase", address(bind_buffer_base)},
                       {"glMapNamedBuffer", address(map_named_buffer)},

@@ -231,6 +231,13 @@ void delete_textures(GLsizei count, const GLuint* names) {
     for (GLsizei i = 0; i < count; ++i) nvidia().registered_textures.erase(named(names[i]));
     mesa("glDeleteTextures", count, names);
     for (GLsizei i = 0; i < count; ++i) imports().textures.erase(named(names[i]));
+    for (GLsizei i = 0; i < count; ++i) ++nvidia().image_deletions[{named(names[i]), true}];
+}
+
+void delete_renderbuffers(GLsizei count, const GLuint* names) {
+    LOCKED;
+    mesa("glDeleteRenderbuffers", count, names);
+    for (GLsizei i = 0; i < count; ++i) ++nvidia().image_deletions[{named(names[i]), false}];
 }
 
 void finish() {
@@ -273,6 +280,7 @@ void test_double::replace_memory_functions(Replacements& functions) {
                       {"glTexStorageMem3DEXT", address(tex_storage_mem_3d)},
                       {"glCopyImageSubData", address(copy_image)},
                       {"glDeleteTextures", address(delete_textures)},
+                      {"glDeleteRenderbuffers", address(delete_renderbuffers)},
                       {"glFinish", address(finish)},
                       {"glFenceSync", address(fence_sync)}});
 }

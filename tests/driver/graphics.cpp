@@ -23,7 +23,7 @@ struct Resource : Object {
     Mipmap zeros;                   ///< A cube map taken whole.
     std::map<std::pair<unsigned, unsigned>, Array> layers;
     std::uint64_t gl_address = 0;
-    int deletions = 0; ///< Of earlier buffers of its name.
+    int deletions = 0; ///< Of earlier objects of its name.
     void* gl_context = nvidia().context();
     bool mapped = false, stuck = false, doomed = false;
     bool ruined = false; ///< By a map that failed.
@@ -67,6 +67,7 @@ struct Resource : Object {
                    size == first().bytes();
         return mesa<GLboolean>(is_texture() ? "glIsTexture" : "glIsRenderbuffer", image.name) !=
                    0 &&
+               deletions == nvidia().image_deletions[{name, is_texture()}] &&
                same_shape(image.describe(base_level), first().desc);
     }
 
@@ -213,6 +214,7 @@ CUresult cuGraphicsGLRegisterImage(CUgraphicsResource* handle, unsigned name, un
     Resource& resource = create<Resource>(handle);
     resource.name = named(name);
     resource.image = image;
+    resource.deletions = nvidia().image_deletions[{resource.name, is_texture}];
     resource.flags = flags;
     resource.base_level = base;
     resource.adrift = version[0] != 'O' && (image.parameter(GL_TEXTURE_VIEW_MIN_LEVEL) != 0 ||

@@ -77,6 +77,25 @@ bool is_es() {
     return std::strstr(mesa<const char*>("glGetString", GL_VERSION), "OpenGL ES") != nullptr;
 }
 
+/// How an image of a known internal format is stored.
+Format stored_format(const Image& image, GLenum internal) {
+    Format format = formats().at(internal);
+    const bool is_luminance = internal == GL_LUMINANCE || internal == GL_LUMINANCE16F_ARB ||
+                              internal == GL_LUMINANCE32F_ARB;
+    const bool is_unsized = internal >= GL_ALPHA && internal <= GL_LUMINANCE_ALPHA;
+    const bool is_legacy_half =
+        internal >= GL_ALPHA16F_ARB && internal <= GL_LUMINANCE_ALPHA16F_ARB;
+    if (image.target != GL_TEXTURE_2D || !(is_unsized || is_luminance || is_legacy_half) ||
+        !is_es())
+        return format;
+    constexpr GLenum half_float_oes = 0x8D61;
+    if (is_luminance) format.format = GL_LUMINANCE;
+    format.type = nvidia().upload_types[named(image.name)];
+    if (format.type == GL_FLOAT) format.array = CU_AD_FORMAT_FLOAT;
+    if (format.type == half_float_oes) format.array = CU_AD_FORMAT_HALF;
+    return format;
+}
+
 /// Changes state until it is destroyed.
 class Changes {
 public:
@@ -221,7 +240,7 @@ CUDA_ARRAY3D_DESCRIPTOR Image::describe(unsigned level, bool shared) const {
     if (found == formats().end() || !(shared || found->second.registrable) ||
         level_parameter(target, level, GL_TEXTURE_SAMPLES, GL_RENDERBUFFER_SAMPLES) > 0)
         return desc;
-    desc.Format = found->second.array;
+    desc.Format = stored_format(*this, found->first).array;
     desc.NumChannels = found->second.channels;
     return desc;
 }
@@ -237,7 +256,7 @@ void Image::transfer(unsigned level, unsigned char* texels, bool to_gl) const {
     changes.plain_pixels();
     const GLenum internal =
         level_parameter(target, level, GL_TEXTURE_INTERNAL_FORMAT, GL_RENDERBUFFER_INTERNAL_FORMAT);
-    const Format& as = formats().at(internal);
+    const Format as = stored_format(*this, internal);
     if (target == GL_RENDERBUFFER) {
         const Image relay{changes.make("glGenTextures", "glDeleteTextures"), GL_TEXTURE_2D};
         changes.bind(relay);

@@ -58,13 +58,15 @@ struct NvidiaGL {
     void* (*mesa_address)(const char*) = nullptr;
 
     std::map<Name, int> registered_textures;
+    std::map<Name, GLenum> upload_types; ///< GLES stores an unsized texture in that type.
     std::set<std::pair<Name, std::pair<GLenum, GLint>>> unwritten_faces; ///< With face and level.
     std::map<Name, std::uint64_t> buffer_addresses;
     std::multiset<Name> registered_buffers;
     std::set<Name> idle_buffers; ///< Since CUDA had them, as far as GL knows.
 
     std::map<Name, Place> places;
-    std::map<Name, int> deletions; ///< Of buffers of each name.
+    std::map<Name, int> deletions;                        ///< Of buffers of each name.
+    std::map<std::pair<Name, bool>, int> image_deletions; ///< With true for a texture.
 
     /// It changes whenever the buffer is given new storage.
     std::uint64_t address_of(GLuint buffer, bool renew = false);

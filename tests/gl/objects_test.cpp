@@ -38,6 +38,55 @@ TEST_CASE("an object remade under its name is not the old one, and is left as it
     }
 }
 
+TEST_CASE("a copy reaches a labelled object that was remade under its name") {
+    const DeviceMemory memory{140};
+    const auto array = glcuda::DeviceArray::interleaved(memory.as<uchar4>(), {7, 5}, 4);
+    unsigned seed = 0;
+    const auto check = [&](GLenum kind, GLuint name, const auto& resource, auto remake, auto read) {
+        for (const char* label : {"mesh", "mesh", "rock"}) {
+            remake();
+            glObjectLabel(kind, name, -1, label);
+            for (int frame = 0; frame < 2; ++frame) {
+                write_device(memory.address, pattern(140, ++seed), stream());
+                glcuda::copy(stream(), array, resource);
+                CHECK(read() == pattern(140, seed));
+            }
+        }
+    };
+    const Buffer buffer{140};
+    const auto remake_buffer = [&] { glDeleteBuffers(1, &buffer.name), buffer.assign(Bytes(140)); };
+    check(GL_BUFFER, buffer, RegisteredBuffer<>{buffer, transports()[0]}, remake_buffer,
+          [&] { return read_buffer(buffer); });
+    for (const GLenum target : Words{GL_TEXTURE_2D, GL_RENDERBUFFER})
+        for (const bool sets_least_lod : {false, true}) {
+            Image image{rgba8, {target}};
+            const auto remake = [&] {
+                (target == GL_RENDERBUFFER ? glDeleteRenderbuffers : glDeleteTextures)(1,
+                                                                                       &image.name);
+                // Only the older of these two functions makes an object for a free name.
+                const auto bind =
+                    glcuda::HeadlessContext::get_proc_address("glBindRenderbufferEXT");
+                if (target == GL_RENDERBUFFER)
+                    reinterpret_cast<PFNGLBINDRENDERBUFFERPROC>(bind)(target, image);
+                image.allocate(image.shape);
+                if (sets_least_lod && target != GL_RENDERBUFFER)
+                    glTextureParameterf(image, GL_TEXTURE_MIN_LOD, 0);
+            };
+            check(target == GL_RENDERBUFFER ? target : GL_TEXTURE, image,
+                  RegisteredImage<>{image, target, transports()[0]}, remake,
+                  [&] { return image.read(); });
+        }
+}
+
+TEST_CASE("a texture that outlives its CUDA context is reported, since GL keeps it locked") {
+    const Image image;
+    std::optional<OwnContext> own{std::in_place};
+    RegisteredImage<> registered{image, GL_TEXTURE_2D};
+    own.reset();
+    registered = {};
+    CHECK(reports() == std::vector{glcuda::Reason::cuda_context_gone});
+}
+
 TEST_CASE("a texture whose label was cleared still maps") {
     const Image image;
     const RegisteredImage<> registered{image, GL_TEXTURE_2D, transports()[0]};

@@ -313,6 +313,26 @@ TEST_CASE("a labelled buffer is not registered again, in another context or unde
           }) == 0);
 }
 
+TEST_CASE(
+    "a batch that is larger than any before frees nothing, which would wait for every stream") {
+    const OwnContext fresh;
+    const Image atlas{rgba8, {GL_TEXTURE_2D, 512, 1}};
+    const glcuda::RegisteredImage<> image{atlas, GL_TEXTURE_2D};
+    const DeviceMemory memory{4};
+    CHECK(calls_in("cuMemFree_v2", [&] {
+              for (const unsigned count : {32U, 128U, 512U}) {
+                  std::vector<glcuda::Copy> copies;
+                  for (unsigned x = 0; x < count; ++x)
+                      copies.push_back(
+                          {glcuda::DeviceArray::interleaved(memory.as<uchar4>(), {1, 1}, 4),
+                           {image, {x, 0}, {1, 1}}});
+                  glcuda::copy(nullptr, copies);
+                  ok(cuStreamSynchronize(nullptr));
+              }
+          }) == 0);
+    CHECK(calls_in("cuMemFree_v2", [] { DeviceMemory{4}; }) == 1);
+}
+
 TEST_CASE("after load_kernels, no copy loads a module") {
     const OwnContext fresh;
     const Image image;

@@ -153,21 +153,22 @@ TEST_CASE("a lost context is named as such") {
     driver.control.gl_context_lost = false;
 }
 
-TEST_CASE("job tables are used again, and a table that grows gives up its old memory") {
+TEST_CASE("job tables of every size are used again") {
     const Image atlas{rgba8, {GL_TEXTURE_2D, 512, 1}};
     const glcuda::RegisteredImage<> image{atlas, GL_TEXTURE_2D};
     const Memory texel{Bytes(4)};
     long live = 0;
-    for (unsigned count = 8; count <= 512; count *= 2) {
+    for (unsigned round = 0; round < 21; ++round) {
+        const unsigned count = 8U << round % 7;
         std::vector<glcuda::Copy> copies;
         for (unsigned x = 0; x < count; ++x)
             copies.emplace_back(texel.image({1}, 4),
                                 glcuda::ImageRegion{image, glcuda::Offset{x}, glcuda::Extent{1}});
         glcuda::copy(stream(), copies);
         ok(cuStreamSynchronize(stream()));
-        if (count == 8) live = test_double::control()->live;
+        if (round == 6) live = test_double::control()->live;
     }
-    CHECK(test_double::control()->live <= live + 6); // Six surface objects, at the most.
+    CHECK(test_double::control()->live == live);
 }
 
 TEST_SUITE_END();

@@ -6,12 +6,14 @@
 #include <glcuda/egl.hpp>
 #include <glcuda/frame_queue.hpp>
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <fstream>
 #include <iostream>
 #include <optional>
+#include <thread>
 
 namespace {
 
@@ -27,6 +29,18 @@ const struct Verdict {
 } verdict;
 
 std::ofstream log_file; // Only its destructor writes out what it holds.
+void (*write_neighbours_log)(const char* path) = nullptr;
+std::string log_path;
+
+/// Leaves text in each kind of buffer that only a whole exit writes out.
+void write_logs() {
+    log_file.open(log_path + ".program");
+    log_file << "whole\n";
+    write_neighbours_log((log_path + ".neighbour").c_str());
+    std::ios::sync_with_stdio(false);
+    std::cout << "whole\n";
+}
+
 std::optional<glcuda::HeadlessContext> static_context;
 glcuda::RegisteredBuffer<> static_buffer;
 
@@ -52,7 +66,7 @@ bool parent_survives_a_fork(GLuint buffer) {
         }
         registered = {};
         shared = {};
-        log_file << "child\n";
+        write_logs();
         std::exit(status);
     }
     int status = -1;
@@ -73,6 +87,36 @@ void leave_threads_running() {
     }}.detach();
     while (frames < 100) std::this_thread::yield();
 }
+
+/// A worker that keeps calling glcuda while the process exits, until the destructor joins it.
+class Pool {
+public:
+    Pool() = default;
+    Pool(const Pool&) = delete;
+
+    ~Pool() {
+        // The worker must not be held up, so it gets through further calls before it is stopped.
+        const int seen = calls_;
+        for (int tries = 0; calls_ < seen + 3; ++tries) {
+            if (tries == 2000) _exit(3);
+            usleep(1000);
+        }
+        stops_ = true;
+        worker_.join();
+    }
+
+    void start(GLuint buffer) {
+        static_buffer = glcuda::RegisteredBuffer<>{buffer};
+        worker_ = std::thread{[this] {
+            for (; !stops_; ++calls_) glcuda::collect();
+        }};
+    }
+
+private:
+    std::atomic<int> calls_{0};
+    std::atomic<bool> stops_{false};
+    std::thread worker_;
+};
 
 /// The handler is registered after the drivers have started, and before glcuda first uses GL.
 void save_at_exit(GLuint buffer) {
@@ -110,7 +154,11 @@ bool run(const std::string& scenario) {
         return parent_survives_a_fork(buffer);
     } else if (scenario == "exit_with_threads") {
         leave_threads_running();
-        log_file << "main\n";
+        write_logs();
+    } else if (scenario == "busy_pool_at_exit") {
+        static Pool pool;
+        pool.start(buffer);
+        write_logs();
     } else if (scenario == "switches") {
         const glcuda::Diagnosis found = glcuda::diagnose();
         std::string off;
@@ -141,7 +189,11 @@ int main(int argc, char** argv) try {
         std::fprintf(stderr, "heard: %s\n", error.what());
         reports += error.reason() == glcuda::Reason::never_released ? 1 : 100;
     });
-    if (argc == 3) log_file.open(argv[2]);
+    if (argc == 4) {
+        write_neighbours_log =
+            reinterpret_cast<void (*)(const char*)>(dlsym(dlopen(argv[2], RTLD_NOW), "write_log"));
+        log_path = argv[3];
+    }
     return argc >= 2 && run(argv[1]) ? 0 : 1;
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

@@ -103,7 +103,9 @@ public:
             level.height = std::max(level.height / 2, 1);
             if (level.target == GL_TEXTURE_3D) level.depth = std::max(level.depth / 2, 1);
         }
-        if (!is_shared && level.target != GL_TEXTURE_RECTANGLE)
+        // Otherwise the chain may be incomplete, which only a framebuffer minds.
+        if (!is_shared && level.target != GL_TEXTURE_RECTANGLE &&
+            (kind == attachment || dice.one_in(2)))
             glTextureParameteri(level.texture, GL_TEXTURE_MAX_LEVEL, level.number);
         before = level.read();
         exists = glGetError() == GL_NO_ERROR;

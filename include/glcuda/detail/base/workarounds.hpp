@@ -15,9 +15,7 @@
 // clang-format off
 #define GLCUDA_DRIVER_FAULTS(X) \
     X(unordered_upload, "580 on Linux", "glBufferSubData and glBufferData overtake CUDA's work on a buffer that was unmapped") \
-    X(orphaned_storage, "580 on Linux", "glBufferData on a busy buffer makes the next map slow, and can make a read-back stale") \
     X(system_heap, "580 on Linux", "a buffer that was filled by pointer loses one mapping's writes after a read-back") \
-    X(slow_read_back, "580 on Linux", "after one read-back, every mapping copies the whole buffer to the host") \
     X(buffer_on_host, "580 on Linux", "registering says \"out of memory\" of a buffer that GL has moved to host memory") \
     X(replaced_on_host, "580 on Linux", "mapping says \"out of memory\" after glBufferData with a GL_*_READ usage") \
     X(fixed_on_host, "580 on Linux", "such a buffer can never be registered once its GPU address has been asked for") \

@@ -36,6 +36,18 @@ inline bool is_empty(const DeviceArray& array) noexcept {
 
 inline bool is_yuv(const DeviceArray& array) noexcept { return array.chroma.data != nullptr; }
 
+inline void require_within_limits(const DeviceArray& array, const Attempt& attempt) {
+    if (is_negative(array.extent))
+        fail(Reason::invalid_argument, attempt, "the array is ", extent_text(array.extent),
+             ". A size cannot be negative, or over ", most_along_an_axis, ".");
+    if (is_empty(array)) return;
+    std::size_t room = most_elements;
+    for (const Axis& axis : axes_of(array))
+        if ((room /= axis.size) == 0)
+            fail(Reason::out_of_range, attempt, "the array has more than ", most_elements,
+                 " elements, which is the limit. Copy it in parts.");
+}
+
 /// A YUV array's U and V, as an array of two channels.
 inline DeviceArray chroma_plane(const DeviceArray& array) noexcept {
     const Chroma& chroma = array.chroma;
@@ -96,6 +108,12 @@ public:
         return touches(begin, end, lowest, axes_.size());
     }
 
+    /// Whether the two have a byte in common.
+    [[nodiscard]] bool meets(const ArrayMemory& other) const noexcept {
+        return meets(*this, axes_.size(), other, axes_.size(),
+                     static_cast<std::ptrdiff_t>(other.lowest - lowest));
+    }
+
     CUdeviceptr lowest;
 
 private:
@@ -113,6 +131,29 @@ private:
         const CUdeviceptr part = start + index * step(count - 1);
         return touches(begin, end, part, count - 1) ||
                (index < last && part + step(count - 1) < end);
+    }
+
+    /// Of the parts of `a` and `b` along their first axes, when `b` starts `gap` bytes after `a`.
+    /// It cuts the one with the longer step into its slices, and looks at those that can reach the
+    /// other.
+    static bool meets(const ArrayMemory& a, std::size_t a_axes, const ArrayMemory& b,
+                      std::size_t b_axes, std::ptrdiff_t gap) noexcept {
+        const auto span = [](const ArrayMemory& of, std::size_t axes) {
+            return static_cast<std::ptrdiff_t>(of.span(axes));
+        };
+        if (gap >= span(a, a_axes) || -gap >= span(b, b_axes)) return false;
+        const std::ptrdiff_t step = a_axes > 0 ? a.axes_[a_axes - 1].step : 0,
+                             b_step = b_axes > 0 ? b.axes_[b_axes - 1].step : 0;
+        if (b_step > step) return meets(b, b_axes, a, a_axes, -gap);
+        if (step == 0) return true;
+        // With equal steps only the difference of the two indices matters, so both are cut at once.
+        const std::ptrdiff_t least =
+            b_step == step ? 1 - static_cast<std::ptrdiff_t>(b.axes_[--b_axes].size) : 0;
+        const auto count = static_cast<std::ptrdiff_t>(a.axes_[--a_axes].size);
+        for (std::ptrdiff_t i = (std::max)(least, (gap - span(a, a_axes)) / step);
+             i < count && i * step - gap < span(b, b_axes); ++i)
+            if (meets(a, a_axes, b, b_axes, gap - i * step)) return true;
+        return false;
     }
 
     std::size_t element_;

@@ -16,7 +16,8 @@ struct CopiedObject {
     std::uint64_t key = 0;   ///< The same for every resource of one GL object.
     CUdeviceptr address = 0; ///< Of a span.
     ArraysPtr arrays;        ///< Of an image that CUDA reaches by itself.
-    LinkPtr link;            ///< Null for a view, which is mapped already.
+    Resource* resource = nullptr;
+    LinkPtr link; ///< Null for a view, which is mapped already.
 
     [[nodiscard]] bool takes_pass() const noexcept { return link && !link->reaches_texels(); }
 
@@ -55,6 +56,16 @@ public:
         return *known;
     }
 
+    /// Ends the registration of a texture that the batch has finished with.
+    void unregister(const CopiedObject& texture) {
+        for (CopiedObject& object : objects_) {
+            if (&object != &texture) continue;
+            object.arrays.reset();
+            object.link.reset();
+            object.resource->drop_locked_link();
+        }
+    }
+
     [[nodiscard]] const std::deque<CopiedObject>& all() const noexcept { return objects_; }
 
 private:
@@ -85,6 +96,7 @@ private:
         found.storage = resource->storage();
         found.element = resource->element();
         found.key = std::uint64_t{found.object.kind()} << 48U | found.object.name;
+        found.resource = resource.get();
         found.link = resource->link();
         if (!found.link || found.takes_pass()) return objects_.emplace_back(std::move(found));
 

@@ -127,9 +127,21 @@ inline void run_plan(CopyPlan& plan, const ContextPtr& cuda, const ContextScope&
         hand_over.end(stream, attempt);
     });
     if (plan.to_gl.scratch) write_images(plan);
-    for (const CopiedObject* texture : plan.steps.mipmapped)
-        generate_mipmaps(texture->link->spec().placement.group->gl(), texture->object,
-                         texture->attempt(true));
+}
+
+inline void rebuild_mipmaps(const CopiedObject& texture, CopiedObjects& objects) {
+    const GL& api = texture.resource->group().gl();
+    const Attempt attempt = texture.attempt(true);
+    const auto lacks_levels = [&] {
+        return TextureQuery{api, texture.object, attempt}.lacks_levels(texture.storage);
+    };
+    // GL does not add levels to a registered texture. The next use registers it again.
+    const bool must_grow = lacks_levels();
+    if (must_grow && texture.link->is_registration_of_object()) objects.unregister(texture);
+    generate_mipmaps(api, texture.object, attempt);
+    if (must_grow && lacks_levels())
+        fail(Reason::gl_failure, attempt, "it has the new texels, but GL added no levels. Call ",
+             "allow_resize() on the texture's other registrations first.");
 }
 
 /// The CUDA context that a batch runs in: that of its first target.
@@ -152,6 +164,8 @@ inline void copy_batch(const CopyRequest* const* requests, std::size_t count, CU
     CopySteps steps = CopyValidator::validate(requests, count, objects, *cuda);
     CopyPlan plan = plan_copies(std::move(steps), objects, *cuda);
     run_plan(plan, cuda, scope, stream);
+    if (plan.steps.images.empty()) return;
+    for (const CopiedObject* texture : plan.steps.mipmapped) rebuild_mipmaps(*texture, objects);
 }
 
 GLCUDA_END_DETAIL

@@ -1,6 +1,7 @@
 // The first step of a copy. It checks every request, and changes nothing.
 #pragma once
 
+#include <glcuda/detail/copy/array_overlaps.hpp>
 #include <glcuda/detail/copy/byte_copy.hpp>
 #include <glcuda/detail/copy/conversion.hpp>
 #include <glcuda/detail/copy/objects.hpp>
@@ -42,7 +43,7 @@ public:
         validator.steps_.images.reserve(count);
         for (std::size_t i = 0; i < count; ++i) validator.add(*requests[i]);
         validator.written_.require_none();
-        validator.require_arrays_apart();
+        validator.written_arrays_.require_apart();
         return std::move(validator.steps_);
     }
 
@@ -72,9 +73,7 @@ private:
         const bool to_gl = request.to_gl;
         const CopiedObject& object = objects_.find(target, to_gl);
         const Attempt attempt = object.attempt(to_gl);
-        if (is_negative(array.extent))
-            fail(Reason::invalid_argument, attempt, "the array is ", extent_text(array.extent),
-                 ". A size cannot be negative.");
+        require_within_limits(array, attempt);
         const bool covers_all = request.kind == CopyRequest::Kind::buffer
                                     ? add_bytes(request, object, attempt)
                                     : add_texels(request, array, target, object, attempt);
@@ -95,7 +94,7 @@ private:
                  "it, or register it read_write.");
         if (is_empty(array)) return;
         require_memory(array, !to_gl, cuda_, attempt);
-        if (!to_gl) written_arrays_.push_back(address_of(array));
+        if (!to_gl) written_arrays_.add(array, attempt);
         if (request.array_owner) objects_.find(request.array_owner, !to_gl);
     }
 
@@ -141,7 +140,8 @@ private:
         require_convertible(array, storage.format, texels, request, attempt);
         if (request.options.mipmaps) add_mipmaps(request, image, box, attempt);
         const Extent all = storage.stacked_extent(box.level);
-        return storage.levels == 1 && covered == std::size_t{all.width} * all.height * all.depth;
+        return (storage.levels == 1 || request.options.mipmaps) &&
+               covered == std::size_t{all.width} * all.height * all.depth;
     }
 
     void add_mipmaps(const CopyRequest& request, const CopiedObject& image, const Box& box,
@@ -158,25 +158,16 @@ private:
         // Renderbuffers, windows, rectangles and multisampled textures cannot have mipmaps.
         const unsigned target = image.object.target;
         if (image.object.kind() != gl::texture || target == gl::texture_rectangle ||
-            is_multisample(target) || (storage.levels == 1 && !image.takes_pass()))
+            is_multisample(target))
             return;
         if (storage.format.integer() || storage.format.is_depth()) {
             if (storage.levels == 1) return;
             fail(Reason::unsupported_format, attempt, "GL makes no mipmaps of ", storage.format,
                  ". Copy to each level.");
         }
+        gl_of(image).require_no_list(attempt);
         auto& known = steps_.mipmapped;
         if (std::find(known.begin(), known.end(), &image) == known.end()) known.push_back(&image);
-    }
-
-    /// A kernel's threads run in no order, so nothing may be written that another of them uses.
-    void require_arrays_apart() {
-        std::sort(written_arrays_.begin(), written_arrays_.end());
-        if (std::adjacent_find(written_arrays_.begin(), written_arrays_.end()) !=
-            written_arrays_.end())
-            fail(Reason::invalid_argument, {"copy"},
-                 "two copies in the batch write to the same array. Make the later one in a call of "
-                 "its own.");
     }
 
     /// The functions of the current GL context, which are looked up once for a batch.
@@ -189,7 +180,7 @@ private:
     const CudaContext& cuda_;
     const GL* gl_ = nullptr;
     Overlaps written_;
-    std::vector<CUdeviceptr> written_arrays_; ///< The first element of each.
+    WrittenArrays written_arrays_;
     CopySteps steps_;
 };
 

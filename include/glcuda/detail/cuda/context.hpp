@@ -51,7 +51,6 @@ public:
 private:
     void exchange() noexcept { cu_.exchange_capture_mode(&mode_); }
 
-    DriverUse use_;
     const Driver& cu_ = driver();
     CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
@@ -102,7 +101,6 @@ public:
     /// be gone by the next call, so this gives the primary one in its place.
     static ContextPtr current(const Attempt& attempt) {
         require_not_forked(attempt);
-        const DriverUse use;
         CUcontext handle = nullptr;
         driver().context_current.checked(attempt, &handle);
         const ContextPtr context = of(handle, attempt);

@@ -64,6 +64,7 @@
     X(external_destroy, cuDestroyExternalMemory, "")                                               \
     X(external_mipmap, cuExternalMemoryGetMappedMipmappedArray, "")                                \
     X(array_create, cuArray3DCreate, "_v2")                                                        \
+    X(array_describe, cuArray3DGetDescriptor, "_v2")                                               \
     X(array_destroy, cuArrayDestroy, "")                                                           \
     X(mipmap_create, cuMipmappedArrayCreate, "")                                                   \
     X(mipmap_destroy, cuMipmappedArrayDestroy, "")                                                 \

@@ -118,7 +118,6 @@ private:
     /// Makes the later work in `waiter` follow the work so far in `source`.
     void order(const Member& waiter, const Member& source, const Attempt& attempt) const {
         if (waiter == source) return;
-        const DriverUse use;
         for (const Member* member : {&waiter, &source})
             if (member->foreign && member->foreign->gone()) return;
         const ContextPtr& recording = source.foreign ? source.foreign : context_;

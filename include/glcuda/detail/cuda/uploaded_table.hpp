@@ -11,8 +11,9 @@ GLCUDA_BEGIN_DETAIL
 /// Puts host data, such as jobs or colours, in device memory without waiting. It is valid for what
 /// is launched in the stream while this lives. The context must be current for all that time.
 ///
-/// The memory is used again once the stream has passed it. A context keeps as many tables as it has
-/// had in flight at once, and one for each distinct table that a graph has captured.
+/// The memory is used again once the stream has passed it. For each power of two, a context keeps
+/// as many tables as it has had in flight at once, and one for each distinct table that a graph has
+/// captured.
 class UploadedTable : Immovable {
 public:
     UploadedTable(const CudaContext& context, const void* data, std::size_t bytes, CUstream stream,
@@ -64,25 +65,20 @@ private:
         return *all;
     }
 
-    /// If every idle table is too small, one of them is freed and made larger.
+    /// A table that is too small is kept, because freeing it would wait for every stream.
     static Table& idle_table(std::list<Table>& tables, std::size_t bytes, const Attempt& attempt) {
         const Driver& cu = driver();
-        Table* too_small = nullptr;
-        for (Table& table : tables) {
-            if (table.taken || (table.passed != nullptr && !has_passed(table.passed, attempt)))
-                continue;
-            if (table.capacity >= bytes) return table;
-            too_small = &table;
-        }
-        Table& table = too_small != nullptr ? *too_small : tables.emplace_back();
-        table.capacity = 0; // What a failure leaves half made is finished next time.
+        for (Table& table : tables)
+            if (!table.taken && table.capacity >= bytes && has_passed(table.passed, attempt))
+                return table;
+        // What a failure leaves half made is finished next time.
+        if (tables.empty() || tables.back().capacity != 0) tables.emplace_back();
+        Table& table = tables.back();
         std::size_t capacity = 4096;
         while (capacity < bytes) capacity *= 2;
         if (table.passed == nullptr)
             cu.event_create.checked(attempt, &table.passed, CU_EVENT_DISABLE_TIMING);
         if (table.device != 0) cu.mem_free.checked(attempt, std::exchange(table.device, 0));
-        if (table.host != nullptr)
-            cu.host_free.checked(attempt, std::exchange(table.host, nullptr));
         cu.mem_alloc.checked(attempt, &table.device, capacity);
         cu.host_alloc.checked(attempt, &table.host, capacity, 0);
         table.capacity = capacity;

@@ -22,7 +22,6 @@ GLCUDA_API std::shared_ptr<CurrentContext> make_gl_device_current(Fallback fallb
 }
 
 GLCUDA_API std::uintptr_t current_share_group() {
-    const DriverUse use;
     if (!has_gl_context()) return 0;
     // This loads the driver first, so that glcuda's exit handler runs before the driver's.
     const RelaxedCapture relaxed;

@@ -69,6 +69,8 @@
     X(bind_sampler, BindSampler, void, U, U)                                                       \
     X(bind_image_texture, BindImageTexture, void, U, U, int, Flag, int, U, U)                      \
     X(tex_parameter, TexParameteri, void, U, U, int)                                               \
+    X(tex_parameter_float, TexParameterf, void, U, U, float)                                       \
+    X(get_tex_float, GetTexParameterfv, void, U, U, float*)                                        \
     X(get_tex, GetTexParameteriv, void, U, U, int*)                                                \
     X(get_named_tex, GetTextureParameteriv, void, U, U, int*)                                      \
     X(get_tex_level, GetTexLevelParameteriv, void, U, int, U, int*)                                \
@@ -219,6 +221,18 @@ struct GL {
     /// Whether the context has GL's old fixed state, such as pixel scales.
     [[nodiscard]] bool is_compatibility() const noexcept {
         return !es && integer(gl::context_profile_mask) != 1;
+    }
+
+    /// Between glNewList and glEndList, where most commands would go into the application's list.
+    /// Those on buffer objects never do.
+    [[nodiscard]] bool is_recording_list() const noexcept {
+        return is_compatibility() && integer(gl::list_index) != 0;
+    }
+
+    void require_no_list(const Attempt& attempt) const {
+        if (is_recording_list())
+            fail(Reason::gl_failure, attempt, "it takes GL commands, which the display list that ",
+                 "is being recorded would swallow. Call glEndList first.");
     }
 
     /// False for a context made with KHR_no_error.

@@ -19,11 +19,11 @@ public:
     /// GL makes a host copy of a buffer at the first upload or read-back. If the buffer had been in
     /// the system heap, GL then has all of that copy to upload, and does so at the GPU's next
     /// write. This gets both over with: it uploads a byte, between two copies that save and restore
-    /// that byte. It waits for GL only if the buffer was in the heap. A hand-over must follow, as
-    /// for `keep_in_video_memory`.
+    /// that byte. It waits for GL only if the buffer was in the heap. Call it before registering:
+    /// after that, the upload makes a later transform feedback crash.
     void upload_first_byte(unsigned buffer) {
         const unsigned char byte = 0;
-        save_first_word(buffer, 1);
+        save_first_byte(buffer);
         hold_uploads(buffer);
         if (gl_.has_dsa) {
             gl_.named_buffer_sub_data(buffer, 0, 1, &byte);
@@ -32,7 +32,7 @@ public:
             scope.bind_buffer(gl::copy_write_buffer, buffer);
             gl_.buffer_sub_data(gl::copy_write_buffer, 0, 1, &byte);
         }
-        copy_bytes(gl_, saved_word_.get(), buffer, 1);
+        copy_bytes(gl_, saved_byte_.get(), buffer, 1);
     }
 
     /// Has the same effect as `upload_first_byte`, if a registration follows. It waits for GL only
@@ -47,28 +47,11 @@ public:
             gl_.unmap_buffer(gl::copy_read_buffer);
     }
 
-    /// GL keeps no host copy of a buffer that a shader may write to, however often it is read back.
-    /// Writing a query's result counts as such a write and needs no program, so this writes one
-    /// over the first word, between two copies that save and restore that word.
-    ///
-    /// A hand-over must follow, or a later upload could overtake the restoring copy. Returns false
-    /// if the buffer has to wait for another mapping, which spreads the cost of many new buffers.
-    bool keep_in_video_memory(unsigned buffer) {
-        if (buffers_kept_ == 16) return false;
-        ++buffers_kept_;
-        save_first_word(buffer);
-        if (gl_.has_dsa && gl_.has_query_buffers) write_query_result(buffer);
-        else dispatch_nothing_on(buffer);
-        // It takes a second write to bring back a buffer that the host had mapped for reading.
-        for (int i = 0; i < 2; ++i) copy_bytes(gl_, saved_word_.get(), buffer, 4);
-        return true;
-    }
-
     /// Has the GPU write to a buffer, and waits for that. A few such writes bring back a buffer
     /// that GL has moved to host memory.
     void write_by_gpu(unsigned buffer) {
-        save_first_word(buffer, 1);
-        copy_bytes(gl_, saved_word_.get(), buffer, 1);
+        save_first_byte(buffer);
+        copy_bytes(gl_, saved_byte_.get(), buffer, 1);
         gl_.finish();
     }
 
@@ -80,19 +63,6 @@ public:
         if (!std::exchange(uniform_binding_kept_, true))
             scope_.keep_indexed_buffer(gl::uniform_buffer, index);
         gl_.bind_buffer_base(gl::uniform_buffer, index, buffer);
-    }
-
-    /// As `hold_uploads`, but glBufferData then keeps the buffer's storage in place of allocating
-    /// another. This unpacks one byte into `texture`, which it makes at first use.
-    void hold_uploads_and_storage(unsigned buffer, GLName& texture) {
-
-        if (!texture) texture = make_relay(gl_, describe_format(gl::r8), Extent{1}, {"unmap"});
-        GLScope scope{gl_};
-        scope.bind_buffer(gl::pixel_unpack_buffer, buffer);
-        scope.pixel_store(gl::unpack_skip_rows, 0);
-        scope.pixel_store(gl::unpack_skip_pixels, 0);
-        scope.bind_image({texture.get(), gl::texture_2d});
-        gl_.tex_sub_image_2d(gl::texture_2d, 0, 0, 0, 1, 1, gl::red, gl::unsigned_byte, nullptr);
     }
 
     /// Gives a mutable buffer new storage with the same contents.
@@ -111,45 +81,18 @@ public:
     }
 
 private:
-    void save_first_word(unsigned buffer, std::size_t bytes = 4) {
-
-        if (!saved_word_) {
-            saved_word_ = make_buffer(gl_, 4, nullptr, gl::dynamic_copy);
-            gl_.barrier(); // The application's shaders may have written that word.
+    void save_first_byte(unsigned buffer) {
+        if (!saved_byte_) {
+            saved_byte_ = make_buffer(gl_, 4, nullptr, gl::dynamic_copy);
+            // The application's shaders may have written that byte.
+            if (!gl_.is_recording_list()) gl_.barrier();
         }
-        copy_bytes(gl_, buffer, saved_word_.get(), bytes);
-    }
-
-    void write_query_result(unsigned buffer) {
-        if (!query_) {
-            query_ = make_name(gl_.gen_queries, gl_.delete_queries);
-            gl_.query_counter(query_.get(), gl::timestamp);
-        }
-        gl_.get_query_buffer(query_.get(), buffer, gl::query_result_available, 0);
-    }
-
-    /// For GLES, which has no query buffers. A dispatch of no work groups has the same effect.
-    void dispatch_nothing_on(unsigned buffer) {
-        const GLErrorTrap trap{gl_};
-        if (!gl_.es || !gl_.has_compute || !can_change_program(gl_, trap)) return;
-        const char* source = "#version 310 es\n"
-                             "layout(local_size_x = 1) in;\n"
-                             "layout(std430, binding = 0) buffer Words { uint first; };\n"
-                             "void main() { first += 1u; }";
-        if (!program_)
-            program_ = {gl_.create_shader_program(gl::compute_shader, 1, &source), {&gl_}};
-        GLScope scope{gl_};
-        scope.use_program(program_.get());
-        scope.keep_indexed_buffer(gl::shader_storage_buffer, 0);
-        gl_.bind_buffer_range(gl::shader_storage_buffer, 0, buffer, 0, 4);
-        gl_.dispatch_compute(0, 1, 1);
+        copy_bytes(gl_, buffer, saved_byte_.get(), 1);
     }
 
     const GL& gl_;
     GLScope scope_;
-    GLName saved_word_, query_;
-    GLProgram program_;
-    unsigned buffers_kept_ = 0;
+    GLName saved_byte_;
     bool uniform_binding_kept_ = false;
 };
 

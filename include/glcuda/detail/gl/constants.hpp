@@ -79,6 +79,9 @@ constexpr unsigned texture_alpha_size = 0x805F, texture_luminance_size = 0x8060,
                    texture_intensity_size = 0x8061, stencil_index = 0x1901;
 constexpr unsigned texture_sparse = 0x91A6, texture_compressed = 0x86A1,
                    depth_texture_mode = 0x884B;
+constexpr unsigned list_index = 0x0B33, texture_min_lod = 0x813A, texture_alpha_type = 0x8C13,
+                   texture_luminance_type = 0x8C14, texture_intensity_type = 0x8C15,
+                   half_float_oes = 0x8D61;
 constexpr unsigned device_uuid = 0x9597;
 constexpr unsigned stencil_index8 = 0x8D48, rgb565 = 0x8D62, rgb9_e5 = 0x8C3D;
 

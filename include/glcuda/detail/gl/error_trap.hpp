@@ -9,7 +9,8 @@ GLCUDA_BEGIN_DETAIL
 class GLErrorTrap : Immovable {
 public:
     explicit GLErrorTrap(const GL& api) noexcept
-        : gl_{api}, muted_{api.has_labels && api.is_enabled(gl::debug_output) != 0} {
+        : gl_{api}, muted_{api.has_labels && api.is_enabled(gl::debug_output) != 0 &&
+                           !api.is_recording_list()} {
         if (muted_) gl_.disable(gl::debug_output);
         for (unsigned& error : pending_)
             if ((error = gl_.get_error()) == 0) break;

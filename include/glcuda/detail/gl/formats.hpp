@@ -73,6 +73,7 @@ struct FormatInfo {
     const char* special_name = nullptr;
     unsigned sized_format = 0;                 ///< What drivers choose for an unsized special one.
     unsigned packed_type = 0, packed_size = 0; ///< Where the bits in memory are known.
+    unsigned upload_type = 0;                  ///< Where GLES does not take the usual one.
 
     [[nodiscard]] bool is_depth() const noexcept {
         return group == depth || group == depth_stencil;
@@ -124,6 +125,20 @@ struct FormatInfo {
         texels.channels = ten_bit() ? 1 : as.channels;
         texels.pixel_format = pixel_format;
         texels.pixel_type = ten_bit() ? packed_type : channel_types[column()].pixel_type;
+        return texels;
+    }
+
+    /// The same for an upload under GLES, which converts next to nothing.
+    [[nodiscard]] Texels uploaded_by_es() const noexcept {
+        FormatInfo sent = *this;
+        if ((group == packed && packed_size < 4) || group == opaque) { // The formats of 16 bits.
+            sent.type = ElementType::uint8;
+            sent.normalized = true;
+        }
+        Texels texels = sent.transferred(/*pad=*/false);
+        if (layout == luminance) texels.pixel_format = gl::luminance;
+        if (layout > rgba && type == ElementType::float16) texels.pixel_type = gl::half_float_oes;
+        if (upload_type != 0) texels.pixel_type = upload_type;
         return texels;
     }
 

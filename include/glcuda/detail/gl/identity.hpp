@@ -37,7 +37,7 @@ public:
     }
 
     /// A context of the object's share group must be current. A label of the application's proves
-    /// nothing either way, so the object that has one is taken to be the same.
+    /// nothing either way, and takes a Witness.
     Finding check(const GL& api, const GLObject& object) noexcept {
         if (deleted_ || !exists(api, object)) return mark_deleted();
         if (label_[0] == '\0' || !api.has_labels) return Finding::same;
@@ -45,6 +45,10 @@ public:
         if (now != label_ && (now[0] == '\0' || is_ours(now))) return Finding::label_lost;
         label_ = now;
         return Finding::same;
+    }
+
+    [[nodiscard]] bool has_foreign_label() const noexcept {
+        return label_[0] != '\0' && !is_ours(label_);
     }
 
     Finding mark_deleted() noexcept {

@@ -14,19 +14,16 @@ class GLPass : Immovable {
 public:
     GLPass(const GL& api, PassTools& tools)
         : gl_{api}, tools_{tools}, trap_{api}, conditional_{renders_conditionally(api, trap_)} {
+        api.require_no_list({"move texels"});
         if (api.has_compute && !conditional_ && can_change_program(api, trap_))
             shaders_.emplace(api, tools);
         gl_.barrier(); // The application's shaders may have written the images.
     }
 
     /// How texels of a format lie in the buffer.
-    [[nodiscard]] static Texels texels_for(const GL& api, FormatInfo format,
+    [[nodiscard]] static Texels texels_for(const GL& api, const FormatInfo& format,
                                            bool writing) noexcept {
-        if (api.es && writing && format.group == FormatInfo::packed && format.packed_size < 4) {
-            format.type = ElementType::uint8; // GLES converts no floats to the 16-bit formats.
-            format.normalized = true;
-        }
-        return format.transferred(!(api.es && writing));
+        return api.es && writing ? format.uploaded_by_es() : format.transferred();
     }
 
     [[nodiscard]] static bool may_refuse_write(const GL& api, const GLObject& image,
@@ -51,6 +48,8 @@ public:
 
     /// The image's storage must last until `finish`.
     void write(const Pixels& from, const ImageBox& image, const Attempt& attempt) {
+        GLScope scope{gl_};
+        end_chain_at_last_level(scope, image);
         if (!needs_relay(image, true)) return write_texture(from, image, true);
         for (unsigned z = 0; z < image.box.extent.depth; ++z) {
             const ImageBox relay = relay_for(image, attempt);
@@ -117,6 +116,15 @@ private:
                (writing && image.format().group == FormatInfo::depth_stencil);
     }
 
+    /// Shaders and framebuffers reach past the base level only in a complete chain.
+    static void end_chain_at_last_level(GLScope& scope, const ImageBox& image) {
+        const Storage& storage = *image.storage;
+        if (image.box.level == storage.first_level || storage.levels == storage.full_levels())
+            return;
+        scope.bind_image(image.object);
+        scope.tex_parameter(image.object.target, gl::texture_max_level, storage.end_level() - 1);
+    }
+
     void require_blits(const Attempt& attempt) const {
         if (conditional_)
             fail(Reason::gl_failure, attempt, "it takes a blit, which conditional rendering may ",
@@ -135,6 +143,8 @@ private:
     /// Calls `use(part, z)` with parts that can be sampled or, with no shaders, read.
     template <class Use>
     void for_each_readable(const ImageBox& image, const Attempt& attempt, Use use) {
+        GLScope scope{gl_};
+        end_chain_at_last_level(scope, image);
         // glReadPixels clamps signed formats and changes NaNs, so it is the last resort.
         const bool can_relay = image.object.target == gl::renderbuffer && !gl_.es &&
                                gl_.has_copy_image && gl_.has_texture_storage && !conditional_;

@@ -227,6 +227,7 @@ inline void copy_bits(const GL& api, const GLObject& from, const GLObject& to,
 inline void transfer_level(const GL& api, const GLObject& image, const Storage& storage,
                            unsigned level, bool to_image, unsigned char* memory,
                            const Attempt& attempt) {
+    api.require_no_list(attempt);
     const Box box{level, 0, 0, 0, storage.stacked_extent(level)};
     const Pixels pixels{storage.format.stored(), 0, reinterpret_cast<std::uintptr_t>(memory)};
     // Blits and glReadPixels go through the blend unit, which changes NaNs.

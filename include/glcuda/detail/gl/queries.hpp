@@ -60,9 +60,12 @@ inline Storage query_buffer(const GL& api, unsigned buffer, const Attempt& attem
     return storage;
 }
 
-/// An unsized format says nothing of its channels; the size of the red one does.
-inline void resolve_unsized(FormatInfo& format, unsigned red_bits, bool floating) noexcept {
+/// An unsized format says nothing of its channels; the size of the first one does.
+inline void resolve_unsized(FormatInfo& format, unsigned red_bits, bool floating,
+                            bool es) noexcept {
     if (red_bits == 8) return;
+    // GLES takes uploads to these formats only in the type that they were made with.
+    if (es && red_bits == 16 && floating) format.upload_type = gl::half_float_oes;
     format.normalized = red_bits == 16 && !floating;
     format.type = red_bits != 16                     ? ElementType::float32
                   : floating                         ? ElementType::float16
@@ -85,7 +88,7 @@ inline Storage query_renderbuffer(const GL& api, const GLObject& object, const A
         fail(Reason::no_storage, attempt, "it has no storage. Call glRenderbufferStorage first.");
     storage.format = describe_format(get(gl::renderbuffer_internal_format));
     if (storage.format.group == FormatInfo::unsized && storage.format.layout <= rgba)
-        resolve_unsized(storage.format, get(gl::renderbuffer_red_size), false);
+        resolve_unsized(storage.format, get(gl::renderbuffer_red_size), false, false);
     storage.samples = get(gl::renderbuffer_samples);
     return storage;
 }
@@ -162,21 +165,72 @@ public:
         else if (has(gl::texture_alpha_size)) storage.format.layout = alpha;
     }
 
-    /// How many levels, from the base level, GL itself could sample.
+    /// How many levels, from the base level on, have the size and the format that it implies.
     [[nodiscard]] unsigned count_levels(const Storage& storage) const noexcept {
-        const unsigned first = storage.first_level, end = first + storage.full_levels();
-        if (end == first + 1 || get(gl::texture_width, first + 1) == 0) return 1;
-        const unsigned max_level = get(gl::texture_max_level);
-        const bool immutable = gl_.has_texture_storage && get(gl::texture_immutable_format) != 0;
+        const unsigned first = storage.first_level;
+        if (storage.full_levels() == 1 || get(gl::texture_width, first + 1) == 0) return 1;
+        const unsigned end = first + most_levels(storage);
+        const bool immutable = is_immutable();
         unsigned level = first + 1;
-        for (; level < end && level <= max_level; ++level) {
-            if (immutable && get(gl::texture_width, level) == 0) break;
-            if (!immutable && !fits(storage, level)) return 1;
-        }
+        while (level < end &&
+               (immutable ? get(gl::texture_width, level) != 0 : fits(storage, level)))
+            ++level;
         return level - first;
     }
 
+    /// Whether the chain ends early, so that glGenerateMipmap would have levels to allocate.
+    [[nodiscard]] bool lacks_levels(const Storage& storage) const noexcept {
+        return !is_immutable() && count_levels(storage) < most_levels(storage);
+    }
+
+    /// Finds out what GL has chosen for an unsized format.
+    void resolve_unsized_format(Storage& storage) const {
+        FormatInfo& format = storage.format;
+        const auto resolve = [&](unsigned size, unsigned type) {
+            resolve_unsized(format, get(size, storage.first_level),
+                            get(type, storage.first_level) == gl::float_type, gl_.es);
+        };
+        if (format.layout <= rgba) resolve(gl::texture_red_size, gl::texture_red_type);
+        else if (gl_.es) resolve_by_upload(storage);
+        else if (format.layout == alpha) resolve(gl::texture_alpha_size, gl::texture_alpha_type);
+        else if (format.layout == intensity)
+            resolve(gl::texture_intensity_size, gl::texture_intensity_type);
+        else resolve(gl::texture_luminance_size, gl::texture_luminance_type);
+    }
+
 private:
+    [[nodiscard]] bool is_immutable() const noexcept {
+        return gl_.has_texture_storage && get(gl::texture_immutable_format) != 0;
+    }
+
+    [[nodiscard]] unsigned most_levels(const Storage& storage) const noexcept {
+        const unsigned last = get(gl::texture_max_level), full = storage.full_levels();
+        return last < storage.first_level          ? 1
+               : last - storage.first_level < full ? last - storage.first_level + 1
+                                                   : full;
+    }
+
+    /// GLES has no query for luminance. It takes an upload only in the type that it stores, though,
+    /// so this tries uploads of no texels.
+    void resolve_by_upload(Storage& storage) const {
+        FormatInfo& format = storage.format;
+        const GLErrorTrap trap{gl_};
+        GLScope scope{gl_};
+        scope.bind_buffer(gl::pixel_unpack_buffer, 0);
+        const auto takes = [&](unsigned type) {
+            const int level = as_int(storage.first_level), nothing = 0;
+            if (has_depth(texture_.target))
+                gl_.tex_sub_image_3d(texture_.target, level, 0, 0, 0, 0, 0, 0, format.gl_format,
+                                     type, &nothing);
+            else
+                gl_.tex_sub_image_2d(face_target(texture_.target, 0), level, 0, 0, 0, 0,
+                                     format.gl_format, type, &nothing);
+            return trap.take() == 0;
+        };
+        if (!takes(gl::unsigned_byte))
+            resolve_unsized(format, takes(gl::half_float_oes) ? 16 : 32, true, true);
+    }
+
     const GL& gl_;
     GLScope scope_;
     GLObject texture_;
@@ -212,9 +266,7 @@ inline Storage query_texture(const GL& api, const GLObject& texture, const Attem
         fail(Reason::no_storage, attempt, "it has no storage at its base level, ", base,
              ". Call glTexStorage or glTexImage first, alike for every face of a cube map.");
 
-    if (storage.format.group == FormatInfo::unsized && storage.format.layout <= rgba)
-        resolve_unsized(storage.format, query.get(gl::texture_red_size, base),
-                        query.get(gl::texture_red_type, base) == gl::float_type);
+    if (storage.format.group == FormatInfo::unsized) query.resolve_unsized_format(storage);
     if (is_multisample(target)) storage.samples = query.get(gl::texture_samples, base);
     storage.starts_inside = (base > 0 && is_layered(target)) ||
                             (api.has_views && (query.get(gl::texture_view_min_level) != 0 ||

@@ -45,7 +45,6 @@ inline void release_deferred(ShareGroup& group) noexcept {
 
 /// The same for whichever context is current, if any.
 inline std::size_t release_in_current_context() noexcept {
-    const DriverUse use;
     if (process().exiting) return 0;
     if (ShareGroup* group = ShareGroup::find()) return release_all(*group);
     if (has_gl_context()) release_cuda_sides(nullptr);
@@ -54,7 +53,6 @@ inline std::size_t release_in_current_context() noexcept {
 
 inline void release(ShareGroup& group, GLBound* object) noexcept {
     if (process().forked) return;
-    const DriverUse use;
     // At exit GL may have shut down, and the operating system is about to free everything anyway.
     if (process().exiting) return group.releases.block(object);
     if (!group.is_current()) {

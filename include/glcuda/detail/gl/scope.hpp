@@ -92,7 +92,8 @@ public:
 
     /// Keeps what glcuda does out of the application's debug callback and log.
     void silence_debug_output() {
-        if (gl_.has_labels) disable(gl::debug_output);
+        if (gl_.has_labels && gl_.is_enabled(gl::debug_output) != 0 && !gl_.is_recording_list())
+            disable(gl::debug_output);
     }
 
     void pixel_store(unsigned name, int value) {

@@ -110,7 +110,6 @@ private:
         auto* group = new ShareGroup{std::move(first)};
         if (newest() == nullptr) {
             keep_module_loaded();
-            ExitHazard::watch_for_exit();
             std::atexit(report_unreleased);
             watch_for_fork_and_exit();
         }

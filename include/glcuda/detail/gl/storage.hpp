@@ -59,8 +59,9 @@ struct Storage {
         if (level == base_level) return first_level;
         if (level < first_level || level - first_level >= levels)
             fail(Reason::out_of_range, attempt, "level ", level, " is outside its levels ",
-                 first_level, " to ", end_level() - 1, ". Only a complete mipmap chain ",
-                 "from GL_TEXTURE_BASE_LEVEL to GL_TEXTURE_MAX_LEVEL counts.");
+                 first_level, " to ", end_level() - 1,
+                 ". The chain starts at GL_TEXTURE_BASE_LEVEL. It ends at GL_TEXTURE_MAX_LEVEL, ",
+                 "or before a level that is missing or has another size or format.");
         return level;
     }
 };

@@ -21,7 +21,6 @@ public:
     ~CurrentContext() {
         if (process().forked) return;
         report_failure_of([this] {
-            const DriverUse use;
             CUcontext current = context_->get();
             driver().context_current(&current);
             if (current == context_->get()) call_or_report(driver().context_pop, &current);

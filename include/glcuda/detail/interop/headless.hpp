@@ -77,7 +77,6 @@ public:
 
     ~HeadlessEGL() {
         if (process().forked) return;
-        const DriverUse use;
         if (process().exiting) return; // EGL may have shut down.
         report_failure_of([this] {
             // After eglTerminate, the handle may belong to another context.

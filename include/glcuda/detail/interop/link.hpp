@@ -82,6 +82,8 @@ public:
         return false;
     }
     virtual void note_export() {}
+    /// GL has been asked for the address of storage that this link has not seen.
+    virtual void note_new_address(const Attempt&) {}
 
     /// Takes over the GL object, which glcuda made.
     void own_object(GLName name) noexcept { backing_.name = std::move(name); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/interop/registered_link.hpp>
+#include <thread>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -26,44 +27,21 @@ public:
                 fallback_name(), ".");
         host_address_ = persistent_address(gl);
 
-        // The host may write to a persistent buffer at any time, and never touches glcuda's own.
-        const bool steerable =
-            !spec_.is_scratch && !is_persistent() && mapping == HostMapping::none;
-        const std::int64_t usage = buffer_parameter(gl, name(), gl::buffer_usage);
-        may_become_slow_ =
-            steerable && spec.storage.bytes >= 4 && spec.pays_to_work_around(Fault::slow_read_back);
-        keeps_storage_ =
-            usage == gl::stream_read || usage == gl::static_read || usage == gl::dynamic_read;
-
-        // The first read-back of a buffer that was filled by pointer leaves GL with an upload to
-        // make. If a map is what sets it off, it lands on top of CUDA's writes. GL cannot be asked
-        // whether a buffer was filled by pointer. Only the GL_*_READ usages are free of this.
-        const bool may_be_in_heap = steerable && allows(gl::map_write_bit) && !keeps_storage_ &&
-                                    spec.pays_to_work_around(Fault::system_heap);
-        // A read-back and an upload both cure that. The read-back waits for GL if the GPU has
-        // written to the buffer, and the upload if the buffer is in the heap. The usage tells which
-        // is less likely. It is GL_DYNAMIC_DRAW for immutable storage.
-        settles_by_upload_ = may_be_in_heap && usage != gl::dynamic_draw &&
-                             usage != gl::stream_draw && allows(gl::dynamic_storage_bit);
-        // The driver refuses some small buffers while they are in the heap.
-        if (settles_by_upload_ && try_to_register(registration_) != CUDA_SUCCESS)
-            settles_by_upload_ = false;
-
         BufferSteering steering{gl};
-        CudaHandle<CUgraphicsResource> during_read;
-        if (may_be_in_heap && !settles_by_upload_) {
-            // GL may cut a buffer off at 4 GiB when it is read back, unless it is registered.
-            if (spec.storage.bytes > UINT32_MAX) during_read = register_buffer(attempt);
-            steering.read_first_byte(name());
+        CudaHandle<CUgraphicsResource> while_settling;
+        if (mapping == HostMapping::none && may_be_in_heap()) {
+            // GL may cut a buffer off at 4 GiB when it makes a host copy, unless it is registered.
+            if (spec.storage.bytes > UINT32_MAX) while_settling = register_buffer(attempt);
+            if (allows(gl::dynamic_storage_bit) && !while_settling)
+                steering.upload_first_byte(name());
+            else if (!gl.es || allows(gl::map_read_bit)) steering.read_first_byte(name());
         }
-        if (!registration_) registration_ = register_buffer(attempt);
+        registration_ = register_buffer(attempt);
         if (needs_uploads_held()) steering.hold_uploads(name()); // Registering may start a move.
     }
 
-    void before_map(BufferSteering& steering, const Attempt& attempt) override {
+    void before_map(BufferSteering&, const Attempt& attempt) override {
         if (!registration_) registration_ = register_buffer(attempt); // `recover` failed to.
-        if (std::exchange(settles_by_upload_, false)) steering.upload_first_byte(name());
-        if (may_become_slow_) may_become_slow_ = !steering.keep_in_video_memory(name());
     }
 
     // glBufferData can put a buffer's new storage in host memory. The driver then fails to map it.
@@ -90,19 +68,10 @@ public:
 
         std::size_t bytes = 0;
         driver().mapped_pointer.checked(attempt, &backing_.address, &bytes, handle());
-        // New memory means that the application orphans this buffer. The address may be the same.
-        unsigned long long id = memory_id_;
-        if (!keeps_storage_ && needs_uploads_held())
-            driver().pointer_attribute(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, backing_.address);
-        if (memory_id_ != 0 && id != memory_id_) keeps_storage_ = true;
-        memory_id_ = id;
     }
 
     void after_unmap(BufferSteering& steering) override {
-        if (!needs_uploads_held() || !exists(api(), spec_.object)) return;
-        if (keeps_storage_ && spec_.pays_to_work_around(Fault::orphaned_storage))
-            steering.hold_uploads_and_storage(name(), unpack_target_);
-        else steering.hold_uploads(name());
+        if (needs_uploads_held() && exists(api(), spec_.object)) steering.hold_uploads(name());
     }
 
     // Storage that GL was given after the registration is mapped in host memory too.
@@ -114,13 +83,17 @@ public:
     // frees the old memory. If a tensor still points to that memory, it needs a new link.
     [[nodiscard]] bool is_outdated(const GL& gl, bool exported, const Attempt& attempt) override {
         if (exported && exported_address_ != 0 && exported_address_ != gpu_address(gl, name())) {
-            // Asking for the address has fixed the storage wherever it is.
-            if (works_around(Fault::fixed_on_host) && is_in_host_memory())
-                BufferSteering{gl}.replace_storage(name(), spec_.storage.bytes, attempt);
+            note_new_address(attempt);
             return true;
         }
         const void* now = persistent_address(gl);
         return now != nullptr && now != host_address_ && works_around(Fault::persistent_mapping);
+    }
+
+    // Asking for the address has fixed the storage wherever it is.
+    void note_new_address(const Attempt& attempt) override {
+        if (works_around(Fault::fixed_on_host) && is_in_host_memory())
+            BufferSteering{api()}.replace_storage(name(), spec_.storage.bytes, attempt);
     }
 
     void note_export() override {
@@ -183,6 +156,17 @@ private:
         return made;
     }
 
+    /// The first read-back of a buffer that was filled by pointer leaves GL with an upload to make.
+    /// If a map sets it off, it lands on top of CUDA's writes. GL cannot be asked how a buffer was
+    /// filled. Only the GL_*_READ usages are free of this.
+    [[nodiscard]] bool may_be_in_heap() const {
+        const std::int64_t usage = buffer_parameter(api(), name(), gl::buffer_usage);
+        // The host may write to a persistent buffer at any time, and never touches glcuda's own.
+        return !spec_.is_scratch && !is_persistent() && allows(gl::map_write_bit) &&
+               usage != gl::stream_read && usage != gl::static_read && usage != gl::dynamic_read &&
+               spec_.pays_to_work_around(Fault::system_heap);
+    }
+
     [[nodiscard]] bool needs_uploads_held() const {
         return !spec_.is_scratch && allows(gl::dynamic_storage_bit) &&
                works_around(Fault::unordered_upload);
@@ -202,11 +186,6 @@ private:
     }
 
     bool has_flags_ = api().has_storage_flags;
-    bool settles_by_upload_ = false; ///< Until the first map has done so.
-    bool may_become_slow_ = false;   ///< Until `keep_in_video_memory` has been applied to it.
-    bool keeps_storage_ = false;     ///< Whether glBufferData should be made to keep the storage.
-    GLName unpack_target_;
-    unsigned long long memory_id_ = 0; ///< CUDA's, of the last mapping.
     void* host_address_ = nullptr;
     std::atomic<std::uint64_t> exported_address_{0}; ///< GL's address, when a tensor was last made.
 };

@@ -36,10 +36,23 @@ public:
 
     void begin_turn(CUstream stream, const Attempt& attempt) override {
         objects.trim(1024 + std::size_t{4} * storage.layers * storage.levels, attempt);
+        if (storage.format.group == FormatInfo::unsized && !has_checked_format_)
+            require_same_format(attempt);
         ImageArrays::begin_turn(stream, attempt);
     }
 
 private:
+    /// GL does not always tell what it has chosen for an unsized format.
+    void require_same_format(const Attempt& attempt) {
+        CUDA_ARRAY3D_DESCRIPTOR found{};
+        driver().array_describe.checked(attempt, &found, layer(0, storage.first_level, attempt));
+        const CUDA_ARRAY3D_DESCRIPTOR expected = describe(storage.first_level, true);
+        if (found.Format != expected.Format || found.NumChannels != expected.NumChannels)
+            fail(Reason::unsupported_format, attempt, "GL describes it as ", storage.format,
+                 ", and CUDA otherwise. Give the texture a sized format.");
+        has_checked_format_ = true;
+    }
+
     bool starts_past_4gib(unsigned index, unsigned level, const Attempt& attempt) {
         const auto past = [&](unsigned levels) {
             return index * layer_stride(storage, levels) +
@@ -54,6 +67,7 @@ private:
     }
 
     CUgraphicsResource registration_;
+    bool has_checked_format_ = false;
 };
 
 class RegisteredImageLink final : public RegisteredLink {
@@ -73,6 +87,17 @@ public:
             fail_to_register(result, attempt);
         registration_ = {made, {cuda(), &cu.unregister}};
         backing_.arrays = ArraysPtr{new RegisteredArrays{spec, handle()}};
+    }
+
+    ~RegisteredImageLink() override {
+        report_failure_of([this] {
+            if (registration_ && spec_.object.kind() == gl::texture && cuda()->gone() &&
+                exists(api(), spec_.object))
+                fail(
+                    Reason::cuda_context_gone, {"unregister", spec_.object},
+                    "its CUDA context was destroyed first, so GL will refuse glTexImage on it from "
+                    "now on. Destroy resources before their context.");
+        });
     }
 
 private:

@@ -18,7 +18,7 @@ public:
         driver().event_synchronize.checked(attempt, idle_.get());
         if (spec_.access == Access::write_discard) return;
         const GLErrorTrap trap{api()};
-        api().barrier();
+        if (!api().is_recording_list()) api().barrier();
         const bool changed = read_gl(attempt);
         trap.check(attempt, advice);
         if (changed) transfer(to_device, stream, attempt);

@@ -14,7 +14,6 @@ public:
         const Attempt attempt{"make a frame queue"};
         if (shapes.empty())
             fail(Reason::invalid_argument, attempt, "its frames have no parts. Give at least one.");
-        const DriverUse use;
         for (std::size_t i = 0; i < shapes.size(); ++i) {
             ImageMaker& maker = makers_.emplace_back();
             if (!shapes[i].is_image()) continue;

@@ -66,7 +66,6 @@ public:
     using Side::Side;
 
     StreamSet open(Slot& slot, const Attempt& attempt) override {
-        const DriverUse use;
         for (Part& part : slot.parts)
             part.show_to_gl(queue->cuda(), queue->fallback(),
                             writes ? Access::read_only : Access::write_discard, attempt);
@@ -87,12 +86,10 @@ public:
     }
 
     void check(const Slot& slot, const StreamSet&, const Attempt& attempt) const override {
-        const DriverUse use;
         group(slot).require_current(attempt);
     }
 
     void close(Slot& slot, const Attempt&) override {
-        const DriverUse use;
         if (writes) group(slot).gl().barrier();
         slot.completion.record(group(slot));
     }

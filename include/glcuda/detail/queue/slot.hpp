@@ -71,7 +71,6 @@ public:
             return event_pending_ ? Progress::running : Progress::done;
         }
         if (!fence_) return Progress::done;
-        const DriverUse use;
         if (!fence_->group.is_current()) return Progress::unknown;
         if (!fence_->has_passed()) return Progress::running;
         fence_.reset();
@@ -80,7 +79,6 @@ public:
 
     /// Throws unless this thread could tell.
     void require_testable(const Attempt& attempt) const {
-        const DriverUse use;
         if (fence_) fence_->group.require_current(attempt);
     }
 

@@ -29,7 +29,6 @@ private:
 
 inline ResourcePtr make_any_image(const GLObject& image, Fallback fallback) {
     const Attempt attempt{"use", image};
-    const DriverUse use;
     return std::make_shared<AnyImage>(place(fallback, attempt), image, attempt);
 }
 
@@ -43,7 +42,10 @@ public:
 
 private:
     void find_object() override { follow_attachment(); }
-    void refresh(const Attempt& attempt) override { connect(attempt); }
+    void refresh(const Attempt& attempt) override {
+        drop_link_unless_vouched(group().gl(), attempt);
+        connect(attempt);
+    }
 
     void follow_attachment() {
         group().require_current({"use a framebuffer"});
@@ -68,7 +70,6 @@ public:
           context_{placement_.group->gl().system.current_context()} {}
 
     const ResourcePtr& image_at(unsigned point) {
-        const DriverUse use;
         ResourcePtr& image = images_[point];
         if (!image)
             image = std::make_shared<AttachedImage>(placement_,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <glcuda/detail/gl/witness.hpp>
 #include <glcuda/detail/interop/reused_name.hpp>
 #include <glcuda/detail/resource/element.hpp>
 #include <glcuda/detail/resource/resource.hpp>
@@ -16,6 +17,7 @@ public:
         GLScope scope{group().gl()};
         scope.silence_debug_output();
         if (Link* made = make_link(attempt)) set_link(own(group(), made));
+        witness_ = needs_witness() ? Witness{group().gl(), object()} : Witness{};
     }
 
 protected:
@@ -41,6 +43,13 @@ protected:
         identify();
     }
 
+    /// The next link is then made for whichever object has the name.
+    void drop_link_unless_vouched(const GL& api, const Attempt& attempt) {
+        if (!needs_witness() || witness_.vouches(api, object())) return;
+        link_->note_new_address(attempt);
+        link_.reset();
+    }
+
     void refresh(const Attempt& attempt) override {
         const GL& api = group().gl();
         const bool label_lost = check_identity(api, attempt);
@@ -49,6 +58,7 @@ protected:
         const bool changed = !now.same_as(storage()) || now.buffer_flags != storage().buffer_flags;
         const bool exported = link_.use_count() > 1;
         if (label_lost) explain_lost_label(api, !changed && !exported, attempt);
+        if (!changed) drop_link_unless_vouched(api, attempt);
         if (changed || (link_ && link_->is_outdated(api, exported, attempt))) {
             link_.reset();
             spec_.storage = now;
@@ -57,6 +67,13 @@ protected:
     }
 
 private:
+    /// The links that copy go by the name, and so reach whichever object has it.
+    [[nodiscard]] bool needs_witness() const {
+        return link_ && link_->is_registration_of_object() && identity_.has_foreign_label();
+    }
+
+    Witness witness_;
+
     /// Throws if the name is a new object's. Where that cannot be told, the resource follows the
     /// name.
     void explain_lost_label(const GL& api, bool can_compare, const Attempt& attempt) {

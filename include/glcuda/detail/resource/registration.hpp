@@ -61,7 +61,6 @@ private:
 inline ResourcePtr register_object(const GLObject& object, const Registering& how) {
     const Attempt attempt{"register", object};
     require_access_fits(how.element, how.access, attempt);
-    const DriverUse use;
     const LinkSpec spec{place(how.fallback, attempt), object, {}, how.access, how.workarounds};
     const auto resource = std::make_shared<RegisteredObject>(spec, how.element, attempt);
     const ContextScope scope{*resource->cuda(), attempt};

@@ -59,7 +59,6 @@ public:
 
     /// Drops the link now. That takes a suitable GL context, and the resource must not be mapped.
     void drop_link(const Attempt& attempt) {
-        const DriverUse use;
         if (process().exiting && cuda()->gone()) return link_.reset();
         require_live_drivers(attempt);
         group().require_current(attempt);
@@ -68,6 +67,9 @@ public:
         link_.reset();
         unlock();
     }
+
+    /// The same for a resource that the caller has locked.
+    void drop_locked_link() noexcept { link_.reset(); }
 
     /// Keeps a buffer's present device memory allocated, whatever becomes of the resource.
     [[nodiscard]] std::shared_ptr<void> keep_memory() const {

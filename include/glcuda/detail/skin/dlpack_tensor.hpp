@@ -152,6 +152,17 @@ inline std::string type_text(int code, int bits) {
                        : text(bits, "-bit, with DLPack type code ", code);
 }
 
+template <class Tensor> void require_within_limit(const Tensor& tensor, const Attempt& attempt) {
+    const std::vector<std::int64_t> shape(tensor.shape, tensor.shape + tensor.ndim);
+    std::size_t room = most_elements;
+    for (const std::int64_t size : shape)
+        if (size > 0) room /= static_cast<std::size_t>(size);
+    if (room == 0)
+        refuse(Reason::out_of_range, attempt,
+               {"its shape is ", shape_text(shape), ", and the limit is ", most_elements,
+                " elements. Copy it in parts."});
+}
+
 /// `which` counts channel, x, y, z and batch.
 inline void set_axis(DeviceArray& array, std::size_t which, std::int64_t size,
                      std::ptrdiff_t step) noexcept {

@@ -1,0 +1,72 @@
+// A GL context with the shaders and objects that the operations of a sequence need.
+#pragma once
+
+#include "../../support/test.hpp"
+
+namespace sequences {
+
+class Stage {
+public:
+    static constexpr GLsizei row_texels = 4096;
+
+    explicit Stage(glcuda::GLProfile profile)
+        : context{profile}, es{profile == glcuda::GLProfile::es} {
+        const std::string words = "layout(local_size_x = 64) in;"
+                                  "layout(location = 0) uniform uvec4 job;"
+                                  "layout(std430, binding = 0) ";
+        const std::string each = "void main() { uint i = gl_GlobalInvocationID.x; if (i < job.y) ";
+        change_words =
+            link(GL_COMPUTE_SHADER, words + "buffer A { uint a[]; };" + each +
+                                        "a[job.x + i] = a[job.x + i] & job.z ^ job.w; }");
+        read_words =
+            link(GL_COMPUTE_SHADER, words + "readonly buffer A { uint a[]; };" +
+                                        "layout(std430, binding = 1) buffer B { uint b[]; };" +
+                                        each + "b[i] = a[job.x + i]; }");
+        const std::string feed = "flat out uint fed; void main() { gl_Position = vec4(0); fed = ";
+        feed_vertices =
+            link(GL_VERTEX_SHADER, "layout(location = 0) in uint word;" + feed + "word; }");
+        feed_constant =
+            link(GL_VERTEX_SHADER, "layout(location = 0) uniform uvec4 job;" + feed + "job.x; }");
+
+        GLuint row = 0, framebuffer = 0, vertex_array = 0; // They go with the context.
+        glGenTextures(1, &row);
+        glBindTexture(GL_TEXTURE_2D, row);
+        glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8, row_texels, 1);
+        glGenFramebuffers(1, &framebuffer);
+        glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
+        glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, row, 0);
+        glGenVertexArrays(1, &vertex_array);
+        glBindVertexArray(vertex_array);
+        glDisable(GL_DITHER);
+    }
+
+    glcuda::HeadlessContext context;
+    bool es;
+    GLuint change_words, read_words, feed_vertices, feed_constant;
+
+private:
+    [[nodiscard]] GLuint link(GLenum stage, const std::string& body) const {
+        const GLuint program = glCreateProgram();
+        const auto add = [&](GLenum kind, const std::string& text) {
+            const char* parts[] = {
+                es ? "#version 310 es\nprecision highp int;\n" : "#version 430\n", text.c_str()};
+            const GLuint shader = glCreateShader(kind);
+            glShaderSource(shader, 2, parts, nullptr);
+            glCompileShader(shader);
+            glAttachShader(program, shader);
+        };
+        add(stage, body);
+        if (stage == GL_VERTEX_SHADER) {
+            add(GL_FRAGMENT_SHADER, "void main() {}");
+            const char* captured = "fed";
+            glTransformFeedbackVaryings(program, 1, &captured, GL_INTERLEAVED_ATTRIBS);
+        }
+        glLinkProgram(program);
+        GLint linked = 0;
+        glGetProgramiv(program, GL_LINK_STATUS, &linked);
+        REQUIRE_MESSAGE(linked != 0, body);
+        return program;
+    }
+};
+
+} // namespace sequences
