@@ -1,7 +1,7 @@
 #include "raw.hpp"
 
 #include <glcuda/context.hpp>
-#include <glcuda/detail/base/library.hpp>
+#include <glcuda/detail/core/library.hpp>
 
 #include <stdexcept>
 #include <string>

@@ -12,11 +12,10 @@ target_link_libraries(test_helpers PUBLIC glcuda::egl glad test_double glcuda_wa
 
 # Every *_test.cpp and *_test.cu is built, and every suite in them becomes a test.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp */*_test.cu)
-list(FILTER sources EXCLUDE REGEX "^(values|cuda)/") # tests_without_gl has these.
 if(GLCUDA_SANITIZE STREQUAL "thread")
     list(FILTER sources INCLUDE REGEX "queue|threads")
 else()
-    list(APPEND sources resource/per_thread_stream.cpp)
+    list(APPEND sources core/per_thread_stream.cpp)
 endif()
 if(GLCUDA_SANITIZE)
     list(FILTER sources EXCLUDE REGEX "\\.cu$")
@@ -43,12 +42,12 @@ set_target_properties(glcuda_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_S
                       UNITY_BUILD_CODE_BEFORE_INCLUDE "#include \"${CMAKE_CURRENT_SOURCE_DIR}/support/all_headers.hpp\"\nnamespace TEST_FILE {"
                       UNITY_BUILD_CODE_AFTER_INCLUDE "}")
 set_source_files_properties(support/main.cpp copy/property_test.cpp dlpack/dlpack_test.cpp
-                            resource/mapping_test.cpp resource/per_thread_stream.cpp resource/sequences_test.cpp
+                            core/mapping_test.cpp core/per_thread_stream.cpp core/sequences_test.cpp
                             system/kernel_test.cu system/soak_test.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT GLCUDA_SANITIZE)
     set_source_files_properties(copy/property_test.cpp  PROPERTIES COMPILE_OPTIONS -O1)
     target_compile_options(glcuda_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
-    add_executable(header_only_tests support/main.cpp resource/mapping_test.cpp resource/per_thread_stream.cpp)
+    add_executable(header_only_tests support/main.cpp core/mapping_test.cpp core/per_thread_stream.cpp)
     target_link_libraries(header_only_tests PRIVATE test_helpers doctest::doctest)
     glcuda_add_test(header_only $<TARGET_FILE:header_only_tests>)
     add_subdirectory(benchmarks)
@@ -70,7 +69,7 @@ if(NOT GLCUDA_SANITIZE STREQUAL "thread")
     glcuda_add_test(double --double $<TARGET_FILE:glcuda_tests> --test-suite=double)
 endif()
 
-add_executable(tests_without_gl values/values_test.cpp cuda/cuda_test.cpp)
+add_executable(tests_without_gl system/values.cpp system/without_gl.cpp)
 target_link_libraries(tests_without_gl PRIVATE glcuda::compiled test_helpers doctest::doctest)
 math(EXPR version "${PROJECT_VERSION_MAJOR} * 10000 + ${PROJECT_VERSION_MINOR} * 100 + ${PROJECT_VERSION_PATCH}")
 target_compile_definitions(tests_without_gl PRIVATE PROJECT_VERSION=${version})

@@ -1,6 +1,6 @@
 // The kernels' entry points, and the GPU's own ways to reach texels. `./dev ptx` compiles this once
 // for each value of GLCUDA_MODULE.
-#include <glcuda/detail/cuda/kernel/texels.hpp>
+#include <glcuda/detail/copy/kernel/texels.hpp>
 
 using namespace glcuda::detail::kernel;
 

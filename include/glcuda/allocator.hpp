@@ -3,8 +3,8 @@
 #include <glcuda/detail/api.hpp>
 
 #ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/entry/context.hpp>
-#include <glcuda/detail/entry/memory.hpp>
+#include <glcuda/detail/core/context_impl.hpp>
+#include <glcuda/detail/shared/allocator_impl.hpp>
 #endif
 
 #include <cstddef>

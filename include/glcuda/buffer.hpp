@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/skin/handle.hpp>
+#include <glcuda/detail/core/handle.hpp>
 
 #include <cstddef>
 

@@ -3,7 +3,7 @@
 #include <glcuda/detail/api.hpp>
 
 #ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/entry/context.hpp>
+#include <glcuda/detail/core/context_impl.hpp>
 #endif
 
 GLCUDA_BEGIN_NAMESPACE

@@ -8,7 +8,7 @@
 #include <glcuda/region.hpp>
 
 #ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/entry/copy.hpp>
+#include <glcuda/detail/copy/copy_impl.hpp>
 #endif
 
 #include <vector>

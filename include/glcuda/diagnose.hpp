@@ -5,8 +5,8 @@
 #include <glcuda/span.hpp>
 
 #ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/entry/context.hpp>
-#include <glcuda/detail/entry/diagnosis.hpp>
+#include <glcuda/detail/core/context_impl.hpp>
+#include <glcuda/detail/diagnosis/diagnose_impl.hpp>
 #endif
 
 GLCUDA_BEGIN_NAMESPACE

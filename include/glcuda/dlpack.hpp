@@ -2,7 +2,7 @@
 // application has: include that as well.
 #pragma once
 
-#include <glcuda/detail/skin/dlpack_tensor.hpp>
+#include <glcuda/detail/dlpack/tensor.hpp>
 #include <glcuda/device_array.hpp>
 #include <glcuda/shared_buffer.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/base/config.hpp>
+#include <glcuda/detail/core/config.hpp>
 
 #ifndef __CUDACC_RTC__
 #include <type_traits>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/base/message.hpp>
+#include <glcuda/detail/core/message.hpp>
 
 #include <atomic>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/base/config.hpp>
+#include <glcuda/detail/core/config.hpp>
 
 #include <cstddef>
 #include <cstdint>

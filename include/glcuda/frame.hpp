@@ -5,7 +5,7 @@
 #include <glcuda/shared_image.hpp>
 
 #ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/entry/queue.hpp>
+#include <glcuda/detail/queue/queue_impl.hpp>
 #endif
 
 #include <tuple>

@@ -11,15 +11,15 @@
 #define GLCUDA_SEPARATE_COMPILATION
 #endif
 
-#include <glcuda/detail/entry/context.hpp>
-#include <glcuda/detail/entry/copy.hpp>
-#include <glcuda/detail/entry/diagnosis.hpp>
+#include <glcuda/detail/core/context_impl.hpp>
+#include <glcuda/detail/copy/copy_impl.hpp>
+#include <glcuda/detail/diagnosis/diagnose_impl.hpp>
 #include <glcuda/detail/entry/gl_image.hpp>
 #include <glcuda/detail/entry/headless.hpp>
 #include <glcuda/detail/entry/image_view.hpp>
 #include <glcuda/detail/entry/mapping.hpp>
-#include <glcuda/detail/entry/memory.hpp>
-#include <glcuda/detail/entry/queue.hpp>
-#include <glcuda/detail/entry/resource.hpp>
-#include <glcuda/detail/entry/shared.hpp>
+#include <glcuda/detail/shared/allocator_impl.hpp>
+#include <glcuda/detail/queue/queue_impl.hpp>
+#include <glcuda/detail/core/handle_impl.hpp>
+#include <glcuda/detail/shared/resources_impl.hpp>
 #include <glcuda/detail/entry/streams.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <glcuda/detail/plain/copy_request.hpp>
-#include <glcuda/detail/skin/handle.hpp>
+#include <glcuda/detail/copy/request.hpp>
+#include <glcuda/detail/core/handle.hpp>
 #include <glcuda/mapped_image.hpp>
 #include <glcuda/span.hpp>
 

@@ -4,7 +4,7 @@
 #include <glcuda/mapping.hpp>
 
 #ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/entry/shared.hpp>
+#include <glcuda/detail/shared/resources_impl.hpp>
 #endif
 
 GLCUDA_BEGIN_NAMESPACE

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/base/config.hpp>
+#include <glcuda/detail/core/config.hpp>
 
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #define GLCUDA_PER_THREAD_NULL_STREAM true

@@ -2,7 +2,7 @@
 
 #include "resources.hpp"
 
-#include <glcuda/detail/plain/copy_request.hpp>
+#include <glcuda/detail/copy/request.hpp>
 
 namespace binding {
 

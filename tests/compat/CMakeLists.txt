@@ -36,12 +36,12 @@ set_tests_properties(hidden_visibility PROPERTIES ENVIRONMENT_MODIFICATION
 
 # The headers again, under another version number.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp)
-add_custom_command(OUTPUT other/glcuda/detail/base/config.hpp DEPENDS ${headers} VERBATIM
+add_custom_command(OUTPUT other/glcuda/detail/core/config.hpp DEPENDS ${headers} VERBATIM
                    COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/include other
                    COMMAND sed -Ei "s/v[0-9]+_[0-9]+_[0-9]+/v0_99_99/; s/(define GLCUDA_VERSION) .*/\\1 9999/"
-                           other/glcuda/detail/base/config.hpp)
+                           other/glcuda/detail/core/config.hpp)
 add_library(plugin MODULE plugin.cpp)
-add_library(other_plugin MODULE plugin.cpp ${CMAKE_CURRENT_BINARY_DIR}/other/glcuda/detail/base/config.hpp)
+add_library(other_plugin MODULE plugin.cpp ${CMAKE_CURRENT_BINARY_DIR}/other/glcuda/detail/core/config.hpp)
 target_include_directories(other_plugin BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/other)
 target_link_libraries(plugin PRIVATE glcuda::glcuda glcuda_warnings)
 target_link_libraries(other_plugin PRIVATE glcuda::system)

@@ -1,7 +1,7 @@
 // Runs glcuda's kernels on the host, thread by thread, from the very C++ that their PTX is made of.
 #include "state.hpp"
 
-#include <glcuda/detail/cuda/kernel/texels.hpp>
+#include <glcuda/detail/copy/kernel/texels.hpp>
 
 #include <cmath>
 #include <cstring>

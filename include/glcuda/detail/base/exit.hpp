@@ -3,8 +3,8 @@
 // that driver's.
 #pragma once
 
-#include <glcuda/detail/base/process.hpp>
-#include <glcuda/detail/base/workarounds.hpp>
+#include <glcuda/detail/core/process.hpp>
+#include <glcuda/detail/core/workarounds.hpp>
 
 #include <cstdlib>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/base/process.hpp>
+#include <glcuda/detail/core/process.hpp>
 
 #ifdef GLCUDA_NVTX
 #include <nvtx3/nvToolsExt.h>

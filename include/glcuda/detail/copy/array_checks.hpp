@@ -1,8 +1,8 @@
 // Checks that a DeviceArray describes memory that is there.
 #pragma once
 
-#include <glcuda/detail/cuda/device_range.hpp>
-#include <glcuda/detail/gl/formats.hpp>
+#include <glcuda/detail/common/device_range.hpp>
+#include <glcuda/detail/core/formats.hpp>
 #include <glcuda/device_array.hpp>
 
 #include <algorithm>

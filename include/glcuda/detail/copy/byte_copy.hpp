@@ -1,8 +1,8 @@
 #pragma once
 
 #include <glcuda/detail/copy/array_checks.hpp>
-#include <glcuda/detail/cuda/kernels.hpp>
-#include <glcuda/detail/plain/copy_request.hpp>
+#include <glcuda/detail/common/kernels.hpp>
+#include <glcuda/detail/copy/request.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -4,7 +4,7 @@
 #include <glcuda/detail/copy/conversion_checks.hpp>
 #include <glcuda/detail/copy/pieces.hpp>
 #include <glcuda/detail/copy/yuv.hpp>
-#include <glcuda/detail/cuda/kernel/jobs.hpp>
+#include <glcuda/detail/copy/kernel/jobs.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <glcuda/detail/copy/array_checks.hpp>
-#include <glcuda/detail/plain/copy_request.hpp>
+#include <glcuda/detail/copy/request.hpp>
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <glcuda/detail/cuda/kernels.hpp>
-#include <glcuda/detail/cuda/uploaded_table.hpp>
+#include <glcuda/detail/common/kernels.hpp>
+#include <glcuda/detail/copy/uploaded_table.hpp>
 
 #include <vector>
 

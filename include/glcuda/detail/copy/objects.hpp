@@ -1,7 +1,7 @@
 #pragma once
 
-#include <glcuda/detail/plain/copy_request.hpp>
-#include <glcuda/detail/resource/image_view.hpp>
+#include <glcuda/detail/copy/request.hpp>
+#include <glcuda/detail/core/image_view_impl.hpp>
 #include <glcuda/detail/resource/locked_resources.hpp>
 
 #include <deque>

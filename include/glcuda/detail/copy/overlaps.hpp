@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/gl/storage.hpp>
+#include <glcuda/detail/core/storage.hpp>
 
 #include <algorithm>
 #include <map>

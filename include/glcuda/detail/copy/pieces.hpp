@@ -2,9 +2,9 @@
 #pragma once
 
 #include <glcuda/detail/copy/array_checks.hpp>
-#include <glcuda/detail/gl/api.hpp>
-#include <glcuda/detail/gl/storage.hpp>
-#include <glcuda/detail/plain/copy_request.hpp>
+#include <glcuda/detail/core/gl.hpp>
+#include <glcuda/detail/core/storage.hpp>
+#include <glcuda/detail/copy/request.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -4,7 +4,7 @@
 
 #include <glcuda/detail/copy/launch.hpp>
 #include <glcuda/detail/copy/validate.hpp>
-#include <glcuda/detail/interop/workspace.hpp>
+#include <glcuda/detail/copy/workspace.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <glcuda/detail/copy/plan.hpp>
-#include <glcuda/detail/cuda/stream_set.hpp>
-#include <glcuda/detail/interop/hand_over.hpp>
+#include <glcuda/detail/core/stream_set.hpp>
+#include <glcuda/detail/core/hand_over.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

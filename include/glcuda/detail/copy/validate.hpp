@@ -6,7 +6,7 @@
 #include <glcuda/detail/copy/conversion.hpp>
 #include <glcuda/detail/copy/objects.hpp>
 #include <glcuda/detail/copy/overlaps.hpp>
-#include <glcuda/detail/gl/pass.hpp>
+#include <glcuda/detail/copy/pass.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/cuda/context.hpp>
+#include <glcuda/detail/core/cuda_context.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

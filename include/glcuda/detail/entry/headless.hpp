@@ -2,7 +2,7 @@
 #pragma once
 
 #include <glcuda/detail/api.hpp>
-#include <glcuda/detail/interop/headless.hpp>
+#include <glcuda/detail/headless/context_impl.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): GLCUDA_API is `inline`, or this is included once.
 GLCUDA_BEGIN_API

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <glcuda/detail/api.hpp>
-#include <glcuda/detail/resource/mapping.hpp>
+#include <glcuda/detail/core/mapping_impl.hpp>
 #include <glcuda/detail/resource/views.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): GLCUDA_API is `inline`, or this is included once.

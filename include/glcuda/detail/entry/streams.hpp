@@ -2,8 +2,8 @@
 #pragma once
 
 #include <glcuda/detail/api.hpp>
-#include <glcuda/detail/cuda/stream_set.hpp>
-#include <glcuda/detail/interop/placement.hpp>
+#include <glcuda/detail/core/stream_set.hpp>
+#include <glcuda/detail/core/placement.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): GLCUDA_API is `inline`, or this is included once.
 GLCUDA_BEGIN_API

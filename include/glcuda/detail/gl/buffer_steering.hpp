@@ -1,7 +1,7 @@
 #pragma once
 
-#include <glcuda/detail/gl/pass_state.hpp>
-#include <glcuda/detail/gl/pixels.hpp>
+#include <glcuda/detail/copy/pass_state.hpp>
+#include <glcuda/detail/common/pixels.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

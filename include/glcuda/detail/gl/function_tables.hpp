@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/gl/api.hpp>
+#include <glcuda/detail/core/gl.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

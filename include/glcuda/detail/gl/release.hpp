@@ -2,8 +2,8 @@
 // otherwise by a later call.
 #pragma once
 
-#include <glcuda/detail/gl/scope.hpp>
-#include <glcuda/detail/gl/share_group.hpp>
+#include <glcuda/detail/core/gl_scope.hpp>
+#include <glcuda/detail/core/share_group.hpp>
 
 #include <memory>
 

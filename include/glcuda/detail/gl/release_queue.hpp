@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/base/failure.hpp>
+#include <glcuda/detail/core/failure.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

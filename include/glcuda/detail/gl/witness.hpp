@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/gl/queries.hpp>
+#include <glcuda/detail/core/queries.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/interop/placement.hpp>
+#include <glcuda/detail/core/placement.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -1,9 +1,9 @@
 // Chooses the link for memory that GL allocated. The caller owns what these return.
 #pragma once
 
-#include <glcuda/detail/interop/registered_buffer_link.hpp>
-#include <glcuda/detail/interop/registered_image_link.hpp>
-#include <glcuda/detail/interop/staged_link.hpp>
+#include <glcuda/detail/core/buffer_link.hpp>
+#include <glcuda/detail/core/image_link.hpp>
+#include <glcuda/detail/fallback/staged_link.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

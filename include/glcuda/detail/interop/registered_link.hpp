@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/interop/link.hpp>
+#include <glcuda/detail/core/link.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -2,7 +2,7 @@
 // name given to a new object. The old registration can tell which. Both cases are rare.
 #pragma once
 
-#include <glcuda/detail/interop/link.hpp>
+#include <glcuda/detail/core/link.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -1,7 +1,7 @@
 // The plain structures that the functions of api.hpp take and return.
 #pragma once
 
-#include <glcuda/detail/plain/element.hpp>
+#include <glcuda/detail/core/element.hpp>
 #include <glcuda/format.hpp>
 #include <glcuda/options.hpp>
 

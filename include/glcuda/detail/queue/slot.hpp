@@ -1,8 +1,8 @@
 #pragma once
 
-#include <glcuda/detail/gl/fence.hpp>
+#include <glcuda/detail/queue/fence.hpp>
 #include <glcuda/detail/plain/descriptions.hpp>
-#include <glcuda/detail/resource/sharing.hpp>
+#include <glcuda/detail/shared/sharing.hpp>
 #include <glcuda/detail/resource/views.hpp>
 
 GLCUDA_BEGIN_DETAIL

@@ -1,8 +1,8 @@
 // Checks a C++ element type against the access and the storage that it is used with.
 #pragma once
 
-#include <glcuda/detail/gl/storage.hpp>
-#include <glcuda/detail/plain/element.hpp>
+#include <glcuda/detail/core/storage.hpp>
+#include <glcuda/detail/core/element.hpp>
 #include <glcuda/options.hpp>
 
 GLCUDA_BEGIN_DETAIL

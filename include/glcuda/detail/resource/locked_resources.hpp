@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/resource/resource.hpp>
+#include <glcuda/detail/core/resource.hpp>
 
 #include <vector>
 

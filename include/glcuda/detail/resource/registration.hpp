@@ -2,7 +2,7 @@
 
 #include <glcuda/detail/interop/gl_memory.hpp>
 #include <glcuda/detail/plain/descriptions.hpp>
-#include <glcuda/detail/resource/application_object.hpp>
+#include <glcuda/detail/core/application_object.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

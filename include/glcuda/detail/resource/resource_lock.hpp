@@ -1,7 +1,7 @@
 #pragma once
 
-#include <glcuda/detail/base/shared_objects.hpp>
-#include <glcuda/detail/gl/share_group.hpp>
+#include <glcuda/detail/common/shared_objects.hpp>
+#include <glcuda/detail/core/share_group.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/plain/view.hpp>
-#include <glcuda/detail/resource/resource.hpp>
+#include <glcuda/detail/core/resource.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -4,7 +4,7 @@
 // ResourcePtr.
 #pragma once
 
-#include <glcuda/detail/skin/handle.hpp>
+#include <glcuda/detail/core/handle.hpp>
 
 #include <array>
 #include <vector>

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <glcuda/detail/core/gl_scope.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+/// Tells glcuda's own GL errors from the application's, which stay pending. The application's debug
+/// callback hears of neither.
+class GLErrorTrap : Immovable {
+public:
+    explicit GLErrorTrap(const GL& api) noexcept
+        : gl_{api}, muted_{api.has_labels && api.is_enabled(gl::debug_output) != 0 &&
+                           !api.is_recording_list()} {
+        if (muted_) gl_.disable(gl::debug_output);
+        for (unsigned& error : pending_)
+            if ((error = gl_.get_error()) == 0) break;
+    }
+
+    ~GLErrorTrap() {
+        static_cast<void>(take());
+        for (const unsigned error : pending_)
+            if (error != 0) report_failure_of([&] { raise(error); });
+        if (muted_) gl_.enable(gl::debug_output);
+    }
+
+    /// The first error since the last look, or 0.
+    [[nodiscard]] unsigned take() const noexcept {
+        const unsigned first = gl_.get_error();
+        for (std::size_t i = 0; first != 0 && i < pending_.size(); ++i) gl_.get_error();
+        return first;
+    }
+
+    void check(const Attempt& attempt, const char* advice) const {
+        const unsigned error = take();
+        if (error == gl::out_of_memory)
+            fail(Reason::out_of_memory, attempt,
+                 "GL is out of memory. Free some, or ask for less.");
+        if (error != 0)
+            fail(Reason::gl_failure, attempt, "GL reported error ", Hex{error}, ". ", advice);
+    }
+
+private:
+    // Reading an error clears it, and only a faulty call sets it again.
+    void raise(unsigned error) const {
+        GLScope scope{gl_};
+        const int zeros[4] = {};
+        if (error == gl::invalid_enum) {
+            gl_.is_enabled(0);
+        } else if (error == gl::invalid_value) {
+            gl_.delete_buffers(-1, nullptr);
+        } else if (error == gl::invalid_framebuffer_operation) {
+            const GLName empty = make_name(gl_.gen_framebuffers, gl_.delete_framebuffers);
+            scope.bind_framebuffer(gl::draw_framebuffer, empty.get());
+            gl_.clear(gl::color_buffer_bit);
+        } else if (error == gl::out_of_memory) {
+            const GLName buffer = make_name(gl_.gen_buffers, gl_.delete_buffers);
+            scope.bind_buffer(gl::copy_write_buffer, buffer.get());
+            gl_.buffer_data(gl::copy_write_buffer, GL::Size{1} << 60U, nullptr, gl::stream_draw);
+        } else if (error == gl::stack_overflow && gl_.has_labels) {
+            const int room = gl_.integer(gl::max_debug_group_stack_depth) -
+                             gl_.integer(gl::debug_group_stack_depth);
+            for (int i = 0; i <= room; ++i)
+                gl_.push_debug_group(gl::debug_source_third_party, 0, -1, "");
+            for (int i = 0; i < room; ++i) gl_.pop_debug_group();
+        } else if (error == gl::stack_underflow && gl_.has_labels &&
+                   gl_.integer(gl::debug_group_stack_depth) == 1) {
+            gl_.pop_debug_group();
+        } else {
+            gl_.uniform_4i(-2, 1, zeros); // GL_INVALID_OPERATION
+        }
+    }
+
+    const GL& gl_;
+    bool muted_;
+    std::array<unsigned, 8> pending_{};
+};
+
+GLCUDA_END_DETAIL

@@ -1,0 +1,146 @@
+// While GL holds imported memory, NVIDIA's exit handlers do harm in two cases. In a forked child
+// they destroy the parent's objects, and they crash if another thread has an EGL context current.
+// No handler can be skipped by itself. So in those cases alone, glcuda runs the destructors and
+// exit handlers of every other module, and then ends the process with the program's status.
+#pragma once
+
+#include <glcuda/detail/base/exit.hpp>
+#include <glcuda/detail/core/library.hpp>
+
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <thread>
+
+GLCUDA_BEGIN_DETAIL
+
+#ifdef __GLIBC__
+// The C++ ABI's own names. The first runs the static destructors and exit handlers of one module.
+void run_static_destructors(void* module) __asm__("__cxa_finalize");
+extern void* this_module __asm__("__dso_handle") __attribute__((visibility("hidden")));
+
+/// The start of <link.h>'s `link_map`. That header would bring hundreds of macros with it.
+struct LoadedModule {
+    struct DynamicEntry {
+        std::int64_t tag;
+        std::uintptr_t value;
+    };
+
+    std::uintptr_t base;
+    const char* path;
+    const DynamicEntry* dynamic;
+    const LoadedModule* next;
+
+    [[nodiscard]] bool is_driver() const noexcept {
+        const char* slash = std::strrchr(path, '/');
+        const char* file = slash != nullptr ? slash + 1 : path;
+        for (const char* start : {"libnvidia-", "libcuda.", "libEGL", "libGL.", "libGLX", "libGLES",
+                                  "libGLdispatch", "libOpenGL."})
+            if (std::strncmp(file, start, std::strlen(start)) == 0) return true;
+        return false;
+    }
+
+    /// Runs its destructor functions, one of which runs its static destructors and exit handlers.
+    void finalise() const {
+        static constexpr int functions_tag = 26, size_tag = 28; // DT_FINI_ARRAY and its size.
+        const Function* functions = nullptr;
+        std::size_t count = 0;
+        for (const DynamicEntry* entry = dynamic; entry != nullptr && entry->tag != 0; ++entry) {
+            if (entry->tag == functions_tag)
+                functions = reinterpret_cast<const Function*>(base + entry->value);
+            if (entry->tag == size_tag) count = entry->value / sizeof(Function);
+        }
+        while (functions != nullptr && count > 0) functions[--count]();
+    }
+};
+
+[[noreturn]] inline void exit_without_the_drivers(int status) {
+    run_static_destructors(&this_module); // A program that is not a PIE has no function for this.
+    const LoadedModule* first = nullptr;
+    dlinfo(dlopen(nullptr, RTLD_LAZY), RTLD_DI_LINKMAP, static_cast<void*>(&first));
+    // A destructor may close a module, which must then neither go nor be finalised twice.
+    for (const LoadedModule* module = first; module != nullptr; module = module->next)
+        Library::if_loaded(module->path);
+    for (const LoadedModule* module = first; module != nullptr; module = module->next)
+        if (!module->is_driver()) module->finalise();
+    std::fflush(nullptr);
+    std::_Exit(status);
+}
+#endif
+
+/// Notes, while it lives, that GL holds imported memory.
+class ExitHazard : Immovable {
+public:
+    ExitHazard() {
+        ++watch().hazards;
+#ifdef __GLIBC__
+        if (!watch().has_handler.exchange(true)) on_exit(before_the_drivers_exit, nullptr);
+#endif
+    }
+
+    ~ExitHazard() { --watch().hazards; }
+
+    /// EGL cannot list its contexts, so glcuda remembers those that it meets.
+    static void note_current_context() {
+        Watch& egl = watch();
+        void* context = egl.current_context != nullptr ? egl.current_context() : nullptr;
+        if (context == nullptr) return;
+        const std::lock_guard lock{egl.mutex};
+        egl.displays[context] = egl.current_display();
+    }
+
+private:
+    struct Watch {
+        Watch() noexcept {
+            const Library egl = Library::if_loaded("libEGL.so.1");
+            egl.find(current_context, "eglGetCurrentContext");
+            egl.find(current_display, "eglGetCurrentDisplay");
+            egl.find(make_current, "eglMakeCurrent");
+            egl.find(get_error, "eglGetError");
+        }
+
+        void* (*current_context)() = nullptr;
+        void* (*current_display)() = nullptr;
+        unsigned (*make_current)(void*, void*, void*, void*) = nullptr;
+        int (*get_error)() = nullptr;
+        std::mutex mutex;
+        std::map<void*, void*> displays; ///< Of each context that glcuda has met.
+        std::atomic<int> hazards{0};
+        std::atomic<bool> has_handler{false};
+    };
+
+    GLCUDA_PROCESS_WIDE static Watch& watch() {
+        static auto* const one = new Watch;
+        return *one;
+    }
+
+#ifdef __GLIBC__
+    static void before_the_drivers_exit(int status, void*) {
+        if (watch().hazards == 0) return;
+        if (process().forked ? works_around(Fault::forked_exit)
+                             : works_around(Fault::exit_with_threads) && is_current_elsewhere())
+            exit_without_the_drivers(status);
+    }
+
+    /// EGL tells that a context is current on another thread only by refusing to make it current.
+    /// A new thread asks, because this one may have a context of EGL's or of GLX's.
+    static bool is_current_elsewhere() {
+        static constexpr int bad_access = 0x3002;
+        Watch& egl = watch();
+        const std::lock_guard lock{egl.mutex};
+        if (egl.displays.empty()) return false;
+        bool found = false;
+        std::thread{[&egl, &found, own = egl.current_context()] {
+            for (const auto& [context, display] : egl.displays) {
+                if (context == own) continue;
+                if (egl.make_current(display, nullptr, nullptr, context) != 0)
+                    egl.make_current(display, nullptr, nullptr, nullptr);
+                else found = found || egl.get_error() == bad_access;
+            }
+        }}.join();
+        return found;
+    }
+#endif
+};
+
+GLCUDA_END_DETAIL
