@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
-project(glcuda VERSION 0.3.0 LANGUAGES CXX
+project(glcuda VERSION 0.4.0 LANGUAGES NONE
         DESCRIPTION "Zero-copy sharing of buffers and images between CUDA and OpenGL")
+
+# A project that consumes glcuda keeps its own languages, which may be CUDA alone.
+if(PROJECT_IS_TOP_LEVEL)
+    enable_language(CXX)
+endif()
 
 option(GLCUDA_DEVELOP "Build glcuda's own tests, examples and benchmarks" OFF)
 option(GLCUDA_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
@@ -47,14 +52,14 @@ if(GLCUDA_INSTALL)
     install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
     install(TARGETS glcuda glcuda_egl glcuda_compiled EXPORT glcuda-targets)
     install(EXPORT glcuda-targets NAMESPACE glcuda:: DESTINATION ${package_dir})
-    install(FILES cmake/glcuda-config.cmake cmake/glcuda-dependencies.cmake
-                  cmake/glcuda-compiled.cmake cmake/glcuda-implementation.cpp
+    install(DIRECTORY cmake/compiled DESTINATION ${package_dir})
+    install(FILES cmake/glcuda-config.cmake cmake/glcuda-dependencies.cmake cmake/glcuda-compiled.cmake
                   ${PROJECT_BINARY_DIR}/glcuda-config-version.cmake DESTINATION ${package_dir})
 endif()
 
 if(GLCUDA_DEVELOP AND PROJECT_IS_TOP_LEVEL)
     include(cmake/develop.cmake)
-    endif()
+endif()
 
 include(cmake/glcuda-compiled.cmake)
 glcuda_link_implementation(glcuda_compiled)

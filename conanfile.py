@@ -12,7 +12,7 @@ class Glcuda(ConanFile):  # type: ignore[misc]
     license = "MIT"
     package_type = "header-library"
     settings = "os", "compiler"
-    exports_sources = "CMakeLists.txt", "LICENSE", "cmake/glcuda-*", "include/*"
+    exports_sources = "CMakeLists.txt", "LICENSE", "cmake/glcuda-*", "cmake/compiled/*", "include/*"
     implements = ("auto_header_only",)
 
     def set_version(self) -> None:

@@ -10,7 +10,7 @@ namespace doctor {
 
 void (*cuda_function(const char* name))() {
     static const auto library = glcuda::detail::Library::load(glcuda::detail::cuda_library_name);
-    if (const auto found = library.address(name)) return found;
+    if (const auto found = library.find(name).function) return found;
     throw std::runtime_error{std::string{"the driver has no "} + name};
 }
 

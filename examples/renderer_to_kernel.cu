@@ -9,7 +9,7 @@
 #include <future>
 
 constexpr unsigned size = 128, frames = 128;
-using Queue = glcuda::FrameQueue<glcuda::RegisteredImage<uchar4>>;
+using Queue = glcuda::FrameQueue<glcuda::SharedImage<uchar4>>;
 
 __managed__ unsigned lit[frames];
 

@@ -32,4 +32,4 @@ jobs:
         run: |
           set CL=/nologo /std:c++17 /permissive- /EHsc /bigobj /W3 /Iinclude /Iwheels\nvidia\cu13\include
           cl /Od tests\compat\instantiate.cpp || exit /b 1
-          cl /O2 /DGLCUDA_SEPARATE_COMPILATION tests\compat\instantiate.cpp cmake\glcuda-implementation.cpp
+          cl /O2 /DGLCUDA_SEPARATE_COMPILATION tests\compat\instantiate.cpp cmake\compiled\*.cpp

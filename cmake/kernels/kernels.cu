@@ -1,6 +1,7 @@
 // The kernels' entry points, and the GPU's own ways to reach texels. `./dev ptx` compiles this once
 // for each value of GLCUDA_MODULE.
 #include <glcuda/detail/copy/kernel/texels.hpp>
+#include <glcuda/detail/shared/merge_kernel.hpp>
 
 using namespace glcuda::detail::kernel;
 
@@ -9,6 +10,8 @@ using namespace glcuda::detail::kernel;
 extern "C" __global__ void glcuda_gather(const Gather job) {
     gather(job, Count{blockIdx.x} * block_size + threadIdx.x, Count{gridDim.x} * block_size);
 }
+
+#elif GLCUDA_MODULE == 4
 
 extern "C" __global__ void glcuda_merge(const Merge job) {
     merge(job, Count{blockIdx.x} * block_size + threadIdx.x, Count{gridDim.x} * block_size);

@@ -1,35 +1,38 @@
 #pragma once
 
-#include <glcuda/detail/api.hpp>
-
-#ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/core/context_impl.hpp>
-#include <glcuda/detail/shared/allocator_impl.hpp>
-#endif
+#include <glcuda/error.hpp>
 
 #include <cstddef>
 
+#include <cstddef>
+#include <type_traits>
+
 GLCUDA_BEGIN_NAMESPACE
+
+namespace detail {
+
+template <class T> using RawPointer = T*;
+
+/// On that device or, for null, on the current one.
+GLCUDA_API void* allocate_elements(std::size_t count, std::size_t size, const int* device);
+
+} // namespace detail
 
 /// Device memory that `SharedBuffer::adopt` accepts, aligned to 512 bytes. Needs no GL context.
 /// It is on the current CUDA device; with none, on GL's or device 0. Null for zero bytes.
 /// On a device that exports no memory it is ordinary memory, which only a fallback adopts.
 [[nodiscard]] inline void* allocate_shareable(std::size_t bytes) {
-    return detail::allocate_memory(bytes, 1, std::nullopt);
+    return detail::allocate_elements(bytes, 1, nullptr);
 }
 
 /// The same in the primary context of a CUDA device, as a framework's allocator is asked to.
 [[nodiscard]] inline void* allocate_shareable(std::size_t bytes, int device) {
-    return detail::allocate_memory(bytes, 1, device);
+    return detail::allocate_elements(bytes, 1, &device);
 }
 
 /// Waits for the device, as `cudaFree` does. Memory that a SharedBuffer has adopted lives on until
 /// that is gone too. Null is ignored; any other stray pointer goes to the error handler.
-inline void free_shareable(void* pointer) noexcept { detail::free_memory(pointer); }
-
-namespace detail {
-template <class T> using RawPointer = T*;
-}
+GLCUDA_API void free_shareable(void* pointer) noexcept;
 
 /// `allocate_shareable` as an allocator. For Thrust, name its pointer type:
 /// `thrust::device_vector<float, glcuda::ShareableAllocator<float, thrust::device_ptr>>`.
@@ -43,7 +46,7 @@ template <class T, template <class> class Pointer = detail::RawPointer> struct S
     template <class U> ShareableAllocator(const ShareableAllocator<U, Pointer>&) noexcept {}
 
     [[nodiscard]] pointer allocate(std::size_t count) const {
-        return pointer{static_cast<T*>(detail::allocate_memory(count, sizeof(T), std::nullopt))};
+        return pointer{static_cast<T*>(detail::allocate_elements(count, sizeof(T), nullptr))};
     }
 
     void deallocate(pointer memory, std::size_t) const noexcept {
@@ -56,3 +59,7 @@ template <class T, template <class> class Pointer = detail::RawPointer> struct S
 };
 
 GLCUDA_END_NAMESPACE
+
+#ifndef GLCUDA_SEPARATE_COMPILATION
+#include <glcuda/detail/shared/allocator_impl.hpp>
+#endif

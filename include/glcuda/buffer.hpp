@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/core/handle.hpp>
+#include <glcuda/span.hpp>
 
 #include <cstddef>
 
@@ -10,18 +11,18 @@ GLCUDA_BEGIN_NAMESPACE
 ///
 /// If GL resizes the buffer, the next mapping has the new size. It may be moved or destroyed at any
 /// time and on any thread; destroying it blocks until CUDA's work on it is done.
-template <class T = std::byte> class RegisteredBuffer : public detail::Registration {
+template <class T = std::byte> class RegisteredBuffer : public detail::RegisteredHandle {
 public:
     using view_type = MappedSpan<T>;
 
     RegisteredBuffer() = default;
 
-    /// Needs a GL context that has the buffer. Throws if its size is no multiple of `sizeof(T)`.
+    /// Needs a GL context that has the buffer. A view has as many whole elements as fit in it.
     explicit RegisteredBuffer(unsigned buffer, Access access = detail::default_access<T>,
                               Fallback fallback = Fallback::never,
                               Workarounds workarounds = Workarounds::all)
-        : Registration{detail::register_buffer(
-              buffer, {detail::element_of<T>(), access, fallback, workarounds}, nullptr)} {}
+        : RegisteredHandle{detail::Registering{buffer, std::nullopt, detail::element_of<T>(),
+                                               access, fallback, workarounds}} {}
 
     RegisteredBuffer(unsigned buffer, Fallback fallback)
         : RegisteredBuffer{buffer, detail::default_access<T>, fallback} {}
@@ -34,10 +35,8 @@ public:
                                                    Access access = detail::default_access<T>,
                                                    Fallback fallback = Fallback::never,
                                                    Workarounds workarounds = Workarounds::all) {
-        return detail::try_to_make<RegisteredBuffer>([&](detail::ErrorSlot error) {
-            return detail::register_buffer(
-                buffer, {detail::element_of<T>(), access, fallback, workarounds}, error);
-        });
+        return try_to_make<RegisteredBuffer>(
+            {buffer, std::nullopt, detail::element_of<T>(), access, fallback, workarounds});
     }
 
     /// `glcuda::map(stream, *this)`. To map several resources, map them in one call.

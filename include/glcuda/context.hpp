@@ -1,12 +1,16 @@
 #pragma once
 
-#include <glcuda/detail/api.hpp>
+#include <glcuda/error.hpp>
+#include <glcuda/fallback.hpp>
 
-#ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/core/context_impl.hpp>
-#endif
+#include <cstddef>
+#include <memory>
 
 GLCUDA_BEGIN_NAMESPACE
+
+namespace detail {
+class CudaContext;
+}
 
 /// Keeps a GPU's primary CUDA context alive and current on this thread, until it is destroyed.
 ///
@@ -16,30 +20,30 @@ class Context {
 public:
     /// For the GPU that the current GL context runs on. If that is no CUDA device it throws, or
     /// with a fallback takes device 0.
-    explicit Context(Fallback fallback = Fallback::never)
-        : state_{detail::make_gl_device_current(fallback)} {}
+    GLCUDA_API explicit Context(Fallback fallback = Fallback::never);
 
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
 
     /// Makes the previous context current again, unless another has been made current since.
-    ~Context() = default;
+    GLCUDA_API ~Context();
 
-    [[nodiscard]] CUcontext get() const noexcept {
-        return detail::handle_of(detail::context_of(*state_));
-    }
+    /// The driver's handle.
+    [[nodiscard]] GLCUDA_API CUcontext get() const noexcept;
 
     /// Also the ordinal for `cudaSetDevice`.
-    [[nodiscard]] CUdevice device() const noexcept {
-        return detail::device_of(detail::context_of(*state_));
-    }
+    [[nodiscard]] GLCUDA_API CUdevice device() const noexcept;
 
 private:
-    std::shared_ptr<detail::CurrentContext> state_;
+    std::shared_ptr<const detail::CudaContext> primary_;
 };
 
 /// Releases what was destroyed while no suitable GL context was current, as far as the current
 /// one can. Making or mapping a resource does the same. Returns how many objects it released.
-inline std::size_t collect() noexcept { return detail::collect_deferred(); }
+GLCUDA_API std::size_t collect() noexcept;
 
 GLCUDA_END_NAMESPACE
+
+#ifndef GLCUDA_SEPARATE_COMPILATION
+#include <glcuda/detail/core/context_impl.hpp>
+#endif

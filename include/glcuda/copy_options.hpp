@@ -10,7 +10,7 @@ GLCUDA_BEGIN_NAMESPACE
 
 /// The values of an array, in its own units, that stand for 0 and 1 in the image.
 struct ValueRange {
-    float low = 0, high = 1;
+    double low = 0, high = 1;
 };
 
 /// What a copy does with the sRGB curve, on its way from the source to the target.

@@ -4,6 +4,7 @@
 #include <glcuda/error.hpp>
 #include <glcuda/format.hpp>
 #include <glcuda/options.hpp>
+#include <glcuda/span.hpp>
 
 #include <cstddef>
 #include <initializer_list>
@@ -30,7 +31,7 @@ struct Chroma {
     YuvMatrix matrix = YuvMatrix::bt709;
     YuvRange range = YuvRange::limited;
 
-    /// How many samples of each there are. A width of 0 stands for NV12's layout.
+    /// How many samples of each there are.
     Extent extent{};
     std::ptrdiff_t step = 0;   ///< The bytes from a U to the next in its row.
     std::ptrdiff_t u_to_v = 0; ///< The bytes from a U to its V.
@@ -51,17 +52,16 @@ inline constexpr std::size_t most_elements = std::size_t{1} << 39U, most_along_a
 
 template <class T> constexpr ElementType element_type_of() noexcept {
     using S = ScalarOf<T>;
-    static_assert(std::is_same_v<S, ::__half> || std::is_same_v<S, ::__nv_bfloat16> ||
-                      (std::is_arithmetic_v<S> && sizeof(S) <= 8),
-                  "use a number or a vector of numbers, or pass an ElementType");
+    static_assert(
+        std::is_same_v<S, ::__half> || std::is_same_v<S, ::__nv_bfloat16> ||
+            (std::is_arithmetic_v<S> && sizeof(S) <= 8),
+        "glcuda: use a pointer to numbers or to vectors of numbers, or pass an ElementType");
     ElementType type = std::is_same_v<S, ::__half> ? ElementType::float16
                        : std::is_same_v<S, bool>   ? ElementType::boolean
                                                    : ElementType::bfloat16;
     if (!std::is_same_v<S, bool>) find_element_type<S>(type);
     return type;
 }
-
-template <class T> using IfTyped = std::enable_if_t<!std::is_void_v<T>, int>;
 
 inline const void* advanced(const void* pointer, std::ptrdiff_t bytes) noexcept {
     return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(pointer) +
@@ -79,101 +79,65 @@ struct DeviceArray {
     unsigned channels = 1; ///< 1 to 4, unless it is copied to or from a buffer.
     Strides strides;
     bool bgr = false;                ///< The first three channels are blue, green and red.
-    bool read_only = false;          ///< Set for a pointer to `const`, other than `const void`.
+    bool read_only = false;          ///< Set for a pointer to `const`.
     std::size_t count = 1;           ///< The images in a batch.
     std::ptrdiff_t batch_stride = 0; ///< In bytes.
     Chroma chroma{};
 
-    /// HWC: the channels of a texel lie together. `pitch` is a row's bytes, if rows are padded.
-    static DeviceArray interleaved(const void* pointer, ElementType element, const Extent& size,
+    /// HWC: the channels of a texel lie together. `pitch` is a row's bytes, if rows are padded. A
+    /// pointer to `const` makes the array read-only.
+    template <class T>
+    static DeviceArray interleaved(T* pointer, ElementType element, detail::ExtentArgument size,
                                    unsigned count, std::size_t pitch = 0) noexcept {
         const auto step = static_cast<std::ptrdiff_t>(size_of(element));
         const auto row =
-            pitch != 0 ? static_cast<std::ptrdiff_t>(pitch) : step * count * size.width;
-        return {pointer,
-                element,
-                size,
-                count,
-                {step * count, row,
-                 static_cast<std::ptrdiff_t>(static_cast<std::size_t>(row) * size.height), step}};
+            pitch != 0 ? static_cast<std::ptrdiff_t>(pitch) : step * count * size.value.width;
+        const auto slice =
+            static_cast<std::ptrdiff_t>(static_cast<std::size_t>(row) * size.value.height);
+        return {pointer, element,           size.value, count, {step * count, row, slice, step},
+                false,   std::is_const_v<T>};
     }
 
     /// CHW: each channel is an image of its own.
-    static DeviceArray planar(const void* pointer, ElementType element, const Extent& size,
+    template <class T>
+    static DeviceArray planar(T* pointer, ElementType element, detail::ExtentArgument size,
                               unsigned count, std::size_t pitch = 0) noexcept {
         DeviceArray array = interleaved(pointer, element, size, 1, pitch);
         array.channels = count;
-        array.strides.channel = array.strides.z * size.depth;
+        array.strides.channel = array.strides.z * size.value.depth;
         return array;
-    }
-
-    /// The same two for a pointer that has a type. If that is `const`, the array is read-only.
-    template <class T, detail::IfTyped<T> = 0>
-    static DeviceArray interleaved(T* pointer, ElementType element, const Extent& size,
-                                   unsigned count, std::size_t pitch = 0) noexcept {
-        return interleaved(static_cast<const void*>(pointer), element, size, count, pitch)
-            .template as<T>();
-    }
-    template <class T, detail::IfTyped<T> = 0>
-    static DeviceArray planar(T* pointer, ElementType element, const Extent& size, unsigned count,
-                              std::size_t pitch = 0) noexcept {
-        return planar(static_cast<const void*>(pointer), element, size, count, pitch)
-            .template as<T>();
     }
 
     /// The same two, with the element type taken from the pointer: `uchar4*` gives `uint8`.
     template <class T>
-    static DeviceArray interleaved(T* pointer, const Extent& size, unsigned count,
+    static DeviceArray interleaved(T* pointer, detail::ExtentArgument size, unsigned count,
                                    std::size_t pitch = 0) noexcept {
-        return interleaved(pointer, detail::element_type_of<T>(), size, count, pitch)
-            .template as<T>();
+        return interleaved(pointer, detail::element_type_of<T>(), size, count, pitch);
     }
 
     template <class T>
-    static DeviceArray planar(T* pointer, const Extent& size, unsigned count,
+    static DeviceArray planar(T* pointer, detail::ExtentArgument size, unsigned count,
                               std::size_t pitch = 0) noexcept {
-        return planar(pointer, detail::element_type_of<T>(), size, count, pitch).template as<T>();
+        return planar(pointer, detail::element_type_of<T>(), size, count, pitch);
     }
 
-    /// The same six, for a size in signed integers.
-    template <class T, std::size_t N, detail::IfTyped<T> = 0>
-    static DeviceArray interleaved(T* pointer, ElementType element, detail::Integers<N> size,
-                                   unsigned count, std::size_t pitch = 0) noexcept {
-        return interleaved(pointer, element, detail::triple_of<Extent>(size), count, pitch);
+    /// The same two for a span. They throw if the image runs past its end.
+    template <class T>
+    static DeviceArray interleaved(MappedSpan<T> span, detail::ExtentArgument size, unsigned count,
+                                   std::size_t pitch = 0) {
+        return interleaved(span.data(), size, count, pitch).within(span.size_bytes());
     }
-    template <class T, std::size_t N, detail::IfTyped<T> = 0>
-    static DeviceArray planar(T* pointer, ElementType element, detail::Integers<N> size,
-                              unsigned count, std::size_t pitch = 0) noexcept {
-        return planar(pointer, element, detail::triple_of<Extent>(size), count, pitch);
-    }
-    template <std::size_t N>
-    static DeviceArray interleaved(const void* pointer, ElementType element,
-                                   detail::Integers<N> size, unsigned count,
-                                   std::size_t pitch = 0) noexcept {
-        return interleaved(pointer, element, detail::triple_of<Extent>(size), count, pitch);
-    }
-    template <std::size_t N>
-    static DeviceArray planar(const void* pointer, ElementType element, detail::Integers<N> size,
-                              unsigned count, std::size_t pitch = 0) noexcept {
-        return planar(pointer, element, detail::triple_of<Extent>(size), count, pitch);
-    }
-    template <class T, std::size_t N>
-    static DeviceArray interleaved(T* pointer, detail::Integers<N> size, unsigned count,
-                                   std::size_t pitch = 0) noexcept {
-        return interleaved(pointer, detail::triple_of<Extent>(size), count, pitch);
-    }
-    template <class T, std::size_t N>
-    static DeviceArray planar(T* pointer, detail::Integers<N> size, unsigned count,
-                              std::size_t pitch = 0) noexcept {
-        return planar(pointer, detail::triple_of<Extent>(size), count, pitch);
+
+    template <class T>
+    static DeviceArray planar(MappedSpan<T> span, detail::ExtentArgument size, unsigned count,
+                              std::size_t pitch = 0) {
+        return planar(span.data(), size, count, pitch).within(span.size_bytes());
     }
 
     /// `count` elements side by side, for a copy to or from a buffer.
     template <class T> static DeviceArray linear(T* pointer, std::size_t count) noexcept {
         if constexpr (std::is_class_v<detail::ScalarOf<T>> || std::is_enum_v<T>)
-            return interleaved(pointer, ElementType::uint8, Extent{1}, sizeof(T))
-                .template as<T>()
-                .batch(count);
+            return interleaved(pointer, ElementType::uint8, Extent{1}, sizeof(T)).batch(count);
         else
             return interleaved(
                        pointer, Extent{1},
@@ -189,8 +153,11 @@ struct DeviceArray {
                            YuvRange range = YuvRange::limited) noexcept {
         DeviceArray array = interleaved(y, size.value, 1, pitch);
         const std::ptrdiff_t odd = pitch == 0 && size.value.width % 2 != 0 ? array.strides.x : 0;
-        array.chroma = {uv != nullptr ? uv : detail::advanced(y, array.strides.z),
-                        array.strides.y + odd, 0, matrix, range};
+        const Extent half{(size.value.width + 1) / 2, (size.value.height + 1) / 2};
+        const void* first = uv != nullptr ? uv : detail::advanced(y, array.strides.z);
+        array.chroma = {
+            first,          array.strides.y + odd, 0, matrix, range, half, 2 * array.strides.x,
+            array.strides.x};
         return array;
     }
 
@@ -206,7 +173,7 @@ struct DeviceArray {
             (u.count > 1 && u.batch_stride != v.batch_stride))
             detail::refuse(
                 Reason::invalid_argument, {"use three arrays as YUV"},
-                {"U and V must each have one channel, and the same type, size and strides."});
+                "U and V must each have one channel, and the same type, size and strides.");
         DeviceArray uv = u;
         uv.channels = 2;
         uv.strides.channel =
@@ -224,27 +191,12 @@ struct DeviceArray {
         };
         if (uv.channels != 2 || uv.type != y.type || uv.count != y.count || uv.extent.depth != 1 ||
             !covers(uv.extent.width, y.extent.width) || !covers(uv.extent.height, y.extent.height))
-            detail::refuse(Reason::invalid_argument, {"use arrays as YUV"},
-                           {"Y is ",
-                            y.count,
-                            " of ",
-                            y.extent.width,
-                            "x",
-                            y.extent.height,
-                            " in ",
-                            to_string(y.type),
-                            ", and the chroma ",
-                            uv.count,
-                            " of ",
-                            uv.extent.width,
-                            "x",
-                            uv.extent.height,
-                            " in ",
-                            to_string(uv.type),
-                            " with ",
-                            uv.channels,
-                            " channels. It needs Y's type and count, a U and a V, ",
-                            "and Y's size or half of it."});
+            detail::refuse(
+                Reason::invalid_argument, {"use arrays as YUV"},
+                "Y is %zu of %ux%u in %s, and the chroma %zu of %ux%u in %s with %u channels. It "
+                "needs Y's type and count, a U and a V, and Y's size or half of it.",
+                y.count, y.extent.width, y.extent.height, to_string(y.type), uv.count,
+                uv.extent.width, uv.extent.height, to_string(uv.type), uv.channels);
         DeviceArray array = y;
         array.read_only = y.read_only || uv.read_only;
         array.chroma = {uv.data, uv.strides.y, uv.batch_stride, matrix,
@@ -266,14 +218,14 @@ struct DeviceArray {
         const auto span = [](std::ptrdiff_t step, unsigned steps) {
             return (step < 0 ? -step : step) * steps;
         };
-        const bool packed = chroma.extent.width != 0 &&
+        const bool packed = chroma.data != nullptr &&
                             span(strides.x, 1) > static_cast<std::ptrdiff_t>(size_of(type));
         const bool apart =
-            chroma.extent.width != 0 && span(chroma.u_to_v, 1) >= span(chroma.pitch, 1);
-        const std::ptrdiff_t rows =
-            span(strides.y, extent.height) + span(chroma.pitch, chroma_rows()) * (packed  ? 0
-                                                                                  : apart ? 2
-                                                                                          : 1);
+            chroma.data != nullptr && span(chroma.u_to_v, 1) >= span(chroma.pitch, 1);
+        const std::ptrdiff_t rows = span(strides.y, extent.height) +
+                                    span(chroma.pitch, chroma.extent.height) * (packed  ? 0
+                                                                                : apart ? 2
+                                                                                        : 1);
         DeviceArray array = *this;
         array.count = images;
         array.batch_stride = stride;
@@ -292,7 +244,7 @@ struct DeviceArray {
         array.data = detail::advanced(data, strides.y * last);
         array.strides.y = -strides.y;
         array.chroma.data = detail::advanced(
-            chroma.data, chroma.pitch * (chroma_rows() > 0 ? chroma_rows() - 1 : 0));
+            chroma.data, chroma.pitch * (chroma.extent.height > 0 ? chroma.extent.height - 1 : 0));
         array.chroma.pitch = -chroma.pitch;
         return array;
     }
@@ -305,12 +257,20 @@ struct DeviceArray {
     }
 
 private:
-    [[nodiscard]] unsigned chroma_rows() const noexcept {
-        return chroma.extent.width != 0 ? chroma.extent.height : (extent.height + 1) / 2;
-    }
-
-    template <class T> DeviceArray& as() noexcept {
-        read_only = std::is_const_v<T>;
+    /// For one image with no negative stride. The sum is in doubles, which cannot overflow.
+    [[nodiscard]] DeviceArray within(std::size_t bytes) const {
+        const auto reach = [](std::ptrdiff_t step, unsigned steps) {
+            return static_cast<double>(step) * (steps - 1.0);
+        };
+        const double end = reach(strides.x, extent.width) + reach(strides.y, extent.height) +
+                           reach(strides.z, extent.depth) + reach(strides.channel, channels) +
+                           static_cast<double>(size_of(type));
+        if (extent.width != 0 && extent.height != 0 && extent.depth != 0 && channels != 0 &&
+            end > static_cast<double>(bytes))
+            detail::refuse(Reason::out_of_range, {"use a span as an image"},
+                           "the image takes %.0f bytes, and the span has %zu. Check the size and "
+                           "the channels.",
+                           end, bytes);
         return *this;
     }
 };

@@ -33,27 +33,27 @@ struct Diagnosis {
     std::vector<Workaround> workarounds{};
 };
 
-/// The report, a line for each finding.
+/// The report, with the verdict first. It names only the workarounds that are turned off.
 inline std::string to_string(const Diagnosis& found) {
-    const auto line = [](const char* label, const std::string& value) {
-        return detail::text(label, value.empty() ? "none" : value, "\n");
+    std::string report;
+    const auto line = [&report](const char* label, const std::string& value) {
+        report += label + (value.empty() ? "none" : value) + "\n";
     };
-    std::string report = line("CUDA driver:  ", found.driver);
-    if (found.devices.empty()) report += line("CUDA device:  ", "");
-    for (std::size_t i = 0; i < found.devices.size(); ++i)
-        report += line("CUDA device:  ", detail::text(i, ", ", found.devices[i]));
     const char* const verdicts[] = {"zero-copy works", "some or all resources need the fallback",
                                     "glcuda does not work here"};
-    report += line("GL vendor:    ", found.gl_vendor) + line("GL renderer:  ", found.gl_renderer) +
-              line("GL version:   ", found.gl_version) +
-              line("GL's device:  ", found.gl_device < 0 ? "" : detail::text(found.gl_device));
+    line("Verdict:      ", verdicts[static_cast<int>(found.verdict)]);
+    for (const std::string& advice : found.advice) line("Advice:       ", advice);
+    line("Round trip:   ", found.round_trip);
+    line("CUDA driver:  ", found.driver);
+    if (found.devices.empty()) line("CUDA device:  ", "");
+    for (std::size_t i = 0; i < found.devices.size(); ++i)
+        line("CUDA device:  ", detail::text("%zu, ", i).c_str() + found.devices[i]);
+    line("GL vendor:    ", found.gl_vendor);
+    line("GL renderer:  ", found.gl_renderer);
+    line("GL version:   ", found.gl_version);
+    line("GL's device:  ", found.gl_device < 0 ? "" : detail::text("%d", found.gl_device).c_str());
     for (const Diagnosis::Workaround& one : found.workarounds)
-        report += line("Workaround:   ",
-                       detail::text(one.name, one.enabled ? " is on: " : " is off: ", one.symptom,
-                                    " (seen on ", one.seen_on, ")"));
-    report += line("Round trip:   ", found.round_trip) +
-              line("Verdict:      ", verdicts[static_cast<int>(found.verdict)]);
-    for (const std::string& advice : found.advice) report += line("Advice:       ", advice);
+        if (!one.enabled) line("Workaround:   ", one.name + " is off: " + one.symptom);
     return report;
 }
 

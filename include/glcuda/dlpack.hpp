@@ -20,16 +20,14 @@ GLCUDA_BEGIN_NAMESPACE
 template <class Managed = ::DLManagedTensorVersioned, class Buffer>
 [[nodiscard]] Managed* to_dlpack(const Buffer& buffer, const TensorLayout& layout = {}) {
     using T = typename Buffer::view_type::element_type;
-    const detail::ResourcePtr& resource = detail::Internals::of(buffer);
-    const CUdevice device = detail::device_of(detail::context_of(resource));
     const detail::Attempt attempt{"export", {"buffer", buffer.gl_handle()}};
-    if (!std::is_same_v<Buffer, SharedBuffer<T>> && !buffer.is_mapped())
+    if (buffer && !std::is_same_v<Buffer, SharedBuffer<T>> && !buffer.is_mapped())
         detail::refuse(Reason::not_mapped, attempt,
-                       {"it is not mapped. Export it during a mapping."});
-    const auto view = detail::lasting_view_of(resource);
-    detail::Exported source{view.address, device, std::is_const_v<T>,
-                            complete(layout, detail::element_of<T>(), view.bytes, attempt),
-                            detail::keep_memory_of(resource)};
+                       "it is not mapped. Export it during a mapping.");
+    const detail::KeptMemory memory{buffer};
+    detail::Exported source{memory.view.address, memory.device, std::is_const_v<T>,
+                            complete(layout, detail::element_of<T>(), memory.view.bytes, attempt),
+                            memory.owner};
     return std::move(source).to_tensor<Managed>();
 }
 
@@ -48,9 +46,10 @@ template <class Tensor, class = decltype(Tensor::ndim)>
                        detail::find_element_type(array.type, code, tensor.dtype.bits / 8U);
     if (axes == "*" && bits % 8 == 0) return detail::flatten(tensor, array, known, attempt);
     if (!known)
-        detail::refuse(Reason::wrong_type, attempt,
-                       {"its elements are ", detail::type_text(code, bits),
-                        ". Convert it to a real or integer type of 8 bits or more."});
+        detail::refuse(
+            Reason::wrong_type, attempt,
+            "its elements are %s. Convert it to a real or integer type of 8 bits or more.",
+            detail::type_text(code, bits).c_str());
 
     if (axes.empty()) axes = tensor.ndim >= 4 ? "DHWC" : tensor.ndim == 3 ? "HWC" : "HW";
     bool valid = detail::has_rank(tensor, static_cast<int>(axes.size()));
@@ -58,22 +57,23 @@ template <class Tensor, class = decltype(Tensor::ndim)>
     for (std::size_t i = axes.size(); valid && i-- > 0; dense *= tensor.shape[i]) {
         const std::size_t which = std::string_view{"CWHDN"}.find(axes[i]);
         if (tensor.shape[i] > INT32_MAX)
-            detail::refuse(Reason::out_of_range, attempt,
-                           {"it has ", tensor.shape[i],
-                            " elements along one axis, and the limit is ",
-                            detail::most_along_an_axis, ". Copy it in parts."});
+            detail::refuse(
+                Reason::out_of_range, attempt,
+                "it has %lld elements along one axis, and the limit is %zu. Copy it in parts.",
+                static_cast<long long>(tensor.shape[i]), detail::most_along_an_axis);
         valid = which < 5 && axes.find(axes[i]) == i && tensor.shape[i] >= 0;
         if (valid)
             detail::set_axis(array, which, tensor.shape[i],
                              (tensor.strides != nullptr ? tensor.strides[i] : dense) * (bits / 8));
     }
     if (!valid || array.channels > 4)
-        detail::refuse(Reason::invalid_argument, attempt,
-                       {"its shape is ",
-                        detail::shape_text(
-                            std::vector<std::int64_t>(tensor.shape, tensor.shape + tensor.ndim)),
-                        " and its axes are taken as ", std::string{axes},
-                        ". Name each axis once, with N, D, H, W or C (at most 4), as in CHW."});
+        detail::refuse(
+            Reason::invalid_argument, attempt,
+            "its shape is %s and its axes are taken as %s. Name each axis once, with N, D, H, W or "
+            "C (at most 4), as in CHW.",
+            detail::shape_text(std::vector<std::int64_t>(tensor.shape, tensor.shape + tensor.ndim))
+                .c_str(),
+            std::string{axes}.c_str());
     return array;
 }
 
@@ -93,13 +93,13 @@ template <class T = std::byte, class Managed>
     const detail::Attempt attempt{"adopt a tensor"};
     if (detail::is_read_only(*managed, attempt) && !std::is_const_v<T>)
         detail::refuse(Reason::wrong_access, attempt,
-                       {"it is read-only. Adopt it with a const element type."});
+                       "it is read-only. Adopt it with a const element type.");
     const auto& tensor = managed->dl_tensor;
     const std::size_t bytes = detail::tensor_bytes(tensor, attempt);
     if (bytes % sizeof(T) != 0)
         detail::refuse(Reason::wrong_type, attempt,
-                       {"its ", bytes, " bytes are not a whole number of ", sizeof(T),
-                        "-byte elements. Check the type."});
+                       "its %zu bytes are not a whole number of %zu-byte elements. Check the type.",
+                       bytes, sizeof(T));
 
     struct Delete {
         void operator()(Managed* owned) const {

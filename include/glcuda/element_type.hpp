@@ -80,7 +80,14 @@ template <class T> struct Scalar<T, std::void_t<decltype(T::x)>> { using type = 
 /// `float` for `float` and for vector types such as `float4`; `T` itself for anything else.
 template <class T> using ScalarOf = std::remove_cv_t<typename Scalar<std::remove_cv_t<T>>::type>;
 
-/// The same for a type of C++'s own.
+/// A type with a copy constructor of its own passes, as `__half2` and Eigen's fixed types need.
+template <class T> GLCUDA_HOST_DEVICE constexpr void require_plain_data() noexcept {
+    static_assert(std::is_trivially_destructible_v<T> && !std::is_polymorphic_v<T>,
+                  "glcuda: an element type must be plain data, which owns no memory and has no "
+                  "virtual functions");
+}
+
+/// As the first `find_element_type`, for a type of C++'s own.
 template <class T> constexpr bool find_element_type(ElementType& type) noexcept {
     return std::is_arithmetic_v<T> &&
            find_element_type(type,

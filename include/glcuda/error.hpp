@@ -63,6 +63,9 @@ public:
     Error(Reason reason, const std::string& message, CUresult result = CUDA_SUCCESS)
         : std::runtime_error{message}, reason_{reason}, result_{result} {}
 
+    Error(Reason reason, const char* message, CUresult result = CUDA_SUCCESS)
+        : std::runtime_error{message}, reason_{reason}, result_{result} {}
+
     [[nodiscard]] Reason reason() const noexcept { return reason_; }
 
     /// The driver's error code, or `CUDA_SUCCESS` when no driver call failed.
@@ -84,36 +87,46 @@ GLCUDA_PROCESS_WIDE inline std::atomic<ErrorHandler>& error_handler() noexcept {
     return handler;
 }
 
-GLCUDA_COLD inline Error make_error(Reason reason, const Attempt& attempt,
-                                    std::initializer_list<Fragment> cause,
-                                    CUresult result = CUDA_SUCCESS) {
-    std::string message = join({"glcuda: cannot ", attempt.verb});
-    if (attempt.subject.kind != nullptr) message += join({" ", attempt.subject});
-    return {reason, message.append(": ").append(join(cause)), result};
+/// The one place where an error's text is built.
+GLCUDA_COLD inline Error make_error(Reason reason, CUresult result, const Attempt& attempt,
+                                    const char* format, std::va_list values) {
+    char message[1024];
+    const Subject& subject = attempt.subject;
+    const int start = std::snprintf(
+        message, sizeof message,
+        subject.kind != nullptr ? "glcuda: cannot %s %s %u: " : "glcuda: cannot %s: ", attempt.verb,
+        subject.kind, subject.name);
+    std::vsnprintf(message + start, sizeof message - static_cast<std::size_t>(start), format,
+                   values);
+    return {reason, message, result};
 }
 
-// `refuse` is how the public headers fail; the back end has `fail`. Its two forms are in different
-// namespaces, so that files with and without exceptions can be linked together.
+// `refuse` is how the code in the user's own file fails; the back end has `fail`. Its two forms are
+// in different namespaces, so that files with and without exceptions can be linked together.
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
 #define GLCUDA_HAS_EXCEPTIONS 1
 inline namespace with_exceptions {
-[[noreturn]] GLCUDA_COLD inline void refuse(Reason reason, const Attempt& attempt,
-                                            std::initializer_list<Fragment> cause) {
-    throw make_error(reason, attempt, cause);
-}
-} // namespace with_exceptions
 #else
 #define GLCUDA_HAS_EXCEPTIONS 0
 inline namespace without_exceptions {
-[[noreturn]] GLCUDA_COLD inline void refuse(Reason reason, const Attempt& attempt,
-                                            std::initializer_list<Fragment> cause) {
-    const Error error = make_error(reason, attempt, cause);
+#endif
+
+[[noreturn]] GLCUDA_PRINTF(3) inline void refuse(Reason reason, const Attempt& attempt,
+                                                 const char* format, ...) {
+    std::va_list values;
+    va_start(values, format);
+    const Error error = make_error(reason, CUDA_SUCCESS, attempt, format, values);
+    va_end(values);
+#if GLCUDA_HAS_EXCEPTIONS
+    throw Error{error};
+#else
     if (const ErrorHandler handler = error_handler()) handler(error);
     else std::fprintf(stderr, "%s\n", error.what());
     std::abort();
-}
-} // namespace without_exceptions
 #endif
+}
+
+} // namespace with_exceptions
 
 } // namespace detail
 

@@ -27,7 +27,7 @@ public:
     [[nodiscard]] const Error& error() const {
         if (!error_)
             detail::refuse(Reason::invalid_argument, {"get an error"},
-                           {"there is none. Test the result first."});
+                           "there is none. Test the result first.");
         return *error_;
     }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 
 GLCUDA_BEGIN_NAMESPACE
 
@@ -28,32 +29,26 @@ struct Offset {
 
 namespace detail {
 
-/// `{width, height}` in signed integers, which would narrow to an Extent or an Offset. Those
-/// are aggregates, so functions that take one have an overload for these.
-template <std::size_t Count> using Integers = const std::int64_t (&)[Count];
+/// A parameter that takes an Extent or an Offset, or up to three numbers in braces. Those may be
+/// signed, as a window's size is. A negative one becomes too large for any image, and is refused.
+template <class Triple> struct TripleArgument {
+    constexpr TripleArgument(const Triple& triple) noexcept : value{triple} {}
 
-/// A negative number becomes one too large for any image, and is refused as such.
-template <class Triple, std::size_t Count>
-constexpr Triple triple_of(Integers<Count> numbers) noexcept {
-    static_assert(Count <= 3, "give at most three numbers");
-    const auto at = [&](std::size_t i) {
-        return numbers[i] > INT32_MAX || numbers[i] < INT32_MIN ? ~0U >> 1U
-                                                                : static_cast<unsigned>(numbers[i]);
-    };
-    if constexpr (Count == 1) return {at(0)};
-    else if constexpr (Count == 2) return {at(0), at(1)};
-    else return {at(0), at(1), at(2)};
-}
+    constexpr TripleArgument(std::initializer_list<std::int64_t> numbers) noexcept : value{} {
+        auto& [first, second, third] = value;
+        unsigned* const fields[] = {&first, &second, &third};
+        std::size_t count = 0;
+        for (const std::int64_t number : numbers) {
+            const bool fits = count < 3 && number <= INT32_MAX && number >= INT32_MIN;
+            *fields[count < 3 ? count++ : 2] = fits ? static_cast<unsigned>(number) : ~0U >> 1U;
+        }
+    }
 
-/// The same in one parameter, where designated initializers have never been possible.
-struct ExtentArgument {
-    constexpr ExtentArgument(const Extent& extent) noexcept : value{extent} {}
-    constexpr ExtentArgument(std::int64_t width, std::int64_t height,
-                             std::int64_t depth = 1) noexcept
-        : value{triple_of<Extent>({width, height, depth})} {}
-
-    Extent value;
+    Triple value;
 };
+
+using ExtentArgument = TripleArgument<Extent>;
+using OffsetArgument = TripleArgument<Offset>;
 
 constexpr bool is_negative(const Extent& extent) noexcept {
     return (extent.width | extent.height | extent.depth) > INT32_MAX;

@@ -1,12 +1,8 @@
 #pragma once
 
-#include <glcuda/queue_options.hpp>
+#include <glcuda/detail/queue/handles.hpp>
 #include <glcuda/shared_buffer.hpp>
 #include <glcuda/shared_image.hpp>
-
-#ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/queue/queue_impl.hpp>
-#endif
 
 #include <tuple>
 
@@ -52,16 +48,13 @@ template <class Texel> struct PartTraits<SharedImage<Texel>> {
     using description = ImagePart;
     template <class Item> using view = MappedImage<Item>;
 
-    static PartShape shape(const Extent& extent) noexcept { return {0, extent}; }
+    static PartShape shape(const ExtentArgument& size) noexcept { return {0, size.value}; }
     static Extent size(const PartShape& shape) noexcept { return shape.extent; }
 
     static PartShape shape(const description& part) {
         return image_part(part.extent, part.gl_format);
     }
 };
-
-template <class Texel>
-struct PartTraits<RegisteredImage<Texel>> : PartTraits<SharedImage<Texel>> {};
 
 /// The same for a whole frame, which is one resource or a tuple of them.
 template <class Resource> struct FrameTraits {
@@ -122,15 +115,14 @@ public:
     Frame& operator=(Frame&&) noexcept = default;
 
     /// False if there was no frame to be had, and once it is published or released.
-    explicit operator bool() const noexcept { return detail::is_held(state_); }
+    explicit operator bool() const noexcept { return state_.is_held(); }
 
     /// For CUDA: a MappedSpan or a MappedImage, which is `const` for the consumer.
     template <std::size_t Index = 0> [[nodiscard]] auto view() const& {
         static_assert(detail::is_cuda(Role), "the GL side uses gl_handle()");
         using Item = typename Part<Index>::element_type;
         using Seen = std::conditional_t<detail::is_producer(Role), Item, const Item>;
-        return detail::typed<typename Part<Index>::template view<Seen>>(
-            detail::view_at(state_, Index));
+        return detail::typed<typename Part<Index>::template view<Seen>>(state_.view(Index));
     }
     template <std::size_t Index = 0> void view() const&& = delete;
 
@@ -142,13 +134,13 @@ public:
     template <std::size_t Index = 0> [[nodiscard]] unsigned gl_handle() const& {
         static_assert(!detail::is_cuda(Role), "the CUDA side uses view()");
         static_assert(Index < Indices::size(), "the frame has no such part");
-        return detail::gl_name_at(state_, Index);
+        return state_.gl_name(Index);
     }
     template <std::size_t Index = 0> void gl_handle() const&& = delete;
 
     /// The number of elements, or the Extent, or a tuple of them.
     [[nodiscard]] auto size() const {
-        return Traits::size([this](std::size_t i) { return detail::shape_at(state_, i); });
+        return Traits::size([this](std::size_t i) { return state_.shape(i); });
     }
 
     /// For the producer: says that it fills only the first `count` elements of a buffer. That is
@@ -157,34 +149,34 @@ public:
         static_assert(detail::is_producer(Role) &&
                           std::is_same_v<typename Part<Index>::size_type, std::size_t>,
                       "only a producer's buffer can be truncated");
-        detail::truncate_part(state_, Index, count, sizeof(typename Part<Index>::element_type));
+        state_.truncate(Index, count, sizeof(typename Part<Index>::element_type));
     }
 
     /// For the consumer: how many frames were published before this one.
     [[nodiscard]] unsigned long long number() const {
         static_assert(!detail::is_producer(Role), "a frame is numbered when it is published");
-        return detail::number_of(state_);
+        return state_.number();
     }
 
     /// Sends the frame, to arrive once the work queued so far is done. Does not block. With no GL
     /// context, or in a stream that is being captured, it throws and the frame is still held.
     void publish() {
         static_assert(detail::is_producer(Role), "the consumer uses release()");
-        detail::publish_frame(state_);
+        state_.finish(true);
     }
 
     /// Gives the frame back early, unpublished. Unlike the destructor, it throws on failure.
-    void release() { detail::release_frame(state_); }
+    void release() { state_.finish(false); }
 
 private:
     friend detail::Internals;
-    explicit Frame(detail::FramePtr held) noexcept : state_{std::move(held)} {}
+    explicit Frame(detail::UntypedFrame held) noexcept : state_{std::move(held)} {}
 
     template <std::size_t... Index> [[nodiscard]] auto views(std::index_sequence<Index...>) const& {
         return std::make_tuple(view<Index>()...);
     }
 
-    detail::FramePtr state_;
+    detail::UntypedFrame state_;
 };
 
 GLCUDA_END_NAMESPACE

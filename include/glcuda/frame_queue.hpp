@@ -30,31 +30,27 @@ public:
     }
 
     /// Whether this end will get no more frames.
-    [[nodiscard]] bool closed() const { return detail::is_finished(state_); }
+    [[nodiscard]] bool closed() const { return state_.is_finished(); }
 
 private:
     friend detail::Internals;
 
-    QueueEnd(const detail::QueuePtr& queue, CUstream stream)
-        : state_{detail::attach_to_queue(queue,
-                                         detail::is_producer(Role) ? detail::QueueSide::producer
-                                                                   : detail::QueueSide::consumer,
-                                         stream)} {}
+    QueueEnd(const detail::UntypedQueue& queue, CUstream stream)
+        : state_{queue, detail::is_producer(Role), stream} {}
 
     frame_type within(double seconds) {
-        return detail::Internals::make<frame_type>(detail::acquire_frame(state_, seconds));
+        return detail::Internals::make<frame_type>(state_.acquire(seconds));
     }
 
-    detail::AttachmentPtr state_;
+    detail::UntypedEnd state_;
 };
 
 /// A ring of frames from one producer to one consumer, each CUDA or GL, on any threads. It does all
 /// the fencing, and neither side stalls the other on the GPU.
 ///
-/// `Resource` is `SharedBuffer<T>`, `SharedImage<Texel>` (or `RegisteredImage<Texel>`, which gives
-/// the same), or a `std::tuple` of them for parts that travel together. Copies refer to the same
-/// queue, and every member may be called from any thread. Frames are allocated as they are first
-/// needed. Making a queue with images needs a GL context.
+/// `Resource` is `SharedBuffer<T>`, `SharedImage<Texel>`, or a `std::tuple` of them for parts that
+/// travel together. Copies refer to the same queue, and every member may be called from any thread.
+/// Frames are allocated as they are first needed. Making a queue with images needs a GL context.
 template <class Resource> class FrameQueue {
     using Traits = detail::FrameTraits<Resource>;
 
@@ -65,17 +61,12 @@ public:
     /// Of buffers with a number of elements, or of frames with that or an ImagePart for each part.
     explicit FrameQueue(const typename Traits::description& one_frame,
                         const QueueOptions& options = {})
-        : state_{detail::make_queue(Traits::shapes(one_frame), Traits::elements(), options)} {}
+        : state_{Traits::shapes(one_frame), Traits::elements(), options} {}
 
     /// Of 2D textures, with an internal format such as `GL_RGBA8`.
     template <class Size = size_type, std::enable_if_t<std::is_same_v<Size, Extent>, int> = 0>
-    FrameQueue(const Extent& extent, unsigned gl_format, const QueueOptions& options = {})
+    FrameQueue(detail::ExtentArgument extent, unsigned gl_format, const QueueOptions& options = {})
         : FrameQueue{ImagePart{extent, gl_format}, options} {}
-
-    template <std::size_t N, class Size = size_type,
-              std::enable_if_t<std::is_same_v<Size, Extent>, int> = 0>
-    FrameQueue(detail::Integers<N> extent, unsigned gl_format, const QueueOptions& options = {})
-        : FrameQueue{detail::triple_of<Extent>(extent), gl_format, options} {}
 
     // With no move, a queue is never empty.
     FrameQueue(const FrameQueue&) = default;
@@ -94,28 +85,22 @@ public:
 
     /// Of the frames that the producer acquires from now on.
     [[nodiscard]] size_type size() const {
-        return Traits::size(
-            [shapes = detail::parts_of(*state_)](std::size_t i) { return shapes[i]; });
+        return Traits::size([shapes = state_.shapes()](std::size_t i) { return shapes[i]; });
     }
-    void resize(const size_type& new_size) const {
-        detail::resize_queue(*state_, Traits::shapes(new_size));
-    }
-
-    template <std::size_t N, class Size = size_type,
-              std::enable_if_t<std::is_same_v<Size, Extent>, int> = 0>
-    void resize(detail::Integers<N> extent) const {
-        resize(detail::triple_of<Extent>(extent));
+    void resize(const std::conditional_t<std::is_same_v<size_type, Extent>, detail::ExtentArgument,
+                                         size_type>& new_size) const {
+        state_.resize(Traits::shapes(new_size));
     }
 
     /// Wakes both ends. The producer gets no more frames; the consumer gets those published.
-    void close() const noexcept { detail::close_queue(*state_); }
+    void close() const noexcept { state_.close(false); }
 
 private:
     template <QueueRole Role> [[nodiscard]] QueueEnd<Resource, Role> end(CUstream stream) const {
         return detail::Internals::make<QueueEnd<Resource, Role>>(state_, stream);
     }
 
-    detail::QueuePtr state_;
+    detail::UntypedQueue state_;
 };
 
 GLCUDA_END_NAMESPACE

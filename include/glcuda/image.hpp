@@ -10,7 +10,7 @@ GLCUDA_BEGIN_NAMESPACE
 /// `Texel` is checked against the storage: its size and, for a number or a vector type such as
 /// `uchar4`, its channels. `void` and `const void` accept any format that CUDA does.
 /// It may be moved or destroyed at any time and on any thread.
-template <class Texel = void> class RegisteredImage : public detail::ImageRegistration {
+template <class Texel = void> class RegisteredImage : public detail::ImageHandle {
 public:
     using view_type = MappedImage<Texel>;
 
@@ -20,8 +20,8 @@ public:
     /// `GL_TEXTURE_2D_ARRAY` or `GL_RENDERBUFFER`. Needs a GL context that has the image.
     RegisteredImage(unsigned image, unsigned target, Access access = detail::default_access<Texel>,
                     Fallback fallback = Fallback::never)
-        : ImageRegistration{detail::register_image(image, target, how(access, fallback), nullptr)} {
-    }
+        : ImageHandle{
+              detail::Registering{image, target, detail::element_of<Texel>(), access, fallback}} {}
 
     RegisteredImage(unsigned image, unsigned target, Fallback fallback)
         : RegisteredImage{image, target, detail::default_access<Texel>, fallback} {}
@@ -30,19 +30,13 @@ public:
     static Expected<RegisteredImage> try_register(unsigned image, unsigned target,
                                                   Access access = detail::default_access<Texel>,
                                                   Fallback fallback = Fallback::never) {
-        return detail::try_to_make<RegisteredImage>([&](detail::ErrorSlot error) {
-            return detail::register_image(image, target, how(access, fallback), error);
-        });
+        return try_to_make<RegisteredImage>(
+            {image, target, detail::element_of<Texel>(), access, fallback});
     }
 
     /// `glcuda::map(stream, *this)`. To map several resources, map them in one call.
     [[nodiscard]] ScopedMapping<RegisteredImage> map(Stream stream) const {
         return {stream, *this};
-    }
-
-private:
-    static detail::Registering how(Access access, Fallback fallback) noexcept {
-        return {detail::element_of<Texel>(), access, fallback, Workarounds::all};
     }
 };
 

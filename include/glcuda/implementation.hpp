@@ -11,15 +11,15 @@
 #define GLCUDA_SEPARATE_COMPILATION
 #endif
 
-#include <glcuda/detail/core/context_impl.hpp>
 #include <glcuda/detail/copy/copy_impl.hpp>
-#include <glcuda/detail/diagnosis/diagnose_impl.hpp>
-#include <glcuda/detail/entry/gl_image.hpp>
-#include <glcuda/detail/entry/headless.hpp>
-#include <glcuda/detail/entry/image_view.hpp>
-#include <glcuda/detail/entry/mapping.hpp>
-#include <glcuda/detail/shared/allocator_impl.hpp>
-#include <glcuda/detail/queue/queue_impl.hpp>
+#include <glcuda/detail/copy/gl_image_impl.hpp>
+#include <glcuda/detail/core/context_impl.hpp>
 #include <glcuda/detail/core/handle_impl.hpp>
-#include <glcuda/detail/shared/resources_impl.hpp>
-#include <glcuda/detail/entry/streams.hpp>
+#include <glcuda/detail/core/image_view_impl.hpp>
+#include <glcuda/detail/core/mapping_impl.hpp>
+#include <glcuda/detail/diagnosis/diagnose_impl.hpp>
+#include <glcuda/detail/fallback/fallback_impl.hpp>
+#include <glcuda/detail/headless/context_impl.hpp>
+#include <glcuda/detail/queue/handles_impl.hpp>
+#include <glcuda/detail/shared/allocator_impl.hpp>
+#include <glcuda/detail/shared/handle_impl.hpp>

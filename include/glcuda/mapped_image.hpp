@@ -1,15 +1,9 @@
 #pragma once
 
-#include <glcuda/detail/api.hpp>
-#include <glcuda/detail/skin/internals.hpp>
-#include <glcuda/span.hpp>
-#include <glcuda/stream.hpp>
+#include <glcuda/detail/core/handle.hpp>
 
-#ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/entry/image_view.hpp>
-#endif
-
-#include <type_traits>
+struct cudaArray;
+struct cudaMipmappedArray;
 
 GLCUDA_BEGIN_NAMESPACE
 
@@ -17,67 +11,53 @@ GLCUDA_BEGIN_NAMESPACE
 ///
 /// The library owns and reuses the objects that it returns, which are valid until the mapping ends.
 /// After that every member throws. Levels have GL's numbers.
-template <class Texel = void> class MappedImage {
+template <class Texel = void> class MappedImage : private detail::ImageView {
     template <class T>
     using IfWritable = std::enable_if_t<!std::is_const_v<T> && std::is_same_v<T, Texel>, int>;
 
 public:
-    /// `depth` is that of a 3D texture, and 1 for the others.
-    [[nodiscard]] Extent extent(unsigned level = base_level) const {
-        return detail::extent_of(state_, level);
+    using ImageView::extent;
+    using ImageView::format;
+    using ImageView::layer_texture;
+    using ImageView::layers;
+    using ImageView::levels;
+    using ImageView::texture;
+
+    /// One layer or face of one level, or a whole level of a 3D texture. For the runtime API, write
+    /// `array<cudaArray_t>()`. Throws for a layer of a registered texture that starts past 4 GiB.
+    template <class Array = CUarray>
+    [[nodiscard]] Array array(unsigned index = 0, unsigned level = base_level) const {
+        static_assert(std::is_same_v<Array, CUarray> || std::is_same_v<Array, ::cudaArray*>,
+                      "glcuda: an array is a CUarray or a cudaArray_t");
+        return reinterpret_cast<Array>(ImageView::array(index, level));
     }
 
-    [[nodiscard]] Format format() const { return detail::facts_of(state_).format; }
-
-    /// The layers of an array texture, 6 for a cube map, and otherwise 1.
-    [[nodiscard]] unsigned layers() const { return detail::facts_of(state_).layers; }
-
-    /// How many mip levels there are, counting from the base level.
-    [[nodiscard]] unsigned levels() const { return detail::facts_of(state_).levels; }
-
-    /// One layer or face of one level, or a whole level of a 3D texture. Throws for a layer of a
-    /// registered texture that starts past 4 GiB.
-    [[nodiscard]] CUarray array(unsigned index = 0, unsigned level = base_level) const {
-        return detail::array_of(state_, index, level);
-    }
-
-    /// Every level and layer. Its level 0 is GL's base level. Throws for a cube map.
-    [[nodiscard]] CUmipmappedArray mipmapped_array() const {
-        return detail::mipmapped_array_of(state_);
+    /// Every level and layer. Its level 0 is GL's base level. For the runtime API, write
+    /// `mipmapped_array<cudaMipmappedArray_t>()`. Throws for a cube map.
+    template <class Array = CUmipmappedArray> [[nodiscard]] Array mipmapped_array() const {
+        static_assert(std::is_same_v<Array, CUmipmappedArray> ||
+                          std::is_same_v<Array, ::cudaMipmappedArray*>,
+                      "glcuda: a mipmapped array is a CUmipmappedArray or a cudaMipmappedArray_t");
+        return reinterpret_cast<Array>(ImageView::mipmapped_array());
     }
 
     /// A `cudaSurfaceObject_t` for one level with all its layers. Absent for `const`, and throws
     /// for a cube map.
     template <class T = Texel, IfWritable<T> = 0>
     [[nodiscard]] CUsurfObject surface(unsigned level = base_level) const {
-        return detail::surface_of(state_, std::nullopt, level);
-    }
-
-    /// A `cudaTextureObject_t` for one level with all its layers, or with `sampler.mipmaps` for all
-    /// levels. `tex2Dgather` works on 2D images. Throws for a cube map, and if the sampler does not
-    /// suit the image: an array texture with mipmaps needs `normalized_coordinates`.
-    [[nodiscard]] CUtexObject texture(const Sampler& sampler = {},
-                                      unsigned level = base_level) const {
-        return detail::texture_of(state_, std::nullopt, sampler, level);
+        return surface_of(std::nullopt, level);
     }
 
     /// A 2D surface object for one layer or face of one level. Absent for `const`.
     template <class T = Texel, IfWritable<T> = 0>
     [[nodiscard]] CUsurfObject layer_surface(unsigned index, unsigned level = base_level) const {
-        return detail::surface_of(state_, index, level);
-    }
-
-    /// A 2D texture object for one layer or face of one level.
-    [[nodiscard]] CUtexObject layer_texture(unsigned index, const Sampler& sampler = {},
-                                            unsigned level = base_level) const {
-        return detail::texture_of(state_, index, sampler, level);
+        return surface_of(index, level);
     }
 
 private:
     friend detail::Internals;
-    explicit MappedImage(detail::ImageView view) noexcept : state_{std::move(view)} {}
 
-    detail::ImageView state_;
+    explicit MappedImage(const ImageView& view) noexcept : ImageView{view} {}
 };
 
 GLCUDA_END_NAMESPACE

@@ -2,113 +2,143 @@
 
 #include <glcuda/buffer.hpp>
 #include <glcuda/context.hpp>
-#include <glcuda/detail/skin/mapping_parts.hpp>
+#include <glcuda/detail/core/arguments.hpp>
+#include <glcuda/detail/core/mapping.hpp>
+#include <glcuda/fallback.hpp>
 #include <glcuda/image.hpp>
-
-#ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/entry/mapping.hpp>
-#endif
 
 #include <array>
 #include <tuple>
 #include <vector>
 
 GLCUDA_BEGIN_NAMESPACE
+
 namespace detail {
 
-class MappingBase {
+/// What both forms of ScopedMapping have. A part is a type of resource, or `Type[]` for a range.
+template <class... Parts> class TypedMapping : protected Mapping {
 public:
-    /// Ends CUDA's turn, in the mapping's stream. Throws on failure, and if it has ended already.
-    void unmap() { unmap_resources(state_, nullptr); }
+    using Mapping::unmap;
+    using Mapping::operator bool;
 
-    /// Ends it after the work in `stream` as well as the work in the mapping's own.
-    void unmap(Stream stream) { unmap_resources(state_, stream.get()); }
+    /// A tuple with a view of each resource, in the order given. A range gives a `std::vector` of
+    /// views.
+    [[nodiscard]] auto views() const& { return views(std::index_sequence_for<Parts...>{}); }
 
-    /// False once it has ended or been moved from.
-    explicit operator bool() const noexcept { return is_open(state_); }
+    /// A temporary mapping would end before its views could be used.
+    void views() const&& = delete;
 
 protected:
-    MappingBase() = default;
-    template <class List>
-    MappingBase(Stream stream, List resources, ErrorSlot error)
-        : state_{map_resources(stream.get(), resources.data(), resources.size(), error)} {}
-
-    template <class Item> [[nodiscard]] auto view_at(std::size_t index) const {
-        return typed<typename Item::view_type>(detail::view_at(state_, index));
+    template <class... Arguments> void add_all(Arguments&... arguments) {
+        std::size_t part = 0;
+        (add_part<Parts>(++part, arguments), ...);
     }
 
-    /// The view of a resource, or the views of a range of `count` resources.
-    template <class Part>
-    [[nodiscard]] auto part_at(std::size_t first, [[maybe_unused]] std::size_t count) const {
-        if constexpr (std::is_array_v<Part>) {
-            using Item = std::remove_extent_t<Part>;
-            resources_in(state_); // Throws if the mapping has ended.
-            std::vector<typename Item::view_type> views;
-            views.reserve(count);
-            for (std::size_t i = 0; i < count; ++i) views.push_back(view_at<Item>(first + i));
-            return views;
+    template <class Typed>
+    [[nodiscard]] typename Typed::view_type typed_view(std::size_t index) const {
+        return typed<typename Typed::view_type>(view_at(index));
+    }
+
+private:
+    friend Internals;
+
+    template <class Typed, class Item> void add_item(const Item& item) {
+        const Typed* resource = OneResource<Item>::find(item);
+        add(resource != nullptr ? &Internals::of(*resource) : nullptr);
+    }
+
+    template <class Kind, class Argument> void add_part(std::size_t next, Argument& argument) {
+        starts_[next] = starts_[next - 1];
+        if constexpr (std::is_array_v<Kind>) {
+            for (const auto& item : argument) {
+                add_item<std::remove_extent_t<Kind>>(item);
+                ++starts_[next];
+            }
         } else {
-            return view_at<Part>(first);
+            add_item<Kind>(argument);
+            ++starts_[next];
         }
     }
 
-    MappingPtr state_;
+    template <class Kind> [[nodiscard]] auto view_of_part(std::size_t part) const {
+        if constexpr (std::is_array_v<Kind>) {
+            using Typed = std::remove_extent_t<Kind>;
+            static_cast<void>(size()); // Throws if the mapping has ended.
+            std::vector<typename Typed::view_type> list;
+            list.reserve(starts_[part + 1] - starts_[part]);
+            for (std::size_t i = starts_[part]; i < starts_[part + 1]; ++i)
+                list.push_back(typed_view<Typed>(i));
+            return list;
+        } else {
+            return typed_view<Kind>(starts_[part]);
+        }
+    }
+
+    template <std::size_t... Index> [[nodiscard]] auto views(std::index_sequence<Index...>) const& {
+        return std::make_tuple(view_of_part<Parts>(Index)...);
+    }
+
+    template <class Scoped, class... Arguments>
+    friend Expected<Scoped> try_to_map(Stream, Arguments&...);
+
+    std::array<std::size_t, sizeof...(Parts) + 1> starts_{}; ///< Where each part begins.
 };
+
+template <class Scoped, class... Arguments>
+Expected<Scoped> try_to_map(Stream stream, Arguments&... arguments) {
+    Scoped mapping;
+    mapping.add_all(arguments...);
+    if (const std::optional<Error> error = mapping.try_to_start(stream.get()))
+        return Expected<Scoped>{*error};
+    return Expected<Scoped>{std::move(mapping)};
+}
+
+template <class... Arguments> constexpr bool can_map() noexcept {
+    constexpr bool can = sizeof...(Arguments) > 0 && !(std::is_void_v<Part<Arguments>> || ...);
+    static_assert(
+        can,
+        "glcuda: map takes a stream and then resources, such as a RegisteredBuffer. Each may be "
+        "behind a pointer, an optional or a reference_wrapper, or be a range of those");
+    return can;
+}
 
 } // namespace detail
 
 /// CUDA's turn on some resources. It begins after GL's earlier commands and, when destroyed, ends
-/// before GL's later ones, both in stream order. The host waits only in the cases that the
-/// guide lists under "When a call waits". Move-only.
+/// before GL's later ones, both in stream order. The host waits only in the cases that the guide
+/// lists under "When a call waits". Move-only.
 template <class... Resources>
-class GLCUDA_NODISCARD_TYPE ScopedMapping : public detail::MappingBase {
+class GLCUDA_NODISCARD_TYPE ScopedMapping : public detail::TypedMapping<Resources...> {
 public:
     /// An empty one, to assign a mapping to when map and unmap are in separate callbacks.
     ScopedMapping() = default;
 
-    ScopedMapping(Stream stream, const detail::ArgumentFor<Resources>&... resources)
-        : ScopedMapping{detail::ErrorSlot{}, stream, resources...} {}
+    /// The same as `map`.
+    template <class First, class... Others>
+    ScopedMapping(Stream stream, First&& first, Others&&... others) {
+        this->add_all(first, others...);
+        this->start(stream.get());
+    }
 
     /// The view of the only resource.
     [[nodiscard]] auto view() const& {
-        static_assert(sizeof...(Resources) == 1, "with several resources, use views()");
-        return this->template view_at<Resources...>(0);
+        static_assert(sizeof...(Resources) == 1, "glcuda: with several resources, use views()");
+        return this->template typed_view<Resources...>(0);
     }
-
-    /// A tuple with a view of each resource, in the order given. A range gives a `std::vector`
-    /// of views.
-    [[nodiscard]] auto views() const& { return views(std::index_sequence_for<Resources...>{}); }
 
     /// A temporary mapping would end before its view could be used.
     void view() const&& = delete;
-    void views() const&& = delete;
-
-private:
-    friend detail::Internals;
-
-    ScopedMapping(detail::ErrorSlot error, Stream stream,
-                  const detail::ArgumentFor<Resources>&... resources)
-        : MappingBase{stream, detail::flatten_resources(resources...), error},
-          starts_{0, detail::count_of(resources)...} {
-        for (std::size_t i = 1; i < starts_.size(); ++i) starts_[i] += starts_[i - 1];
-    }
-
-    template <std::size_t... Index> [[nodiscard]] auto views(std::index_sequence<Index...>) const& {
-        return std::make_tuple(this->template part_at<Resources>(
-            starts_[Index], starts_[Index + 1] - starts_[Index])...);
-    }
-
-    std::array<std::size_t, sizeof...(Resources) + 1> starts_{}; ///< Where each part begins.
 };
 
-template <class... Resources>
-ScopedMapping(Stream, const Resources&...) -> ScopedMapping<Resources...>;
+template <class First, class... Others>
+ScopedMapping(Stream, First&&, Others&&...)
+    -> ScopedMapping<detail::Part<First>, detail::Part<Others>...>;
 
-/// CUDA's turn on a run-time number of resources of one type.
-template <class Resource>
-class GLCUDA_NODISCARD_TYPE ScopedMapping<Resource[]> : public detail::MappingBase {
+/// CUDA's turn on one range of resources. It is itself a range of their views.
+template <class Item>
+class GLCUDA_NODISCARD_TYPE ScopedMapping<Item[]> : public detail::TypedMapping<Item[]> {
 public:
-    using view_type = typename Resource::view_type;
+    using view_type = typename Item::view_type;
 
     class iterator {
     public:
@@ -135,70 +165,42 @@ public:
 
     ScopedMapping() = default;
 
-    template <class Range>
-    ScopedMapping(Stream stream, const Range& resources)
-        : ScopedMapping{detail::ErrorSlot{}, stream, resources} {}
+    /// The same as `map`.
+    template <class Range> ScopedMapping(Stream stream, Range&& resources) {
+        this->add_all(resources);
+        this->start(stream.get());
+    }
 
-    [[nodiscard]] std::size_t size() const { return detail::resources_in(state_); }
+    using detail::Mapping::size;
     [[nodiscard]] bool empty() const { return size() == 0; }
 
     /// The view of one resource. Throws past the end.
-    view_type operator[](std::size_t index) const& { return view_at<Resource>(index); }
-
+    view_type operator[](std::size_t index) const& {
+        return this->template typed_view<Item>(index);
+    }
     [[nodiscard]] iterator begin() const& { return {this, 0}; }
     [[nodiscard]] iterator end() const& { return {this, size()}; }
-
-    /// A tuple of one `std::vector` of views, as for a range among other resources.
-    [[nodiscard]] auto views() const& { return std::make_tuple(part_at<Resource[]>(0, size())); }
 
     void operator[](std::size_t) const&& = delete;
     void begin() const&& = delete;
     void end() const&& = delete;
-    void views() const&& = delete;
-
-private:
-    friend detail::Internals;
-
-    ScopedMapping(detail::ErrorSlot error, Stream stream,
-                  const detail::ResourceList<Resource>& list)
-        : MappingBase{stream, list.resources, error} {}
 };
 
-/// Maps all of the resources or, throwing, none, in one hand-over. That costs the same for one
-/// resource as for many, so map everything that a frame needs at once.
-template <class... Resources,
-          std::enable_if_t<(sizeof...(Resources) > 0) && (detail::is_resource<Resources> && ...),
-                           int> = 0>
-[[nodiscard]] ScopedMapping<Resources...> map(Stream stream, const Resources&... resources) {
-    return {stream, resources...};
+/// Maps all of the resources or, throwing, none, in one hand-over. That costs far less than one for
+/// each, so map everything that a frame needs at once. Returns a ScopedMapping.
+///
+/// An argument is a resource, a pointer to one, an optional, a `reference_wrapper`, or a range of
+/// any of those. The view of an absent buffer is empty. A resource that is listed twice is mapped
+/// once.
+template <class... Arguments> [[nodiscard]] auto map(Stream stream, Arguments&&... arguments) {
+    if constexpr (detail::can_map<Arguments...>())
+        return ScopedMapping<detail::Part<Arguments>...>{stream, arguments...};
 }
 
-/// The same for a range of resources, or of pointers to them. It may be empty.
-template <class Range, class Resource = detail::ResourceIn<Range>>
-[[nodiscard]] ScopedMapping<Resource[]> map(Stream stream, const Range& resources) {
-    return {stream, resources};
-}
-
-/// The same for ranges and single resources together, as in `map(stream, meshes, image)`.
-template <class... Arguments,
-          std::enable_if_t<(sizeof...(Arguments) > 1) && !(detail::is_resource<Arguments> && ...),
-                           int> = 0>
-[[nodiscard]] ScopedMapping<typename detail::PartOf<Arguments>::type...>
-map(Stream stream, const Arguments&... arguments) {
-    return {stream, arguments...};
-}
-
-/// As `map`, but returns the error in place of throwing it.
-template <class... Arguments,
-          class Scoped = ScopedMapping<typename detail::PartOf<Arguments>::type...>>
-Expected<Scoped> try_map(Stream stream, const Arguments&... arguments) {
-    if ((detail::holds_null_pointer(arguments) || ...))
-        return Expected<Scoped>{detail::make_error(Reason::invalid_argument, {"use a range"},
-                                                   {"it holds a null pointer. Leave it out."})};
-    std::optional<Error> error;
-    auto mapping = detail::Internals::make<Scoped>(&error, stream, arguments...);
-    if (error) return Expected<Scoped>{*error};
-    return Expected<Scoped>{std::move(mapping)};
+/// As `map`, but returns an Expected, with the error in place of throwing it.
+template <class... Arguments> auto try_map(Stream stream, Arguments&&... arguments) {
+    if constexpr (detail::can_map<Arguments...>())
+        return detail::try_to_map<ScopedMapping<detail::Part<Arguments>...>>(stream, arguments...);
 }
 
 GLCUDA_END_NAMESPACE

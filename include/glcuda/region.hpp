@@ -32,7 +32,7 @@ using IfBuffer =
     std::enable_if_t<decltype(is_span(std::declval<typename ViewOf<T>::type*>()))::value, int>;
 
 template <class Texel> void describe_view(const MappedImage<Texel>& view, CopyTarget& target) {
-    target.view.image = Internals::of(view);
+    target.view.image = Internals::image_of(view);
     target.view.is_image = target.is_view = true;
     target.element.is_const = std::is_const_v<Texel>;
 }
@@ -66,29 +66,12 @@ public:
     }
 
     template <class Image, detail::IfImage<Image> = 0>
-    ImageRegion(const Image& image, const Offset& origin, const Extent& extent,
+    ImageRegion(const Image& image, detail::OffsetArgument origin, detail::ExtentArgument extent,
                 unsigned level = base_level)
         : ImageRegion{image, level} {
-        state_.origin = origin;
-        state_.extent = extent;
+        state_.origin = origin.value;
+        state_.extent = extent.value;
     }
-
-    /// The same, for numbers that are signed.
-    template <class Image, std::size_t M, std::size_t N, detail::IfImage<Image> = 0>
-    ImageRegion(const Image& image, detail::Integers<M> origin, detail::Integers<N> extent,
-                unsigned level = base_level)
-        : ImageRegion{image, detail::triple_of<Offset>(origin), detail::triple_of<Extent>(extent),
-                      level} {}
-
-    template <class Image, std::size_t N, detail::IfImage<Image> = 0>
-    ImageRegion(const Image& image, const Offset& origin, detail::Integers<N> extent,
-                unsigned level = base_level)
-        : ImageRegion{image, origin, detail::triple_of<Extent>(extent), level} {}
-
-    template <class Image, std::size_t M, detail::IfImage<Image> = 0>
-    ImageRegion(const Image& image, detail::Integers<M> origin, const Extent& extent,
-                unsigned level = base_level)
-        : ImageRegion{image, detail::triple_of<Offset>(origin), extent, level} {}
 
     /// The same region as an atlas with tiles of this size, for a batch that is resized. Otherwise
     /// the tiles have the size of the array's images.

@@ -1,11 +1,8 @@
 #pragma once
 
 #include <glcuda/allocator.hpp>
+#include <glcuda/detail/shared/handle.hpp>
 #include <glcuda/mapping.hpp>
-
-#ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/shared/resources_impl.hpp>
-#endif
 
 GLCUDA_BEGIN_NAMESPACE
 
@@ -14,7 +11,7 @@ GLCUDA_BEGIN_NAMESPACE
 /// Its address never changes, so it can sit in a CUDA graph. Map it to order CUDA's use of it
 /// against GL's: any number of them cost one hand-over. It may be moved or destroyed at any time
 /// and on any thread; destroying it waits for GL and the device.
-template <class T = std::byte> class SharedBuffer : public detail::Handle {
+template <class T = std::byte> class SharedBuffer : public detail::SharedHandle {
 public:
     using view_type = MappedSpan<T>;
 
@@ -22,22 +19,20 @@ public:
 
     /// Allocates `count` uninitialised elements. Needs a GL context.
     explicit SharedBuffer(std::size_t count, Fallback fallback = Fallback::never)
-        : Handle{detail::make_shared_buffer(count, detail::element_of<T>(), fallback)} {}
+        : SharedHandle{count, detail::element_of<T>(), fallback} {}
 
     /// Makes a GL buffer of memory that exists, or throws saying why not: see `can_adopt`.
     /// With `Fallback::if_needed`, memory that GL cannot import is mirrored on the GPU instead.
     /// Memory from `allocate_shareable` stays alive by itself. For other memory, pass an `owner`
     /// to be held for as long as it is needed.
-    // NOLINTBEGIN(performance-unnecessary-value-param): `owner` is moved from.
     [[nodiscard]] static SharedBuffer adopt(T* data, std::size_t count,
                                             Fallback fallback = Fallback::never,
-                                            std::shared_ptr<void> owner = nullptr) {
+                                            const std::shared_ptr<void>& owner = nullptr) {
         SharedBuffer adopted;
-        adopted.state_ =
-            detail::adopt_memory(data, count, detail::element_of<T>(), fallback, std::move(owner));
+        static_cast<SharedHandle&>(adopted) = {data, count, detail::element_of<T>(), fallback,
+                                               owner};
         return adopted;
     }
-    // NOLINTEND(performance-unnecessary-value-param)
 
     /// The device pointer. Using it outside a mapping is not ordered against GL.
     [[nodiscard]] T* data() const noexcept { return span().data(); }
@@ -50,14 +45,8 @@ public:
 
 private:
     [[nodiscard]] view_type span() const noexcept {
-        return detail::typed<view_type>(detail::lasting_view_of(state_));
+        return detail::typed<view_type>(lasting_view());
     }
 };
-
-/// Whether `SharedBuffer::adopt` would take this memory with no copy: it must be exportable, lie in
-/// one allocation, start at a multiple of 256 and, if a GL context is current, be on GL's GPU.
-[[nodiscard]] inline bool can_adopt(const void* data, std::size_t bytes) {
-    return detail::can_adopt_memory(data, bytes);
-}
 
 GLCUDA_END_NAMESPACE

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <glcuda/image_options.hpp>
+#include <glcuda/detail/shared/handle.hpp>
 #include <glcuda/mapping.hpp>
-
-#ifndef GLCUDA_SEPARATE_COMPILATION
-#include <glcuda/detail/shared/resources_impl.hpp>
-#endif
 
 GLCUDA_BEGIN_NAMESPACE
 
@@ -15,7 +11,7 @@ GLCUDA_BEGIN_NAMESPACE
 /// objects never change, so a CUDA graph can hold them. Map it to order CUDA's use of it against
 /// GL's: any number of them cost one hand-over. It may be moved or destroyed at any time and on any
 /// thread; destroying it waits for GL and the device.
-template <class Texel = void> class SharedImage : public detail::Handle {
+template <class Texel = void> class SharedImage : public detail::SharedHandle {
 public:
     using view_type = MappedImage<Texel>;
 
@@ -25,8 +21,7 @@ public:
     /// Where the driver cannot share images, `transport()` is `mirrored`.
     SharedImage(detail::ExtentArgument extent, unsigned gl_format, const ImageOptions& options,
                 Fallback fallback = Fallback::never)
-        : Handle{detail::make_shared_image(extent.value, gl_format, options,
-                                           detail::element_of<Texel>(), fallback)} {}
+        : SharedHandle{extent.value, gl_format, options, detail::element_of<Texel>(), fallback} {}
 
     /// A 2D texture of one level.
     SharedImage(detail::ExtentArgument extent, unsigned gl_format,
@@ -37,7 +32,7 @@ public:
     /// is not ordered against GL, and with a fallback what it writes there is lost.
     [[nodiscard]] view_type view() const& {
         static_cast<void>(transport()); // Throws if it is empty.
-        return detail::typed<view_type>(detail::lasting_view_of(state_));
+        return detail::typed<view_type>(lasting_view());
     }
     void view() const&& = delete;
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <glcuda/element_type.hpp>
 #include <glcuda/error.hpp>
 
 #include <cassert>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 GLCUDA_BEGIN_NAMESPACE
@@ -22,6 +24,14 @@ public:
     template <class U, std::enable_if_t<std::is_same_v<const U, T>, int> = 0>
     GLCUDA_HOST_DEVICE constexpr MappedSpan(const MappedSpan<U>& other) noexcept
         : data_{other.data()}, size_{other.size()} {}
+
+    /// To a `std::span` or a `cuda::std::span`. Their own constructors take every other case.
+    template <template <class, std::size_t> class Span, class U,
+              std::enable_if_t<std::is_same_v<U, T> && !std::is_const_v<U>,
+                               decltype(Span<U, SIZE_MAX>::extent)> = 0>
+    GLCUDA_HOST_DEVICE constexpr operator Span<U, SIZE_MAX>() && noexcept {
+        return {data_, size_};
+    }
 
     [[nodiscard]] GLCUDA_HOST_DEVICE constexpr T* data() const noexcept { return data_; }
     [[nodiscard]] GLCUDA_HOST_DEVICE constexpr std::size_t size() const noexcept { return size_; }
@@ -47,8 +57,8 @@ public:
             __trap();
 #else
             detail::refuse(Reason::out_of_range, {"take a subspan"},
-                           {count, " elements from ", offset, " run past the span's ", size_,
-                            ". Ask for fewer."});
+                           "%zu elements from %zu run past the span's %zu. Ask for fewer.", count,
+                           offset, size_);
 #endif
         }
         return {data_ + offset, count};
@@ -63,25 +73,33 @@ public:
     /// address does not suit `U`, it throws on the host and traps in a kernel.
     template <class U, std::enable_if_t<std::is_const_v<U> || !std::is_const_v<T>, int> = 0>
     [[nodiscard]] GLCUDA_HOST_DEVICE MappedSpan<U> as() const {
-        static_assert(std::is_trivially_copyable_v<U>, "the element type must be plain data");
+        detail::require_plain_data<U>();
         if (size_bytes() % sizeof(U) != 0 || device_ptr() % alignof(U) != 0) {
 #ifdef __CUDA_ARCH__
             __trap();
 #else
             detail::refuse(Reason::wrong_type, {"change a span's type"},
-                           {"its ", size_bytes(), " bytes at ", detail::Hex{device_ptr()},
-                            " are not a whole number of ", sizeof(U), "-byte elements aligned to ",
-                            alignof(U), ". Take a subspan that is."});
+                           "its %zu bytes at 0x%llX are not a whole number of %zu-byte elements "
+                           "aligned to %zu. Take a subspan that is.",
+                           size_bytes(), device_ptr(), sizeof(U), alignof(U));
 #endif
         }
         return {reinterpret_cast<U*>(data_), size_bytes() / sizeof(U)};
     }
 
 #ifdef __CUDACC__
-    /// In device code only.
-    __device__ T& operator[](std::size_t index) const noexcept {
+    /// For kernels, and for `__host__ __device__` functions that kernels call. On the host it
+    /// throws.
+    __host__ __device__ T& operator[](std::size_t index) const {
+#ifdef __CUDA_ARCH__
         assert(index < size_);
         return data_[index];
+#else
+        detail::refuse(
+            Reason::wrong_access, {"index a span on the host"},
+            "element %zu is in device memory. Use it in a kernel, or copy it with cudaMemcpy.",
+            index);
+#endif
     }
 #endif
 

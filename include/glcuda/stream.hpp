@@ -2,6 +2,9 @@
 
 #include <glcuda/detail/core/config.hpp>
 
+#include <type_traits>
+#include <utility>
+
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #define GLCUDA_PER_THREAD_NULL_STREAM true
 #else
@@ -16,14 +19,23 @@ public:
     /// Null means what it means to the caller's own code, `--default-stream per-thread` included.
     // The template parameter keeps files built with and without that flag from sharing one body.
     template <bool PerThread = GLCUDA_PER_THREAD_NULL_STREAM>
-    Stream(CUstream stream) noexcept : stream_{stream} {
-        if (stream == nullptr) stream_ = PerThread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-    }
+    Stream(CUstream stream) noexcept : stream_{or_default(stream, PerThread)} {}
+
+    /// From an object whose `get()` gives a stream, such as `cuda::stream_ref`.
+    template <class Holder, bool PerThread = GLCUDA_PER_THREAD_NULL_STREAM,
+              std::enable_if_t<
+                  std::is_same_v<decltype(std::declval<const Holder&>().get()), CUstream>, int> = 0>
+    Stream(const Holder& holder) noexcept : stream_{or_default(holder.get(), PerThread)} {}
 
     /// Never null.
     [[nodiscard]] CUstream get() const noexcept { return stream_; }
 
 private:
+    static CUstream or_default(CUstream stream, bool per_thread) noexcept {
+        if (stream != nullptr) return stream;
+        return per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    }
+
     CUstream stream_;
 };
 

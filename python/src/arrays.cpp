@@ -10,7 +10,7 @@ namespace {
 std::pair<std::vector<std::int64_t>, nb::object> describe(nb::handle object,
                                                           std::optional<unsigned> level) {
     const GLSide side{object};
-    const core::ArrayShape shape = side.shape(level.value_or(glcuda::base_level));
+    const ArrayShape shape = side.shape(level.value_or(glcuda::base_level));
     if (shape.is_image)
         return {{shape.extent.depth, shape.extent.height, shape.extent.width, shape.channels},
                 nb::cast(to_string(shape.type))};
@@ -21,10 +21,9 @@ std::pair<std::vector<std::int64_t>, nb::object> describe(nb::handle object,
 /// New memory in the CUDA context of `beside`, whose work is in `stream`.
 View allocate_beside(nb::handle beside, nb::handle dtype, nb::handle shape, nb::handle stream) {
     const TensorLayout layout = layout_of({}, dtype, shape);
-    const core::CudaContext& context = GLSide{beside}.context();
+    const core::ContextPtr context = GLSide{beside}.context();
     const std::shared_ptr<void> memory{
-        glcuda::allocate_shareable(bytes_of(layout), core::device_of(context)),
-        glcuda::free_shareable};
+        glcuda::allocate_shareable(bytes_of(layout), context->device()), glcuda::free_shareable};
     const core::UntypedView view{reinterpret_cast<CUdeviceptr>(memory.get()), bytes_of(layout)};
     return {std::make_shared<EndlessTurn>(view, memory, context, stream), 0, layout};
 }
@@ -70,11 +69,6 @@ TensorFacts examine(nb::handle capsule) {
         return facts;
     });
 }
-
-/// A stream that no framework knows.
-struct OwnStream {
-    std::shared_ptr<CUstream_st> stream = core::make_own_stream();
-};
 
 } // namespace
 

@@ -1,8 +1,11 @@
 // What the module's files share. Python chooses types and access at run time, so the module calls
-// the untyped functions of detail/api.hpp, as the C++ templates do. It only converts arguments and
+// the untyped classes that the C++ templates are built on. It only converts arguments and
 // manages the lifetimes of Python's objects.
 #pragma once
 
+#include "streams.hpp"
+
+#include <glcuda/detail/queue/handles.hpp>
 #include <glcuda/dlpack.hpp>
 
 #include <dlpack.h>
@@ -21,9 +24,17 @@ namespace binding {
 namespace nb = nanobind;
 namespace core = glcuda::detail;
 using namespace nb::literals;
-using glcuda::Fallback;
+
 using glcuda::Reason;
 using glcuda::TensorLayout;
+
+/// Python's glcuda.Fallback. The C++ one is a class, which nanobind cannot make an enumeration of.
+enum class Fallback { never, if_needed, always };
+
+inline glcuda::Fallback to_cpp(Fallback fallback) {
+    if (fallback == Fallback::never) return glcuda::Fallback::never;
+    return fallback == Fallback::always ? glcuda::Fallback::always : glcuda::Fallback::if_needed;
+}
 
 [[noreturn]] inline void refuse(Reason reason, const std::string& why) {
     throw glcuda::Error{reason, "glcuda: cannot " + why};
@@ -122,8 +133,9 @@ template <class Use> auto with_tensor(nb::handle capsule, Use use) {
 }
 
 /// Of a glcuda.QueueEnd. Null once that is closed.
-core::AttachmentPtr attachment_of(nb::handle end);
+std::shared_ptr<core::UntypedEnd> attachment_of(nb::handle end);
 
+void bind_errors(nb::module_& module);
 void bind_view(nb::module_& module);
 void bind_mappings(nb::module_& module);
 void bind_resources(nb::module_& module);

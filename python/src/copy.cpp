@@ -1,7 +1,9 @@
 // Turns the requests of glcuda._copy into a batch.
 #include "gl_side.hpp"
 
-#include <glcuda/copy_options.hpp>
+#include <glcuda/copy.hpp>
+
+#include <glcuda/detail/queue/slot.hpp>
 
 #include <nanobind/stl/array.h>
 
@@ -70,7 +72,7 @@ DeviceArray video_of(const DeviceArray& luma, const Chroma& chroma, const std::s
 }
 
 /// Without vmax, the range ends at the value that stands for 1 when there is no range.
-core::ExactRange range_of(const Conversion& conversion, glcuda::ElementType type) {
+glcuda::ValueRange range_of(const Conversion& conversion, glcuda::ElementType type) {
     using glcuda::ElementType;
     const double unit = type == ElementType::uint8 ? 255 : type == ElementType::uint16 ? 65535 : 1;
     if (!conversion.vmax && unit == 1 && !core::is_real(type) && type != ElementType::boolean)
@@ -216,7 +218,7 @@ void describe_image_copy(const std::vector<GLSide>& sides, const Request& reques
         copy.options = options_of(*request.conversion, request.chroma ? 3 : array.channels);
         copy.decoding = request.conversion->decoding;
         if (request.conversion->vmin || request.conversion->vmax)
-            copy.exact_range = range_of(*request.conversion, array.type);
+            copy.options.range = range_of(*request.conversion, array.type);
     }
     copy.options.mipmaps = request.mipmaps;
 
@@ -229,10 +231,13 @@ void describe_image_copy(const std::vector<GLSide>& sides, const Request& reques
     }
 }
 
-/// Python's handle on a core::StreamMark.
-struct Marker {
-    std::shared_ptr<core::StreamMark> mark;
-};
+/// With `around`, the copies come after the work in its other streams, and before their later work.
+void run_copies(CUstream stream, const std::vector<const core::CopyRequest*>& requests,
+                const std::optional<core::StreamSet>& around) {
+    const auto run = [&] { core::run_copies(stream, requests.data(), requests.size()); };
+    if (around) around->in_between(run, {"order two streams"});
+    else run();
+}
 
 /// Runs the copies in `stream`, after the work in the `others` and before their later work. With
 /// `mark`, it returns something that tells when the copies are done.
@@ -242,7 +247,7 @@ std::optional<Marker> copy(const nb::list& requests, nb::handle stream, const nb
     std::vector<core::CopyRequest> copies(requests.size());
     std::vector<const core::CopyRequest*> pointers;
     std::vector<GLSide> sides;
-    std::shared_ptr<core::StreamSet> streams;
+    std::optional<core::StreamSet> streams;
 
     for (const nb::handle object : requests) {
         const auto& request = nb::cast<const Request&>(object);
@@ -262,17 +267,17 @@ std::optional<Marker> copy(const nb::list& requests, nb::handle stream, const nb
         else describe_image_copy(sides, request, one);
 
         if (!streams && !sides.empty() && (mark || !others.empty()))
-            streams = core::make_stream_set(sides[0].context(), handle);
+            streams.emplace(sides[0].context(), handle);
         for (const GLSide& side : sides) side.lend_to(handle);
     }
     for (const nb::handle other : others)
-        if (streams && !core::is_being_captured(*streams, handle) &&
-            !core::is_being_captured(*streams, stream_of(other)))
-            core::join_stream(*streams, stream_of(other));
+        if (streams && !is_being_captured(*streams, handle) &&
+            !is_being_captured(*streams, stream_of(other)))
+            join_stream(*streams, stream_of(other));
     const Unlocked unlocked;
-    core::run_copies(handle, pointers.data(), pointers.size(), streams.get());
+    run_copies(handle, pointers, streams);
     if (!mark || !streams) return {};
-    return Marker{core::mark_main_stream(*streams)};
+    return Marker{*streams};
 }
 
 /// For the viewer: copies arrays, one after the other, into the next frame of a `newest_only`
@@ -296,29 +301,29 @@ std::pair<bool, std::optional<Marker>> publish_copies(nb::handle producer, const
     }
     std::vector<CUstream> handles;
     for (const nb::handle stream : streams) handles.push_back(stream_of(stream));
-    const core::AttachmentPtr attachment = attachment_of(producer);
+    const auto attachment = attachment_of(producer);
 
     const Unlocked unlocked;
-    const core::FramePtr frame = core::acquire_frame(attachment, 0);
-    core::StreamSet& of_frame = core::streams_of(frame);
+    core::UntypedFrame frame = attachment ? attachment->acquire(0) : core::UntypedFrame{};
+    core::StreamSet& of_frame = frame.slot().streams;
     for (CUstream handle : handles)
-        if (core::is_being_captured(of_frame, handle)) return {false, std::nullopt};
-    std::shared_ptr<core::StreamSet> around;
-    if (mark || handles.size() > 1)
-        around = core::make_stream_set(*core::context_of(of_frame), handles.at(0));
+        if (is_being_captured(of_frame, handle)) return {false, std::nullopt};
+    std::optional<core::StreamSet> around;
+    if (mark || handles.size() > 1) around.emplace(of_frame.context(), handles.at(0));
     try {
-        for (std::size_t i = 1; i < handles.size(); ++i) core::join_stream(*around, handles[i]);
-        core::join_stream(of_frame, handles.at(0));
-        for (core::CopyRequest& one : copies) one.target.view = core::view_at(frame, 0);
-        core::run_copies(handles[0], pointers.data(), pointers.size(), around.get());
+        for (std::size_t i = 1; i < handles.size(); ++i) join_stream(*around, handles[i]);
+        join_stream(of_frame, handles.at(0));
+        for (core::CopyRequest& one : copies) one.target.view = frame.view(0);
+        run_copies(handles[0], pointers, around);
     } catch (...) {
-        core::release_frame(frame); // Unwinding would make the queue fail for later arrays too.
+        frame.finish(
+            /*publish=*/false); // Unwinding would make the queue fail for later arrays too.
         throw;
     }
     std::optional<Marker> marker;
-    if (mark) marker = Marker{core::mark_main_stream(*around)};
-    core::publish_frame(frame);
-    return {true, marker};
+    if (mark) marker.emplace(*around);
+    frame.finish(/*publish=*/true);
+    return {true, std::move(marker)};
 }
 
 } // namespace
@@ -376,12 +381,10 @@ void bind_copy(nb::module_& module) {
         .def_rw("byte_offset", &Request::byte_offset)
         .def_rw("conversion", &Request::conversion)
         .def_rw("chroma", &Request::chroma);
-    nb::class_<Marker>(module, "Marker").def("reached", [](const Marker& self) {
-        return core::is_reached(*self.mark);
-    });
+    nb::class_<Marker>(module, "Marker").def("reached", &Marker::is_reached);
     module.def("copy", copy);
     module.def("publish_copies", publish_copies);
-    module.def("load_kernels", core::load_copy_kernels, nb::call_guard<Unlocked>());
+    module.def("load_kernels", glcuda::load_kernels, nb::call_guard<Unlocked>());
 }
 
 } // namespace binding

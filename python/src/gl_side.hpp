@@ -1,6 +1,7 @@
 #pragma once
 
 #include "resources.hpp"
+#include "shape.hpp"
 
 #include <glcuda/detail/copy/request.hpp>
 
@@ -32,8 +33,8 @@ public:
         return view_ != nullptr ? view_->layout : resource_->layout;
     }
 
-    [[nodiscard]] const core::CudaContext& context() const {
-        if (view_ == nullptr) return core::context_of(resource_->state);
+    [[nodiscard]] const core::ContextPtr& context() const {
+        if (view_ == nullptr) return resource_->get().cuda();
         view_->turn->require_cuda();
         return view_->turn->context();
     }
@@ -42,8 +43,8 @@ public:
     void lend_to(CUstream stream) const {
         if (view_ == nullptr || view_->turn->main_stream() == nullptr) return;
         core::StreamSet& streams = view_->turn->streams();
-        if (!core::has_only(streams, stream) && !core::is_being_captured(streams, stream))
-            core::join_stream(streams, stream);
+        if (!streams.has_only(stream) && !is_being_captured(streams, stream))
+            join_stream(streams, stream);
     }
 
     [[nodiscard]] core::CopyTarget target() const {
@@ -59,23 +60,22 @@ public:
         return target;
     }
 
-    [[nodiscard]] core::ArrayShape shape(unsigned level) const {
+    [[nodiscard]] ArrayShape shape(unsigned level) const {
         if (view_ == nullptr) {
-            core::ArrayShape shape = core::shape_of(resource_->state, level);
+            ArrayShape shape = shape_of(resource_->get(), level);
             shape.extent = part().size.value_or(shape.extent);
             shape.bytes =
                 part().bytes.value_or(shape.bytes - std::min(part().byte_offset, shape.bytes));
             return shape;
         }
-        const core::UntypedView view = view_->get();
-        return view.is_image ? core::shape_of(view.image, level)
-                             : core::ArrayShape{false, view.bytes};
+        return shape_of(view_->get(), level);
     }
 
     [[nodiscard]] bool has_slices() const {
         if (part().size) return part().size->depth > 1;
-        return view_ == nullptr ? core::has_slices(resource_->state)
-                                : shape(glcuda::base_level).extent.depth > 1;
+        if (view_ != nullptr) return shape(glcuda::base_level).extent.depth > 1;
+        const core::Storage& last_seen = resource_->get().storage();
+        return last_seen.layers > 1 || last_seen.base_extent.depth > 1;
     }
 
     /// All of it, unless it is a Part.

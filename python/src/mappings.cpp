@@ -1,29 +1,26 @@
 #include "resources.hpp"
 
+#include <glcuda/detail/core/mapping.hpp>
+
 namespace binding {
 namespace {
 
 class MappingTurn final : public Turn {
 public:
     MappingTurn(Mappable* const* resources, std::size_t count, nb::handle stream) {
-        // Holding the first in place saves an allocation.
-        core::ResourcePtr one = count == 1 ? resources[0]->state : nullptr;
-        std::vector<core::ResourcePtr> many;
-        for (std::size_t i = 0; i < count && count > 1; ++i) many.push_back(resources[i]->state);
         CUstream handle = choose_stream(stream);
-        mapping_ = without_gil([&] {
-            return core::map_resources(handle, count == 1 ? &one : many.data(), count, nullptr);
-        });
+        for (std::size_t i = 0; i < count; ++i) mapping_.add(&resources[i]->state);
+        without_gil([&] { mapping_.start(handle); });
         join_the_rest();
     }
 
-    [[nodiscard]] bool is_open() const override { return !ending_ && core::is_open(mapping_); }
-    [[nodiscard]] core::StreamSet& streams() override { return core::streams_of(mapping_); }
+    [[nodiscard]] bool is_open() const override { return !ending_ && mapping_; }
+    [[nodiscard]] core::StreamSet& streams() override { return mapping_.streams(); }
     [[nodiscard]] core::UntypedView view(std::size_t index) const override {
-        return core::view_at(mapping_, index);
+        return mapping_.view_at(index);
     }
     [[nodiscard]] std::shared_ptr<void> keep_memory(std::size_t index) const override {
-        return core::keep_memory_of(core::resource_at(mapping_, index));
+        return mapping_.resource_at(index)->keep_memory();
     }
 
     /// If the mapping is open, ends it after the work in every stream that joined it, and in
@@ -32,11 +29,14 @@ public:
         if (is_open()) settle();
         if (!is_open()) return;
         const FlagScope ending{ending_}; // Other threads must leave the mapping alone from here on.
-        without_gil([&] { core::unmap_resources(mapping_, also); });
+        without_gil([&] {
+            if (also != nullptr) mapping_.unmap(also);
+            else mapping_.unmap();
+        });
     }
 
 private:
-    core::MappingPtr mapping_;
+    core::Mapping mapping_;
     bool ending_ = false;
 };
 

@@ -1,42 +1,21 @@
-// The module itself: errors, options, contexts, diagnosis, and the frameworks' allocator functions.
+// The module itself: options, contexts, diagnosis, and the frameworks' allocator functions.
 #include "binding.hpp"
 #include "self_test.hpp"
 
 #include <glcuda/allocator.hpp>
 #include <glcuda/context.hpp>
+#include <glcuda/detail/core/share_group.hpp>
 #include <glcuda/diagnose.hpp>
 #include <glcuda/egl.hpp>
 
 namespace binding {
 namespace {
 
-/// What only Python can know of an error's cause.
-std::string advice_for(const glcuda::Error& error) {
-    return error.reason() == Reason::no_gl_context ? convert<std::string>("advice_without_gl")
-                                                   : std::string{};
-}
-
-void bind_errors(nb::module_& module) {
-    nb::enum_<Reason> reasons{module, "Reason"};
-#define GLCUDA_X(name) reasons.value(#name, Reason::name);
-    GLCUDA_REASONS(GLCUDA_X)
-#undef GLCUDA_X
-
-    PyObject* type = PyErr_NewException("glcuda.Error", PyExc_RuntimeError, nullptr);
-    module.attr("Error") = nb::handle{type};
-    nb::register_exception_translator(
-        [](const std::exception_ptr& thrown, void* payload) {
-            try {
-                std::rethrow_exception(thrown);
-            } catch (const glcuda::Error& error) {
-                const nb::handle error_type{static_cast<PyObject*>(payload)};
-                const nb::object raised = error_type(error.what() + advice_for(error));
-                raised.attr("reason") = error.reason();
-                raised.attr("result") = static_cast<int>(error.result());
-                PyErr_SetObject(error_type.ptr(), raised.ptr());
-            }
-        },
-        type);
+/// A number for the current GL context's share group, or 0 if no context is current.
+std::uintptr_t current_share_group() {
+    if (!core::has_gl_context()) return 0;
+    core::driver(); // glcuda's exit handler must be registered after the driver's.
+    return reinterpret_cast<std::uintptr_t>(&core::ShareGroup::current({"examine GL"}));
 }
 
 void bind_options(nb::module_& module) {
@@ -127,7 +106,7 @@ std::pair<std::string, bool> self_test(const std::string& program, const std::st
 NB_MODULE(_core, module) {
     // Frameworks keep tensors, and so views, until the very end.
     nanobind::set_leak_warnings(false);
-    glcuda::detail::serve_python();
+
     binding::bind_errors(module);
     binding::bind_options(module);
     binding::bind_machine(module);
@@ -139,7 +118,7 @@ NB_MODULE(_core, module) {
     binding::bind_queue(module);
     module.def("self_test", binding::self_test, nanobind::call_guard<binding::Unlocked>());
     module.def("self_test_part", doctor::run_part);
-    module.def("current_share_group", glcuda::detail::current_share_group);
+    module.def("current_share_group", binding::current_share_group);
     module.def("allocate", [](std::size_t bytes, int device) {
         return reinterpret_cast<std::uintptr_t>(glcuda::allocate_shareable(bytes, device));
     });

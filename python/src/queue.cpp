@@ -1,17 +1,18 @@
 // Frame queues.
 #include "view.hpp"
 
-#include <glcuda/queue_options.hpp>
+#include <glcuda/detail/queue/slot.hpp>
 
 namespace binding {
 namespace {
 
-using core::QueueSide;
 using glcuda::QueuePolicy;
 using Clock = std::chrono::steady_clock;
 
+enum class QueueSide { producer, consumer };
+
 struct FrameQueue {
-    core::QueuePtr state;
+    core::UntypedQueue state;
     std::vector<TensorLayout>
         layouts; ///< One for each part. Only a buffer's first axis can be resized.
 };
@@ -37,7 +38,10 @@ FrameQueue make_queue(const std::vector<PartArgument>& parts, const glcuda::Queu
                              ? core::image_part(extent_of(part.size), nb::cast<unsigned>(part.type))
                              : core::buffer_part(bytes_of(layouts.back()), 1));
     }
-    return {without_gil([&] { return core::make_queue(shapes, {}, options); }), std::move(layouts)};
+    return {without_gil([&] {
+                return core::UntypedQueue{shapes, {}, options};
+            }),
+            std::move(layouts)};
 }
 
 PartArgument buffer_argument(const nb::object& shape, const nb::object& dtype) {
@@ -59,7 +63,7 @@ std::vector<PartArgument> part_arguments(nb::handle parts) {
 }
 
 void resize(const FrameQueue& self, nb::handle size) {
-    std::vector<core::PartShape> shapes = core::parts_of(*self.state);
+    std::vector<core::PartShape> shapes = self.state.shapes();
     std::vector<nb::object> sizes{nb::borrow(size)};
     if (shapes.size() > 1 && (!nb::try_cast(size, sizes) || sizes.size() != shapes.size()))
         throw nb::type_error("glcuda: a frame of several parts takes a size for each");
@@ -72,14 +76,14 @@ void resize(const FrameQueue& self, nb::handle size) {
             throw nb::type_error(
                 "glcuda: a buffer's new size is an integer, the length of its first axis");
     }
-    core::resize_queue(*self.state, shapes);
+    self.state.resize(shapes);
 }
 
 struct QueueEnd {
     /// GL's end.
     QueueEnd(FrameQueue of, QueueSide side)
         : queue{std::move(of)}, writes{side == QueueSide::producer},
-          attachment{core::attach_to_queue(queue.state, side, nullptr)} {}
+          attachment{std::make_shared<core::UntypedEnd>(queue.state, writes, nullptr)} {}
 
     /// CUDA's end. With None, it works in whichever streams the frameworks have current.
     QueueEnd(FrameQueue of, QueueSide side, nb::handle cuda_stream)
@@ -87,37 +91,38 @@ struct QueueEnd {
                                                                          cuda_stream.is_none()} {
         stream = follows_frameworks ? nb::object{convert("current_streams")[0]}
                                     : nb::borrow(cuda_stream);
-        attachment = core::attach_to_queue(queue.state, side, stream_of(stream));
+        attachment = std::make_shared<core::UntypedEnd>(queue.state, writes, stream_of(stream));
     }
 
     void detach(bool failed) {
-        if (failed) core::fail_queue(*queue.state);
-        else core::close_queue(*queue.state);
+        queue.state.close(failed);
         attachment.reset(); // A thread that waits in acquire() has its own reference.
     }
+
+    [[nodiscard]] bool is_finished() const { return !attachment || attachment->is_finished(); }
 
     FrameQueue queue;
     bool writes, follows_frameworks = false, waiting = false;
     nb::object stream; ///< Not valid at GL's end.
-    core::AttachmentPtr attachment;
+    std::shared_ptr<core::UntypedEnd> attachment;
 };
 
 class FrameTurn final : public Turn {
 public:
-    FrameTurn(const QueueEnd& end, core::FramePtr held)
+    FrameTurn(const QueueEnd& end, core::UntypedFrame held)
         : queue{end.queue}, writes{end.writes}, for_gl{!end.stream.is_valid()}, frame_{std::move(
                                                                                     held)} {
         if (!for_gl) choose_stream(end.stream);
         if (end.follows_frameworks) lend_to_current_streams();
     }
 
-    [[nodiscard]] bool is_open() const override { return !ending_ && core::is_held(frame_); }
-    [[nodiscard]] core::StreamSet& streams() override { return core::streams_of(frame_); }
+    [[nodiscard]] bool is_open() const override { return !ending_ && frame_.is_held(); }
+    [[nodiscard]] core::StreamSet& streams() override { return frame_.slot().streams; }
     [[nodiscard]] core::UntypedView view(std::size_t index) const override {
-        return core::view_at(frame_, index);
+        return frame_.view(index);
     }
     [[nodiscard]] std::shared_ptr<void> keep_memory(std::size_t index) const override {
-        return core::keep_memory_at(frame_, index);
+        return frame_.slot().parts.at(index).buffer.block;
     }
 
     void require_cuda() const override {
@@ -127,24 +132,23 @@ public:
     }
 
     /// Throws once the frame has been published or released.
-    const core::FramePtr& frame() {
+    core::UntypedFrame& frame() {
         Turn::require_cuda();
         return frame_;
     }
 
-    /// `how` is core::publish_frame or core::release_frame.
-    void finish(void (&how)(const core::FramePtr&)) {
+    void finish(bool publish) {
         if (is_open()) settle();
-        const core::FramePtr& held = frame();
+        core::UntypedFrame& held = frame();
         const FlagScope ending{ending_}; // Other threads must leave the frame alone from here on.
-        without_gil([&] { how(held); });
+        without_gil([&] { held.finish(publish); });
     }
 
     const FrameQueue queue;
     const bool writes, for_gl;
 
 private:
-    core::FramePtr frame_;
+    core::UntypedFrame frame_;
     bool ending_ = false;
 };
 
@@ -158,7 +162,7 @@ struct Frame : View {
 
     [[nodiscard]] FrameTurn& own() const { return static_cast<FrameTurn&>(*turn); }
 
-    [[nodiscard]] core::PartShape shape() const { return core::shape_at(own().frame(), index); }
+    [[nodiscard]] core::PartShape shape() const { return own().frame().shape(index); }
 
     void require_role(bool fits, const char* problem) const {
         own().frame();
@@ -175,13 +179,14 @@ std::optional<Frame> acquire(QueueEnd& end, std::optional<double> timeout) {
     const auto seconds_left = [&] {
         return timeout ? *timeout - std::chrono::duration<double>{Clock::now() - start}.count() : 1;
     };
-    const core::AttachmentPtr attachment = end.attachment;
+    const std::shared_ptr<core::UntypedEnd> attachment = end.attachment;
+    if (!attachment) return {};
     do { // It waits a little at a time, so that Ctrl-C gets through.
         if (PyErr_CheckSignals() != 0) throw nb::python_error{};
-        if (auto held = without_gil(
-                [&] { return core::acquire_frame(attachment, std::min(seconds_left(), 0.05)); }))
-            return Frame{std::make_shared<FrameTurn>(end, std::move(held)), 0};
-    } while (seconds_left() > 0 && !core::is_finished(attachment));
+        auto held =
+            without_gil([&] { return attachment->acquire(std::min(seconds_left(), 0.05)); });
+        if (held.is_held()) return Frame{std::make_shared<FrameTurn>(end, std::move(held)), 0};
+    } while (seconds_left() > 0 && !attachment->is_finished());
     return {};
 }
 
@@ -204,11 +209,11 @@ void bind_frames(nb::module_& module) {
              [](const Frame& self) {
                  self.require_role(self.own().for_gl,
                                    "name a frame: it is CUDA's turn on it. Use it as a view.");
-                 return core::gl_name_at(self.own().frame(), self.index);
+                 return self.own().frame().gl_name(self.index);
              })
         .def("_is_staged",
              [](const Frame& self) {
-                 return core::transport_at(self.own().frame(), self.index) ==
+                 return self.own().frame().slot().parts.at(self.index).resource->transport() ==
                         glcuda::Transport::staged;
              })
         .def("size",
@@ -223,8 +228,8 @@ void bind_frames(nb::module_& module) {
             [](const Frame& self, std::size_t length) {
                 self.require_role(self.own().writes && !self.shape().is_image(),
                                   "truncate a frame: only a producer's buffer can be.");
-                core::truncate_part(self.own().frame(), self.index, length,
-                                    std::max<std::size_t>(row_bytes(self.layout), 1));
+                self.own().frame().truncate(self.index, length,
+                                            std::max<std::size_t>(row_bytes(self.layout), 1));
             },
             "length"_a)
         .def("number",
@@ -232,25 +237,25 @@ void bind_frames(nb::module_& module) {
                  self.require_role(
                      !self.own().writes,
                      "number a frame: that happens when it is published. Ask as the consumer.");
-                 return core::number_of(self.own().frame());
+                 return self.own().frame().number();
              })
         .def("publish",
              [](const Frame& self) {
                  self.require_role(self.own().writes,
                                    "publish a frame: this is the consumer. Use release().");
-                 self.own().finish(core::publish_frame);
+                 self.own().finish(/*publish=*/true);
              })
-        .def("release", [](const Frame& self) { self.own().finish(core::release_frame); })
+        .def("release", [](const Frame& self) { self.own().finish(/*publish=*/false); })
         .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
         .def("__exit__", [](const Frame& self, const nb::args& exception) {
-            if (is_failure(exception)) core::fail_queue(*self.own().queue.state);
-            if (self.turn->is_open()) self.own().finish(core::release_frame);
+            if (is_failure(exception)) self.own().queue.state.close(/*failed=*/true);
+            if (self.turn->is_open()) self.own().finish(/*publish=*/false);
         });
 
     nb::class_<QueueEnd>(module, "QueueEnd")
         .def("acquire", acquire, "timeout"_a = nb::none())
         .def("try_acquire", [](QueueEnd& self) { return acquire(self, 0); })
-        .def("closed", [](const QueueEnd& self) { return core::is_finished(self.attachment); })
+        .def("closed", [](const QueueEnd& self) { return self.is_finished(); })
         .def("close", [](QueueEnd& self) { self.detach(/*failed=*/false); })
         .def("__iter__", [](nb::handle self) { return convert("frames_of", self); })
         .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
@@ -260,13 +265,15 @@ void bind_frames(nb::module_& module) {
             return nb::str("<glcuda.QueueEnd: {} {}, {}>")
                 .format(self.stream.is_valid() ? "CUDA" : "GL",
                         self.writes ? "producer" : "consumer",
-                        core::is_finished(self.attachment) ? "closed" : "open");
+                        self.is_finished() ? "closed" : "open");
         });
 }
 
 } // namespace
 
-core::AttachmentPtr attachment_of(nb::handle end) { return nb::cast<QueueEnd&>(end).attachment; }
+std::shared_ptr<core::UntypedEnd> attachment_of(nb::handle end) {
+    return nb::cast<QueueEnd&>(end).attachment;
+}
 
 void bind_queue(nb::module_& module) {
     nb::enum_<QueuePolicy>(module, "QueuePolicy")
@@ -276,27 +283,28 @@ void bind_queue(nb::module_& module) {
 
     const glcuda::QueueOptions defaults;
     const auto policy = "policy"_a = defaults.policy, depth = "depth"_a = defaults.depth,
-               fallback = "fallback"_a = defaults.fallback;
+               fallback = "fallback"_a = Fallback::never;
     nb::class_<FrameQueue>(module, "FrameQueue")
         .def(
             "__init__",
             [](FrameQueue* self, const nb::object& shape, const nb::object& dtype,
                QueuePolicy chosen, unsigned frames, Fallback allowed) {
                 new (self) FrameQueue{
-                    make_queue({buffer_argument(shape, dtype)}, {chosen, frames, allowed})};
+                    make_queue({buffer_argument(shape, dtype)}, {chosen, frames, to_cpp(allowed)})};
             },
             "shape"_a, "dtype"_a = "uint8", nb::kw_only(), policy, depth, fallback)
         .def_static(
             "of_images",
             [](const nb::object& size, unsigned format, QueuePolicy chosen, unsigned frames,
                Fallback allowed) {
-                return make_queue({image_argument(size, format)}, {chosen, frames, allowed});
+                return make_queue({image_argument(size, format)},
+                                  {chosen, frames, to_cpp(allowed)});
             },
             "size"_a, "gl_format"_a = 0x8058U, nb::kw_only(), policy, depth, fallback)
         .def_static(
             "of_parts",
             [](nb::handle parts, QueuePolicy chosen, unsigned frames, Fallback allowed) {
-                return make_queue(part_arguments(parts), {chosen, frames, allowed});
+                return make_queue(part_arguments(parts), {chosen, frames, to_cpp(allowed)});
             },
             "parts"_a, nb::kw_only(), policy, depth, fallback)
         .def(
@@ -320,7 +328,7 @@ void bind_queue(nb::module_& module) {
                  return QueueEnd{self, QueueSide::consumer};
              })
         .def("resize", resize, "size"_a)
-        .def("close", [](const FrameQueue& self) { core::close_queue(*self.state); });
+        .def("close", [](const FrameQueue& self) { self.state.close(/*failed=*/false); });
 }
 
 } // namespace binding

@@ -1,6 +1,6 @@
 #include "resources.hpp"
 
-#include <glcuda/image_options.hpp>
+#include <glcuda/gl_image.hpp>
 
 namespace binding {
 namespace {
@@ -14,29 +14,31 @@ struct GLImage : Mappable {};
 struct SharedBuffer : Mappable {};
 struct SharedImage : Mappable {};
 
-struct GLFramebuffer {
-    std::shared_ptr<core::Framebuffer> state;
-    unsigned name;
-};
+using glcuda::GLFramebuffer;
 
-template <class Kind>
-Kind buffer_handle(const core::ResourcePtr& state, const TensorLayout& layout) {
+template <class Kind> Kind buffer_handle(const core::Handle& made, const TensorLayout& layout) {
     Kind handle;
-    handle.state = state;
+    handle.state = core::Internals::of(made);
     handle.layout = layout;
     return handle;
 }
 
-template <class Kind> Kind image_handle(const core::ResourcePtr& state) {
+template <class Kind> Kind image_handle(const core::Handle& made) {
     Kind handle;
-    handle.state = state;
+    handle.state = core::Internals::of(made);
     handle.is_image = true;
     return handle;
 }
 
+core::Handle public_handle(const ResourceHandle& resource) {
+    core::Handle handle;
+    core::Internals::of(handle) = resource.state;
+    return handle;
+}
+
 /// Kernels may only read the view of a GLImage. `copy` can write the image all the same.
-GLImage any_image_handle(const core::ResourcePtr& state) {
-    auto image = image_handle<GLImage>(state);
+GLImage any_image_handle(const glcuda::GLImage& made) {
+    auto image = image_handle<GLImage>(made);
     image.read_only = true;
     return image;
 }
@@ -60,12 +62,14 @@ core::Element untyped(std::size_t size, Access access) {
 template <class Self> void def_registration(nb::class_<Self, Mappable>& type) {
     type.def("unregister", [](Self& self) {
         if (core::ResourcePtr held = self.state)
-            without_gil([&] { core::drop_link(held, "unregister"); });
+            without_gil([&] { held->drop_link("unregister"); });
         self.state.reset();
     });
     if (!std::is_same_v<Self, RegisteredBuffer>)
         type.def("allow_resize", [](Self& self) {
-            without_gil([held = self.state] { core::drop_link(held, "allow resizing"); });
+            without_gil([held = self.state] {
+                core::require_resource(held, "use a resource").drop_link("allow resizing");
+            });
         });
 }
 
@@ -75,12 +79,12 @@ SharedBuffer adopt(nb::handle array, Fallback fallback) {
         const DLTensor& tensor = managed->dl_tensor;
         const TensorLayout layout{
             {tensor.shape, tensor.shape + tensor.ndim}, {}, tensor.dtype.code, tensor.dtype.bits};
-        const auto adopted =
-            without_gil([&] { return glcuda::adopt_dlpack<const std::byte>(managed, fallback); });
+        const auto adopted = without_gil(
+            [&] { return glcuda::adopt_dlpack<const std::byte>(managed, to_cpp(fallback)); });
         PyCapsule_SetName(capsule.ptr(), is_versioned<std::remove_pointer_t<decltype(managed)>>
                                              ? "used_dltensor_versioned"
                                              : "used_dltensor");
-        auto buffer = buffer_handle<SharedBuffer>(core::Internals::of(adopted), layout);
+        auto buffer = buffer_handle<SharedBuffer>(adopted, layout);
         buffer.read_only = core::is_read_only(*managed, {"adopt a tensor"});
         return buffer;
     });
@@ -95,11 +99,11 @@ void bind_gl_memory(nb::module_& module) {
            nb::handle dtype, nb::handle shape, Fallback fallback, glcuda::Workarounds workarounds) {
             const auto name = convert<unsigned>("gl_buffer", source);
             const TensorLayout layout = layout_of({}, dtype, shape);
-            const core::Registering how{untyped(std::max(layout.type_bits / 8U, 1U), access),
-                                        access, fallback, workarounds};
+            const core::Registering how{
+                name,   std::nullopt,     untyped(std::max(layout.type_bits / 8U, 1U), access),
+                access, to_cpp(fallback), workarounds};
             construct(self, source, [&] {
-                return buffer_handle<RegisteredBuffer>(core::register_buffer(name, how, nullptr),
-                                                       layout);
+                return buffer_handle<RegisteredBuffer>(core::RegisteredHandle{how}, layout);
             });
             self.p->read_only = how.element.is_const;
         },
@@ -114,12 +118,10 @@ void bind_gl_memory(nb::module_& module) {
         [](nb::pointer_and_handle<RegisteredImage> self, nb::handle source, nb::handle target,
            Access access, Fallback fallback) {
             const auto name = convert<NameAndTarget>("gl_image", source, target, self.h);
-            const core::Registering how{untyped(0, access), access, fallback,
-                                        glcuda::Workarounds::all};
-            construct(self, source, [&] {
-                return image_handle<RegisteredImage>(
-                    core::register_image(name.first, name.second, how, nullptr));
-            });
+            const core::Registering how{name.first, name.second, untyped(0, access), access,
+                                        to_cpp(fallback)};
+            construct(self, source,
+                      [&] { return image_handle<RegisteredImage>(core::RegisteredHandle{how}); });
             self.p->read_only = how.element.is_const;
         },
         "image"_a, "target"_a = nb::none(), "access"_a = Access::read_write, nb::kw_only(),
@@ -133,7 +135,7 @@ void bind_gl_memory(nb::module_& module) {
            Fallback fallback) {
             const auto name = convert<NameAndTarget>("gl_image", source, target, self.h);
             construct(self, source, [&] {
-                return any_image_handle(core::use_image(name.first, name.second, fallback));
+                return any_image_handle({name.first, name.second, to_cpp(fallback)});
             });
         },
         "image"_a, "target"_a = nb::none(), nb::kw_only(), "fallback"_a = Fallback::never);
@@ -143,24 +145,21 @@ void bind_gl_memory(nb::module_& module) {
             "__init__",
             [](nb::pointer_and_handle<GLFramebuffer> self, nb::handle source, Fallback fallback) {
                 const auto name = convert<unsigned>("gl_framebuffer", source);
-                construct(self, source, [&] {
-                    return GLFramebuffer{core::use_framebuffer(name, fallback), name};
-                });
+                construct(self, source, [&] { return GLFramebuffer{name, to_cpp(fallback)}; });
             },
             "framebuffer"_a, nb::kw_only(), "fallback"_a = Fallback::never)
         .def(
             "color",
             [](const GLFramebuffer& self, unsigned index) {
-                return any_image_handle(core::color_of(self.state, index));
+                return any_image_handle(self.color(index));
             },
             "index"_a = 0, nb::keep_alive<0, 1>())
         .def(
-            "depth",
-            [](const GLFramebuffer& self) { return any_image_handle(core::depth_of(self.state)); },
+            "depth", [](const GLFramebuffer& self) { return any_image_handle(self.depth()); },
             nb::keep_alive<0, 1>())
-        .def("gl_handle", [](const GLFramebuffer& self) { return self.name; })
+        .def("gl_handle", [](const GLFramebuffer& self) { return self.gl_handle(); })
         .def("__repr__", [](const GLFramebuffer& self) {
-            return nb::str("<glcuda.GLFramebuffer {}>").format(self.name);
+            return nb::str("<glcuda.GLFramebuffer {}>").format(self.gl_handle());
         });
 }
 
@@ -174,7 +173,8 @@ void bind_cuda_memory(nb::module_& module) {
                 const TensorLayout layout = layout_of({}, dtype, shape);
                 const std::size_t bytes = bytes_of(layout);
                 const auto state = without_gil([&] {
-                    return core::make_shared_buffer(bytes, core::element_of<std::byte>(), fallback);
+                    return core::SharedHandle{bytes, core::element_of<std::byte>(),
+                                              to_cpp(fallback)};
                 });
                 new (self) SharedBuffer{buffer_handle<SharedBuffer>(state, layout)};
             },
@@ -216,8 +216,9 @@ void bind_cuda_memory(nb::module_& module) {
                unsigned levels, Fallback fallback, glcuda::Workarounds workarounds) {
                 const glcuda::Extent extent = extent_of(size);
                 const auto state = without_gil([&] {
-                    return core::make_shared_image(extent, format, {target, levels, workarounds},
-                                                   {}, fallback);
+                    return core::SharedHandle{extent, format,
+                                              glcuda::ImageOptions{target, levels, workarounds},
+                                              core::Element{}, to_cpp(fallback)};
                 });
                 new (self) SharedImage{image_handle<SharedImage>(state)};
             },
@@ -231,9 +232,12 @@ void bind_cuda_memory(nb::module_& module) {
 
 void bind_resources(nb::module_& module) {
     nb::class_<ResourceHandle>(module, "Resource", nb::dynamic_attr())
-        .def("gl_handle", [](const ResourceHandle& self) { return core::gl_name_of(self.state); })
-        .def("is_mapped", [](const ResourceHandle& self) { return core::is_locked(self.state); })
-        .def("transport", [](const ResourceHandle& self) { return core::transport_of(self.state); })
+        .def("gl_handle",
+             [](const ResourceHandle& self) { return public_handle(self).gl_handle(); })
+        .def("is_mapped",
+             [](const ResourceHandle& self) { return public_handle(self).is_mapped(); })
+        .def("transport",
+             [](const ResourceHandle& self) { return public_handle(self).transport(); })
         .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
         .def("__exit__",
              [](ResourceHandle& self, const nb::args&) {
@@ -242,12 +246,11 @@ void bind_resources(nb::module_& module) {
              })
         .def("__repr__", [](nb::pointer_and_handle<ResourceHandle> self) {
             const nb::object kind = self.h.type().attr("__name__");
-            const core::ResourcePtr& state = self.p->state;
-            if (!state) return nb::str("<glcuda.{}: released>").format(kind);
+            const core::Handle handle = public_handle(*self.p);
+            if (!handle) return nb::str("<glcuda.{}: released>").format(kind);
             return nb::str("<glcuda.{} {}: {}, {}>")
-                .format(kind, core::gl_name_of(state),
-                        nb::cast(core::transport_of(state)).attr("name"),
-                        core::is_locked(state) ? "mapped" : "not mapped");
+                .format(kind, handle.gl_handle(), nb::cast(handle.transport()).attr("name"),
+                        handle.is_mapped() ? "mapped" : "not mapped");
         });
 
     nb::class_<Mappable, ResourceHandle> mappable{module, "Mappable"};

@@ -2,19 +2,26 @@
 
 #include "view.hpp"
 
+#include <glcuda/detail/core/resource.hpp>
+
 namespace binding {
 
 /// Python's glcuda.Resource: any buffer or image, with its element type and access.
 struct ResourceHandle {
+    /// Throws once it has been released.
+    [[nodiscard]] core::Resource& get() const {
+        return core::require_resource(state, "use a resource");
+    }
+
     /// A view of shared memory that is valid at any time. While the resource is mapped, the view
     /// belongs to that mapping, so that a tensor made from it is ordered against GL.
     [[nodiscard]] View lasting_view() const {
         if (auto open = turn.lock(); open && open->is_open() && !is_image)
             return {std::move(open), index, layout, read_only};
-        const core::CudaContext& context = core::context_of(state);
-        return {std::make_shared<EndlessTurn>(core::lasting_view_of(state),
-                                              core::keep_memory_of(state), context),
-                0, layout, read_only};
+        const core::Resource& resource = get();
+        return {
+            std::make_shared<EndlessTurn>(resource.view(), resource.keep_memory(), resource.cuda()),
+            0, layout, read_only};
     }
 
     core::ResourcePtr state; ///< Copy it before using it without the GIL.

@@ -1,6 +1,8 @@
 // Mappings and frames as Python holds them, and the views that export their memory.
 #include "view.hpp"
 
+#include "shape.hpp"
+
 #include <algorithm>
 
 namespace binding {
@@ -43,14 +45,12 @@ void Turn::join_the_rest() {
 
 void Turn::join(nb::handle stream) {
     CUstream handle = stream_of(stream);
-    if (!is_open() ||
-        (!core::has_only(streams(), handle) && core::is_being_captured(streams(), handle)))
-        return;
+    if (!is_open() || (!streams().has_only(handle) && is_being_captured(streams(), handle))) return;
     if (std::none_of(joined_.begin(), joined_.end(),
                      [&](const nb::object& known) { return known.is(stream); }) &&
         !PyLong_Check(stream.ptr()))
         joined_.push_back(nb::borrow(stream));
-    core::join_stream(streams(), handle);
+    join_stream(streams(), handle);
 }
 
 void Turn::lend_to_current_streams() {
@@ -66,9 +66,9 @@ void Turn::lend_by_dlpack(nb::handle stream, bool to_jax) {
     // CuPy destroys a stream with its last reference, so this keeps one.
     if (handle != main_stream() && !unnamed) lend_to_current_streams();
     require_cuda();
-    if (!unnamed) core::join_stream(streams(), handle);
+    if (!unnamed) join_stream(streams(), handle);
     // JAX names a stream that only brings it the data, and computes in another.
-    if (unnamed || to_jax) core::sync_context_at_end(streams(), /*also_sync_now=*/true);
+    if (unnamed || to_jax) wait_for_context_at_end(streams(), /*also_now=*/true);
     lent_to_jax_ = lent_to_jax_ || to_jax;
 }
 
@@ -77,7 +77,7 @@ void Turn::lend_by_array_interface() {
     lend_to_current_streams();
     if (!convert<bool>("has_unknown_streams")) return;
     require_cuda();
-    core::sync_context_at_end(streams(), /*also_sync_now=*/false);
+    wait_for_context_at_end(streams(), /*also_now=*/false);
     lent_to_jax_ = lent_to_jax_ || jax_is_loaded();
 }
 
@@ -97,7 +97,7 @@ core::Exported View::exported() const {
         refuse(Reason::wrong_type,
                "export an image: it is not linear memory. Use glcuda.copy or glcuda.read.");
     core::Exported source = core::Exported::of(view.address, view.bytes, layout);
-    source.device = core::device_of(turn->context());
+    source.device = turn->context()->device();
     source.read_only = read_only;
     source.owner = turn->keep_memory(index);
     return source;
@@ -161,24 +161,24 @@ void bind_view(nb::module_& module) {
                 return other;
             },
             "dtype"_a = nb::none(), "shape"_a = nb::none())
-        .def_prop_ro(
-            "shape",
-            [](const View& self) {
-                const core::UntypedView view = self.get();
-                if (!view.is_image) return nb::tuple{nb::cast(self.exported().layout.shape)};
-                const core::ArrayShape image = core::shape_of(view.image, glcuda::base_level);
-                const glcuda::Extent size = image.extent;
-                return size.depth > 1
-                           ? nb::tuple{nb::make_tuple(size.depth, size.height, size.width,
-                                                      image.channels)}
-                           : nb::tuple{nb::make_tuple(size.height, size.width, image.channels)};
-            })
+        .def_prop_ro("shape",
+                     [](const View& self) {
+                         const core::UntypedView view = self.get();
+                         if (!view.is_image)
+                             return nb::tuple{nb::cast(self.exported().layout.shape)};
+                         const ArrayShape image = shape_of(view, glcuda::base_level);
+                         const glcuda::Extent size = image.extent;
+                         return size.depth > 1
+                                    ? nb::tuple{nb::make_tuple(size.depth, size.height, size.width,
+                                                               image.channels)}
+                                    : nb::tuple{
+                                          nb::make_tuple(size.height, size.width, image.channels)};
+                     })
         .def_prop_ro("dtype",
                      [](const View& self) {
                          const core::UntypedView view = self.get();
                          if (view.is_image)
-                             return nb::cast(
-                                 to_string(core::shape_of(view.image, glcuda::base_level).type));
+                             return nb::cast(to_string(shape_of(view, glcuda::base_level).type));
                          const TensorLayout layout = self.exported().layout;
                          return convert("type_name", layout.type_code, layout.type_bits);
                      })
@@ -193,13 +193,13 @@ void bind_view(nb::module_& module) {
             "array",
             [](const View& self, unsigned index, std::optional<unsigned> level) {
                 return reinterpret_cast<std::uintptr_t>(
-                    core::array_of(image_of(self), index, level_or_base(level)));
+                    image_of(self).array(index, level_or_base(level)));
             },
             "index"_a = 0, "level"_a = nb::none())
         .def(
             "extent",
             [](const View& self, std::optional<unsigned> level) {
-                const glcuda::Extent extent = core::extent_of(image_of(self), level_or_base(level));
+                const glcuda::Extent extent = image_of(self).extent(level_or_base(level));
                 return std::tuple{extent.width, extent.height, extent.depth};
             },
             "level"_a = nb::none())
@@ -209,7 +209,7 @@ void bind_view(nb::module_& module) {
                 if (self.read_only)
                     refuse(Reason::wrong_access,
                            "make a surface: the view is read-only. Use texture().");
-                return core::surface_of(image_of(self), layer, level_or_base(level));
+                return image_of(self).surface_of(layer, level_or_base(level));
             },
             "level"_a = nb::none(), nb::kw_only(), "layer"_a = nb::none())
         .def(
@@ -225,7 +225,9 @@ void bind_view(nb::module_& module) {
                 sampler.decode_srgb = srgb;
                 sampler.mipmaps = mipmaps;
                 sampler.mipmap_filter = mipmap_filter;
-                return core::texture_of(image_of(self), layer, sampler, level_or_base(level));
+                const core::ImageView image = image_of(self);
+                return layer ? image.layer_texture(*layer, sampler, level_or_base(level))
+                             : image.texture(sampler, level_or_base(level));
             },
             "level"_a = nb::none(), nb::kw_only(), "layer"_a = nb::none(),
             "filter"_a = Filter::nearest, "address_mode"_a = AddressMode::clamp,

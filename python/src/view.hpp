@@ -29,8 +29,8 @@ public:
     /// Joins the current stream of each framework.
     void lend_to_current_streams();
 
-    [[nodiscard]] const core::CudaContext& context() { return *core::context_of(streams()); }
-    [[nodiscard]] CUstream main_stream() { return core::main_stream_of(streams()); }
+    [[nodiscard]] const core::ContextPtr& context() { return streams().context(); }
+    [[nodiscard]] CUstream main_stream() { return streams().main(); }
 
 protected:
     Turn() = default;
@@ -82,7 +82,7 @@ template <class Class, class ViewOf> void def_exports(Class& type, ViewOf view_o
              [view_of](Self& self) {
                  const View& view = view_of(self);
                  view.turn->require_cuda();
-                 return std::pair{int{kDLCUDA}, core::device_of(view.turn->context())};
+                 return std::pair{int{kDLCUDA}, view.turn->context()->device()};
              })
         .def_prop_ro("__cuda_array_interface__",
                      [view_of](Self& self) { return view_of(self).array_interface(); });
@@ -93,21 +93,20 @@ class EndlessTurn final : public Turn {
 public:
     /// Without a stream, consumers are not ordered after anything.
     EndlessTurn(core::UntypedView view, std::shared_ptr<void> memory,
-                const core::CudaContext& context, nb::handle stream = {})
+                const core::ContextPtr& context, nb::handle stream = {})
         : view_{std::move(view)}, memory_{std::move(memory)} {
-        streams_ =
-            core::make_stream_set(context, stream.is_valid() ? choose_stream(stream) : nullptr);
+        streams_.reset(context, stream.is_valid() ? choose_stream(stream) : nullptr);
     }
 
     [[nodiscard]] bool is_open() const override { return true; }
-    [[nodiscard]] core::StreamSet& streams() override { return *streams_; }
+    [[nodiscard]] core::StreamSet& streams() override { return streams_; }
     [[nodiscard]] core::UntypedView view(std::size_t) const override { return view_; }
     [[nodiscard]] std::shared_ptr<void> keep_memory(std::size_t) const override { return memory_; }
 
 private:
     core::UntypedView view_;
     std::shared_ptr<void> memory_;
-    std::shared_ptr<core::StreamSet> streams_;
+    core::StreamSet streams_;
 };
 
 } // namespace binding

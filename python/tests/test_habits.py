@@ -94,9 +94,7 @@ status = os.waitstatus_to_exitcode(os.wait()[1])
 shared.map().unmap()
 print(status)
 """
-    status, notice = run_python("-W", "ignore", "-c", script).splitlines()
-    assert status == "3"
-    assert notice.endswith("GLCUDA_DISABLE_WORKAROUNDS=forked_exit turns this off.")
+    assert run_python("-W", "ignore", "-c", script) == "3\n"
 
 
 @pytest.mark.parametrize("attempt", range(3))
@@ -117,5 +115,4 @@ for work in (produce, consume):
     threading.Thread(target=work, daemon=True).start()
 assert going.wait(60)
 """
-    (notice,) = run_python("-c", script).splitlines()
-    assert notice.endswith("GLCUDA_DISABLE_WORKAROUNDS=exit_with_threads turns this off.")
+    assert run_python("-c", script) == ""

@@ -120,8 +120,11 @@ def test_several_resources_map_together_or_not_at_all(gl, stream, fallback):
         for word, view in enumerate(views):
             fill(*view.device_ptr_and_size(), word, stream)
     assert [buffer.read() for buffer in buffers] == [words(word, 2) for word in range(3)]
-    with refused("already_mapped"):
-        glcuda.map(first, rest, first)
+    with rest[1].map(), refused("already_mapped"):
+        glcuda.map(first, rest)
+    assert not first.is_mapped()
+    with glcuda.map(first, first) as (one, again):
+        assert one.device_ptr_and_size() == again.device_ptr_and_size()
     assert not first.is_mapped()
 
 

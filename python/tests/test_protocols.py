@@ -111,6 +111,6 @@ def test_a_target_is_asked_for_its_own_memory_and_not_for_a_copy(gl):
 )
 def test_a_broadcast_array_past_a_limit_is_refused_with_that_limit(gl, shape, limit):
     memory = DeviceArray(IMAGE)
-    with refused(glcuda.Reason.out_of_range, str(limit)):
+    with refused("out_of_range", str(limit)):
         array = glcuda.DeviceArray(memory.address, shape, "uint8", (0, 0))
         glcuda.copy(array, gl.texture((7, 5), 1), resize="area")

@@ -122,10 +122,12 @@ void against_raw(benchmark::State& state, const PixelFormat& format, bool upload
 }
 
 DeviceArray bytes(unsigned channels) {
-    return DeviceArray::interleaved(nullptr, glcuda::ElementType::uint8, {width, height}, channels);
+    return DeviceArray::interleaved<void>(nullptr, glcuda::ElementType::uint8, {width, height},
+                                          channels);
 }
 DeviceArray planes(unsigned channels) {
-    return DeviceArray::planar(nullptr, glcuda::ElementType::float32, {width, height}, channels);
+    return DeviceArray::planar<void>(nullptr, glcuda::ElementType::float32, {width, height},
+                                     channels);
 }
 
 /// `x[..., :3]` of four channels.
@@ -137,8 +139,8 @@ DeviceArray three_of_four() {
 
 /// `x[:, ::2, ::2]` of planes of bytes.
 DeviceArray every_other() {
-    DeviceArray array = DeviceArray::planar(nullptr, glcuda::ElementType::uint8,
-                                            glcuda::Extent{2 * width, 2 * height}, 3);
+    DeviceArray array = DeviceArray::planar<void>(nullptr, glcuda::ElementType::uint8,
+                                                  glcuda::Extent{2 * width, 2 * height}, 3);
     array.extent = {width, height};
     array.strides.x *= 2, array.strides.y *= 2;
     return array;

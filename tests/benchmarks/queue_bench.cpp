@@ -11,7 +11,7 @@ using namespace bench;
 using namespace test;
 using glcuda::QueuePolicy;
 using Buffers = glcuda::FrameQueue<glcuda::SharedBuffer<unsigned>>;
-using Images = glcuda::FrameQueue<glcuda::RegisteredImage<unsigned>>;
+using Images = glcuda::FrameQueue<glcuda::SharedImage<unsigned>>;
 
 namespace {
 

@@ -73,3 +73,11 @@ glcuda_add_test(no_exceptions $<TARGET_FILE:no_exceptions>)
 foreach(failure map subspan)
     glcuda_add_test(no_exceptions_failed_${failure} $<TARGET_FILE:no_exceptions> ${failure})
 endforeach()
+
+glcuda_add_test(must_not_compile ${CMAKE_CURRENT_SOURCE_DIR}/must-not-compile ${CMAKE_CXX_COMPILER} ${GLCUDA_CUDA_INCLUDE_DIR})
+
+add_library(mapping_plugin MODULE ../benchmarks/four_types.cpp)
+target_link_libraries(mapping_plugin PRIVATE glcuda::compiled)
+target_compile_options(mapping_plugin PRIVATE -O2)
+set_target_properties(mapping_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON EXPORT_COMPILE_COMMANDS OFF)
+glcuda_add_test(plugin_takes_only_the_core ${CMAKE_CURRENT_SOURCE_DIR}/only-the-core $<TARGET_FILE:mapping_plugin>)

@@ -47,5 +47,4 @@ int main() {
     pass_frames(glcuda::FrameQueue<std::tuple<glcuda::SharedBuffer<>, glcuda::SharedImage<>>>{
         {4, {{width, height}, 0x8058}}});
     pass_frames(glcuda::FrameQueue<glcuda::SharedBuffer<int>>{4});
-    pass_frames(glcuda::FrameQueue<glcuda::RegisteredImage<>>{{2, 2}, 0x8058});
 }

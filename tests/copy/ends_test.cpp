@@ -145,4 +145,17 @@ TEST_CASE("sizes may be signed, and a negative one is refused") {
     CHECK(image.read() == source.bytes());
 }
 
+TEST_CASE("a span is the source of a copy to a buffer, or to an image that it covers") {
+    const Memory source{pattern(140, 1)};
+    const glcuda::MappedSpan<const unsigned char> span{source.data(), 140};
+    const Buffer buffer{140};
+    const Image image;
+    glcuda::copy(stream(), span, glcuda::RegisteredBuffer<>{buffer, transports()[0]});
+    CHECK(read_buffer(buffer) == source.bytes());
+    glcuda::copy(stream(), DeviceArray::interleaved(span, {7, 5}, 4), handle_of(image));
+    CHECK(image.read() == source.bytes());
+    CHECK_ERROR(out_of_range, ("140 bytes", "139"),
+                DeviceArray::planar(span.subspan(1), {7, 5}, 4));
+}
+
 TEST_SUITE_END();

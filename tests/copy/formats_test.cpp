@@ -191,8 +191,8 @@ TEST_CASE("every format, element type and channel count converts both ways") {
                     for (unsigned channels = 1; channels <= 4; ++channels)
                         for (const bool tight : {true, false}) {
                             INFO("format ", kind.pixels.internal, ", type ", int(type),
-                                 ", channels ", channels, ", tight ", tight, ", fallback ",
-                                 int(fallback));
+                                 ", channels ", channels, ", tight ", tight, ", staged ",
+                                 fallback == glcuda::Fallback::always);
                             trial.download(type, channels, tight);
                             trial.upload(type, channels, tight);
                         }
@@ -214,7 +214,7 @@ TEST_CASE("regions of every level, layer and face of every target convert both w
             for (const Kind& kind : renderable)
                 for (unsigned round = 0; round < 4; ++round) {
                     INFO("target ", shape.target, ", format ", kind.pixels.internal, ", round ",
-                         round, ", fallback ", int(fallback));
+                         round, ", staged ", fallback == glcuda::Fallback::always);
                     Trial trial{random, kind, shape, fallback};
                     const Type type = round == 3 ? types_for(kind).back() : kind.type;
                     const auto channels =

@@ -59,7 +59,8 @@ Bytes part(const Bytes& whole, unsigned index, unsigned parts) {
 }
 
 void check_both_ways(const PixelFormat& format, const Shape& shape, glcuda::Fallback fallback) {
-    INFO("format ", format.internal, ", target ", shape.target, ", fallback ", int(fallback));
+    INFO("format ", format.internal, ", target ", shape.target, ", staged ",
+         fallback == glcuda::Fallback::always);
     const Image image{format, shape};
     for (unsigned level = 0; level < shape.levels; ++level)
         image.write(pattern(image.bytes(level), level), level);

@@ -89,13 +89,6 @@ TEST_CASE("mip levels generated after registering are mapped") {
 }
 
 TEST_CASE("storage that no longer fits the type is an error until it does again") {
-    const Buffer buffer{16};
-    const RegisteredBuffer<float> floats{buffer};
-    buffer.assign(Bytes(10));
-    CHECK_ERROR(wrong_type, ("10 bytes", "4-byte"), floats.map(stream()));
-    buffer.assign(Bytes(12));
-    if (const auto mapping = floats.map(stream())) CHECK(mapping.view().size() == 3);
-
     Image image{rgba8, {GL_RENDERBUFFER}};
     const RegisteredImage<uchar4> texels{image, GL_RENDERBUFFER};
     image.format = rgba32f;
@@ -160,10 +153,11 @@ TEST_CASE("a type that does not match the storage is refused, naming the real on
     CHECK_ERROR(wrong_type, ("GL_RGBA8", "uchar4"),
                 RegisteredImage<float4>{unsized, GL_TEXTURE_2D});
     CHECK_ERROR(wrong_type, ("GL_RGBA8"), RegisteredImage<float>{unsized, GL_TEXTURE_2D});
+    CHECK_ERROR(unsupported_target, ("GL_TEXTURE_EXTERNAL_OES"),
+                RegisteredImage<>{unsized, 0x8D65});
     CHECK_ERROR(wrong_type, ("GL_RGBA8"), RegisteredImage<char4>{unsized, GL_TEXTURE_2D});
     CHECK_ERROR(wrong_type, ("GL_RGB8", "4 channels", "3-byte"),
                 RegisteredImage<uchar3>{rgb, GL_TEXTURE_2D});
-    CHECK_ERROR(wrong_type, ("10 bytes"), RegisteredBuffer<float>{Buffer{10}});
     CHECK_ERROR(wrong_target, ("GL_TEXTURE_2D", "GL_TEXTURE_3D"),
                 RegisteredImage<>{rgb, GL_TEXTURE_3D});
 

@@ -4,6 +4,7 @@
 #include <glcuda/mapping.hpp>
 
 #include <list>
+#include <memory>
 #include <optional>
 
 using namespace test;
@@ -39,7 +40,49 @@ TEST_CASE("a range may hold pointers, or nothing") {
     pointers.push_back(&registered);
     if (const auto mapping = glcuda::map(stream(), pointers)) CHECK(mapping[0].extent().width == 7);
     pointers.push_back(nullptr);
-    CHECK_ERROR(invalid_argument, ("null"), glcuda::map(stream(), pointers));
+    const auto mapping = glcuda::map(stream(), pointers);
+    CHECK(mapping[0].extent().width == 7);
+    CHECK_ERROR(not_mapped, ("absent"), mapping[1].extent());
+}
+
+TEST_CASE("whatever points to a buffer maps it, and an absent buffer's view is empty") {
+    using Words = RegisteredBuffer<unsigned>;
+    const std::array buffers{Buffer{4}, Buffer{8}, Buffer{12}, Buffer{16}};
+    const Words first{buffers[0]}, second{buffers[1]};
+    const auto third = std::make_unique<Words>(buffers[2]);
+    const std::optional<Words> fourth{buffers[3]}, absent;
+    auto mapping = glcuda::map(stream(), absent, &first, std::cref(second), third, fourth,
+                               std::shared_ptr<Words>{});
+    const auto [none, a, b, c, d, null] = mapping.views();
+    CHECK((none.empty() && null.empty()));
+    for (const auto view : {a, b, c, d}) fill(view, static_cast<unsigned>(view.size()), stream());
+    mapping.unmap();
+    for (unsigned i = 1; i <= 4; ++i)
+        CHECK(read_buffer(buffers[i - 1]) == filled(std::size_t{4} * i, i));
+    const auto nothing = glcuda::map(stream(), absent);
+    CHECK(nothing.view().empty());
+}
+
+TEST_CASE("both views of a resource that is listed twice are the same memory") {
+    for (const auto fallback : transports()) {
+        const Buffer buffer{16};
+        const RegisteredBuffer<> twice{buffer, fallback};
+        auto mapping = glcuda::map(stream(), twice, twice);
+        const auto [first, second] = mapping.views();
+        fill(first, 5, stream());
+        CHECK(read(second, stream()) == filled(16, 5));
+        mapping.unmap();
+        CHECK_FALSE(twice.is_mapped());
+        CHECK(read_buffer(buffer) == filled(16, 5));
+    }
+}
+
+TEST_CASE("a view has as many whole elements as fit in the buffer") {
+    const Buffer pooled{4096};
+    const RegisteredBuffer<float3> points{pooled};
+    if (const auto mapping = points.map(stream())) CHECK(mapping.view().size() == 341);
+    pooled.assign(Bytes(11));
+    if (const auto mapping = points.map(stream())) CHECK(mapping.view().empty());
 }
 
 TEST_CASE("a batch maps all or none") {
@@ -48,7 +91,8 @@ TEST_CASE("a batch maps all or none") {
     const auto held = second.map(stream());
     CHECK_ERROR(already_mapped, ("buffer " + std::to_string(two)),
                 glcuda::map(stream(), first, second));
-    CHECK_ERROR(already_mapped, ("twice"), glcuda::map(stream(), first, first));
+    CHECK_ERROR(already_mapped, ("another registration"),
+                glcuda::map(stream(), first, RegisteredBuffer<>{one}));
     CHECK_ERROR(not_registered, (), glcuda::map(stream(), first, RegisteredBuffer<>{}));
     CHECK_FALSE(first.is_mapped());
     CHECK(second.is_mapped());
@@ -218,7 +262,6 @@ TEST_CASE("ranges and single resources are mapped together, each with its own vi
         }
         CHECK(image.read() == pattern(140, 1));
         CHECK_ERROR(not_mapped, (), mapping.views());
-        CHECK_ERROR(already_mapped, (), glcuda::map(stream(), meshes, counts, meshes[1]));
     }
 }
 

@@ -222,9 +222,10 @@ private:
         bool possible = true;
         for (auto count = 1 + random_() % 3; count > 0; --count) {
             Slot& slot = pick(slots_);
-
+            // One resource may be listed twice, but not two resources of one object.
             possible = possible && slot.object && !slot.object->deleted && !slot.object->mapped &&
-                       std::count(objects.begin(), objects.end(), slot.object) == 0;
+                       std::count(objects.begin(), objects.end(), slot.object) ==
+                           std::count(chosen.begin(), chosen.end(), &slot);
             batch.push_back(&slot.resource);
             chosen.push_back(&slot);
             objects.push_back(slot.object);

@@ -2,6 +2,7 @@
 #include "state.hpp"
 
 #include <glcuda/detail/copy/kernel/texels.hpp>
+#include <glcuda/detail/shared/merge_kernel.hpp>
 
 #include <cmath>
 #include <cstring>

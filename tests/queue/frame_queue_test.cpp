@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 using namespace test;
 using glcuda::QueuePolicy;
 using Buffers = glcuda::FrameQueue<glcuda::SharedBuffer<unsigned>>;
-using Images = glcuda::FrameQueue<glcuda::RegisteredImage<unsigned>>;
+using Images = glcuda::FrameQueue<glcuda::SharedImage<unsigned>>;
 
 namespace {
 
@@ -112,7 +112,7 @@ TEST_CASE("frames of changing size arrive whole, between any two sides, under bo
         for (const auto policy : {QueuePolicy::in_order, QueuePolicy::newest_only})
             for (const bool from_cuda : {true, false})
                 for (const bool to_cuda : {true, false}) {
-                    CAPTURE(int(fallback));
+                    INFO("staged ", fallback == glcuda::Fallback::always);
                     send(make_buffers(policy, 4, fallback), from_cuda, to_cuda, policy);
                     send(Images{{1}, GL_R32UI, {policy, 4, fallback}}, from_cuda, to_cuda, policy);
                 }

@@ -251,7 +251,7 @@ TEST_CASE("whichever driver call fails, shared buffers, copies and queues leak n
             return image.read() == filled(140, 3);
         });
         fail_each_call([&] {
-            const glcuda::FrameQueue<RegisteredImage<>> queue{
+            const glcuda::FrameQueue<glcuda::SharedImage<>> queue{
                 {2, 2}, GL_RGBA8, {glcuda::QueuePolicy::in_order, 3, fallback}};
             auto producer = queue.cuda_producer(stream());
             auto consumer = queue.cuda_consumer(stream());

@@ -180,7 +180,8 @@ GPU_TEST_CASE("surface and texture objects reach every texel of every target") {
     for (const auto fallback : transports())
         for (const auto& one : cases)
             for (unsigned level = 0; level < one.first.levels; ++level) {
-                INFO("case ", &one - cases, ", level ", level, ", fallback ", int(fallback));
+                INFO("case ", &one - cases, ", level ", level, ", staged ",
+                     fallback == glcuda::Fallback::always);
                 use_objects(one.first, level, one.second, fallback);
             }
 }

@@ -36,11 +36,13 @@ TEST_CASE("a stream that joins again follows the work since") {
     const OwnContext context;
     const Stream main, side;
     const DeviceMemory memory{4};
-    glcuda::detail::StreamSet streams{glcuda::detail::CudaContext::current({}), main.get()};
+    const auto cuda = glcuda::detail::CudaContext::current({});
+    const glcuda::detail::ContextScope scope{*cuda, {}};
+    glcuda::detail::StreamSet streams{cuda, main.get()};
     for (const unsigned word : {1U, 2U}) {
         stall(main.get());
         fill_words(memory.address, 1, word, main.get());
-        streams.join(side.get());
+        streams.join(side.get(), scope, {});
         CHECK(first_word(read_device(memory.address, 4, side.get())) == word);
     }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <glcuda/detail/core/driver.hpp>
+#include <glcuda/detail/common/driver.hpp>
+#include <glcuda/detail/core/storage.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -20,14 +21,16 @@ struct CopySide {
     static CopySide on_host(void* address, std::size_t row_pitch) noexcept {
         return {CU_MEMORYTYPE_HOST, nullptr, address, 0, row_pitch};
     }
-    static CopySide on_device(CUdeviceptr address, std::size_t row_pitch) noexcept {
-        return {CU_MEMORYTYPE_DEVICE, nullptr, nullptr, address, row_pitch};
-    }
 };
 
 struct CopySize {
     std::size_t row_bytes, rows, slices;
 };
+
+inline CopySize level_size(const Storage& storage, unsigned level) noexcept {
+    const Extent extent = storage.stacked_extent(level);
+    return {extent.width * storage.format.stored().size(), extent.height, extent.depth};
+}
 
 /// In linear memory, each slice follows the rows of the one before.
 inline void copy_3d(const CopySide& from, const CopySide& to, const CopySize& size, CUstream stream,
@@ -52,7 +55,7 @@ inline void copy_3d(const CopySide& from, const CopySide& to, const CopySize& si
     copy.WidthInBytes = size.row_bytes;
     copy.Height = copy.srcHeight = copy.dstHeight = size.rows;
     copy.Depth = size.slices;
-    driver().copy_3d.checked(attempt, &copy, stream);
+    common_driver().copy_3d.checked(attempt, &copy, stream);
 }
 
 GLCUDA_END_DETAIL

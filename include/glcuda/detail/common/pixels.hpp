@@ -1,56 +1,48 @@
 // GL's own ways of making images and moving texels. The caller checks for GL errors.
 #pragma once
 
-#include <glcuda/detail/copy/attachment.hpp>
+#include <glcuda/detail/common/pixel_state.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
-inline GLName make_buffer(const GL& api, std::size_t bytes, const void* data, unsigned usage) {
-    GLName buffer = make_name(api.gen_buffers, api.delete_buffers);
-    GLScope scope{api};
+/// A box of texels in one level. `z` counts slices, layers or faces.
+struct Box {
+    unsigned level = 0;
+    unsigned x = 0, y = 0, z = 0;
+    Extent extent;
 
-    scope.bind_buffer(gl::copy_write_buffer, buffer.get());
-    api.buffer_data(gl::copy_write_buffer, as_size(bytes), data, usage);
-    return buffer;
-}
+    [[nodiscard]] Box slice(unsigned index) const noexcept {
+        return {level, x, y, z + index, {extent.width, extent.height}};
+    }
+};
 
-/// Copies the first bytes of one buffer to another.
-inline void copy_bytes(const GL& api, unsigned from, unsigned to, std::size_t bytes) {
-    if (api.has_dsa) return api.copy_named_buffer(from, to, 0, 0, as_size(bytes));
-    GLScope scope{api};
-    scope.bind_buffer(gl::copy_read_buffer, from);
-    scope.bind_buffer(gl::copy_write_buffer, to);
-    api.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0, as_size(bytes));
-}
-
-/// An immutable texture that can be sampled as it is: in GL's memory, or in a memory object.
-inline GLName make_texture(const GL& api, unsigned target, const Storage& storage,
-                           const Attempt& attempt, unsigned memory = 0, std::size_t offset = 0) {
+/// An immutable texture that can be sampled as it is. `allocate` gives the bound texture its
+/// storage; without it, that is GL's own memory.
+GLCUDA_COLD inline GLName make_texture(const PixelGL& api, unsigned target, const Storage& storage,
+                                       const Attempt& attempt, const Action* allocate = nullptr) {
     api.require(api.has_texture_storage, "GL 4.2 or GL_ARB_texture_storage", attempt);
     GLName texture = make_name(api.gen_textures, api.delete_textures);
-    GLScope scope{api};
+    PixelScope scope{api};
     scope.bind_image({texture.get(), target});
     const Extent size = storage.stacked_extent(storage.first_level);
     const int levels = as_int(storage.levels), width = as_int(size.width),
-              height = as_int(size.height), depth = as_int(size.depth);
+              height = as_int(size.height);
     const unsigned format = storage.format.sized_name();
-    if (memory != 0 && has_depth(target))
-        api.tex_storage_mem_3d(target, levels, format, width, height, depth, memory, offset);
-    else if (memory != 0)
-        api.tex_storage_mem_2d(target, levels, format, width, height, memory, offset);
-    else if (has_depth(target)) api.tex_storage_3d(target, levels, format, width, height, depth);
+    if (allocate != nullptr) (*allocate)();
+    else if (has_depth(target))
+        api.tex_storage_3d(target, levels, format, width, height, as_int(size.depth));
     else api.tex_storage_2d(target, levels, format, width, height);
+
     const bool blends = !storage.format.integer();
-    api.tex_parameter(target, gl::texture_mag_filter, as_int(blends ? gl::linear : gl::nearest));
-    api.tex_parameter(target, gl::texture_min_filter,
-                      as_int(levels > 1
-                                 ? (blends ? gl::linear_mipmap_linear : gl::nearest_mipmap_nearest)
-                                 : (blends ? gl::linear : gl::nearest)));
+    const unsigned one_level = blends ? gl::linear : gl::nearest,
+                   all_levels = blends ? gl::linear_mipmap_linear : gl::nearest_mipmap_nearest;
+    api.tex_parameter(target, gl::texture_mag_filter, as_int(one_level));
+    api.tex_parameter(target, gl::texture_min_filter, as_int(levels > 1 ? all_levels : one_level));
     return texture;
 }
 
 /// A 2D texture of an image's format, through which texels reach what GL cannot write or sample.
-inline GLName make_relay(const GL& api, const FormatInfo& format, const Extent& extent,
+inline GLName make_relay(const PixelGL& api, const FormatInfo& format, const Extent& extent,
                          const Attempt& attempt) {
     Storage flat;
     flat.format = format;
@@ -58,7 +50,7 @@ inline GLName make_relay(const GL& api, const FormatInfo& format, const Extent& 
     return make_texture(api, gl::texture_2d, flat, attempt);
 }
 
-inline void attach(const GL& api, unsigned binding, unsigned point, const GLObject& image,
+inline void attach(const PixelGL& api, unsigned binding, unsigned point, const GLObject& image,
                    unsigned level = 0, unsigned z = 0) noexcept {
     if (image.target == gl::renderbuffer)
         api.attach_renderbuffer(binding, point, gl::renderbuffer, image.name);
@@ -70,11 +62,33 @@ inline void attach(const GL& api, unsigned binding, unsigned point, const GLObje
         api.attach_texture(binding, point, face_target(image.target, z), image.name, as_int(level));
 }
 
+/// The buffer of the window that drawing goes to. Framebuffer 0 must be bound for drawing.
+inline unsigned window_color_buffer(const PixelGL& api) noexcept {
+    return api.es ? gl::back : api.integer(gl::doublebuffer) != 0 ? gl::back_left : gl::front_left;
+}
+
+/// How texels of a format are sent to GL. GLES takes RGB only as three channels, and converts next
+/// to nothing.
+inline Texels uploaded_texels(const PixelGL& api, FormatInfo format) noexcept {
+    if (!api.es) return format.transferred();
+    if ((format.group == FormatInfo::packed && format.packed_size < 4) ||
+        format.group == FormatInfo::opaque) {
+        format.type = ElementType::uint8; // For the formats of 16 bits.
+        format.normalized = true;
+    }
+    Texels texels = format.transferred(/*pad=*/false);
+    if (format.layout == luminance) texels.pixel_format = gl::luminance;
+    if (format.type == ElementType::float16 &&
+        (format.layout > rgba || format.group == FormatInfo::unsized))
+        texels.pixel_type = gl::half_float_oes;
+    return texels;
+}
+
 /// One slice of an image, bound for a scope as the read or draw framebuffer.
 class BoundSlice {
 public:
-    BoundSlice(const GL& api, unsigned binding, const GLObject& image, const FormatInfo& format,
-               unsigned level, unsigned z)
+    GLCUDA_OUTLINE BoundSlice(const PixelGL& api, unsigned binding, const GLObject& image,
+                              const FormatInfo& format, unsigned level, unsigned z)
         : scope_{api} {
         if (image.target != gl::window)
             framebuffer_ = make_name(api.gen_framebuffers, api.delete_framebuffers);
@@ -93,34 +107,28 @@ public:
     }
 
 private:
-    void choose_window_buffer(const GL& api, unsigned binding) {
+    void choose_window_buffer(const PixelGL& api, unsigned binding) {
         scope_.bind_framebuffer(gl::draw_framebuffer, 0);
         // NVIDIA's EGL says that a pbuffer is single-buffered, and then has only GL_BACK for it.
         const bool is_egl_surface = api.system.is_egl && api.nvidia;
         const unsigned buffer = is_egl_surface ? gl::back : window_color_buffer(api);
-        if (binding == gl::read_framebuffer) {
-            scope_.on_exit(
-                [old = api.name(gl::read_buffer)](const GL& gl) { gl.read_buffer(old); });
-            api.read_buffer(buffer);
-        } else if (!api.es) {
-            scope_.on_exit(
-                [old = api.name(gl::draw_buffer0)](const GL& gl) { gl.draw_buffer(old); });
-            api.draw_buffer(buffer);
-        }
+        if (binding == gl::read_framebuffer)
+            scope_.choose_buffer(api.read_buffer, gl::read_buffer, buffer);
+        else if (!api.es) scope_.choose_buffer(api.draw_buffer, gl::draw_buffer0, buffer);
     }
 
     GLName framebuffer_;
-    GLScope scope_;
+    PixelScope scope_;
 };
 
 /// Copies slice `box.z` of an image to the same place in a relay, or back, resolving samples.
-inline void blit(const GL& api, const GLObject& image, const GLObject& relay, bool to_relay,
-                 const FormatInfo& format, const Box& box) {
+GLCUDA_OUTLINE inline void blit(const PixelGL& api, const GLObject& image, const GLObject& relay,
+                                bool to_relay, const FormatInfo& format, const Box& box) {
     const BoundSlice source{api,    gl::read_framebuffer,     to_relay ? image : relay,
                             format, to_relay ? box.level : 0, to_relay ? box.z : 0};
     const BoundSlice target{api,    gl::draw_framebuffer,     to_relay ? relay : image,
                             format, to_relay ? 0 : box.level, to_relay ? 0 : box.z};
-    GLScope scope{api};
+    PixelScope scope{api};
     scope.disable(gl::scissor_test);
     scope.disable(gl::rasterizer_discard);
     const int x0 = as_int(box.x), x1 = as_int(box.x + box.extent.width);
@@ -153,9 +161,9 @@ struct Pixels {
     [[nodiscard]] void* pointer() const noexcept { return reinterpret_cast<void*>(address); }
 };
 
-inline void write_pixels(const GL& api, const GLObject& texture, const Box& box,
-                         const Pixels& from) {
-    GLScope scope{api};
+GLCUDA_OUTLINE inline void write_pixels(const PixelGL& api, const GLObject& texture, const Box& box,
+                                        const Pixels& from) {
+    PixelScope scope{api};
     scope.plain_pixels(from.buffer, from.buffer != 0 ? 4 : 1);
     scope.bind_image(texture);
     const int level = as_int(box.level), x = as_int(box.x), y = as_int(box.y);
@@ -178,9 +186,10 @@ inline void write_pixels(const GL& api, const GLObject& texture, const Box& box,
 }
 
 /// From any image that is not multisampled. `whole` says that the box is all of its level.
-inline void read_pixels(const GL& api, const GLObject& image, const FormatInfo& format,
-                        const Box& box, bool whole, const Pixels& to) {
-    GLScope scope{api};
+GLCUDA_OUTLINE inline void read_pixels(const PixelGL& api, const GLObject& image,
+                                       const FormatInfo& format, const Box& box, bool whole,
+                                       const Pixels& to) {
+    PixelScope scope{api};
     scope.plain_pixels(to.buffer, to.buffer != 0 ? 4 : 1);
     const bool is_texture = image.kind() == gl::texture && !api.es;
     if (is_texture) scope.bind_image(image);
@@ -206,17 +215,8 @@ inline void read_pixels(const GL& api, const GLObject& image, const FormatInfo& 
     }
 }
 
-inline void generate_mipmaps(const GL& api, const GLObject& texture, const Attempt& attempt) {
-    const GLErrorTrap trap{api};
-    GLScope scope{api};
-    scope.bind_image(texture);
-    api.generate_mipmap(texture.target);
-    trap.check(attempt,
-               "It has the new texels, but glGenerateMipmap was refused. Copy without mipmaps.");
-}
-
 /// Copies a rectangle of one slice to the same place in another image, bit for bit.
-inline void copy_bits(const GL& api, const GLObject& from, const GLObject& to,
+inline void copy_bits(const PixelGL& api, const GLObject& from, const GLObject& to,
                       const Box& box) noexcept {
     const int level = as_int(box.level), x = as_int(box.x), y = as_int(box.y), z = as_int(box.z);
     api.copy_image(from.name, from.target, level, x, y, z, to.name, to.target, level, x, y, z,
@@ -224,7 +224,7 @@ inline void copy_bits(const GL& api, const GLObject& from, const GLObject& to,
 }
 
 /// Moves a whole level of a colour texture or renderbuffer to or from client memory.
-inline void transfer_level(const GL& api, const GLObject& image, const Storage& storage,
+inline void transfer_level(const PixelGL& api, const GLObject& image, const Storage& storage,
                            unsigned level, bool to_image, unsigned char* memory,
                            const Attempt& attempt) {
     api.require_no_list(attempt);

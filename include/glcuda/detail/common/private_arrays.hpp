@@ -1,5 +1,6 @@
 #pragma once
 
+#include <glcuda/detail/common/copy_3d.hpp>
 #include <glcuda/detail/core/image_arrays.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -11,13 +12,13 @@ public:
                   bool writable, const Attempt& attempt)
         : ImageArrays{context, image, shape}, writable_{writable} {
         const CUDA_ARRAY3D_DESCRIPTOR desc = describe(storage.first_level, false);
-        levels_ = make_handle(cuda, attempt, driver().mipmap_create, driver().mipmap_destroy, &desc,
-                              storage.levels);
+        levels_ = make_handle(cuda, attempt, common_driver().mipmap_create,
+                              common_driver().mipmap_destroy, &desc, storage.levels);
     }
 
     ~PrivateArrays() override {
         cuda->clean_up([] { wait_for_context({"clean up"}); });
-        objects.clear();
+        destroy_objects();
     }
 
     CUmipmappedArray mipmap(const Attempt& attempt) override {
@@ -37,8 +38,8 @@ public:
         Layer& copy = layers_[{level, index}];
         if (!copy.array) {
             const CUDA_ARRAY3D_DESCRIPTOR desc = describe(level, true);
-            copy.array =
-                make_handle(cuda, attempt, driver().array_create, driver().array_destroy, &desc);
+            copy.array = make_handle(cuda, attempt, common_driver().array_create,
+                                     common_driver().array_destroy, &desc);
         }
         if (!copy.in_use) {
             copy_3d(slice(level, index, attempt), CopySide::in(copy.array.get()), layer_size(level),
@@ -56,7 +57,7 @@ public:
         ImageArrays::begin_turn(stream, attempt);
     }
 
-    void finish_work(CUstream stream, const Attempt& attempt) override {
+    void finish_turn(CUstream stream, const Attempt& attempt) override {
         used_whole_ = used_layer_ = false;
         for (auto& [place, copy] : layers_) {
             const auto [level, index] = place;
@@ -73,7 +74,7 @@ private:
     };
 
     [[nodiscard]] CopySize layer_size(unsigned level) const noexcept {
-        return {copy_size(level).row_bytes, copy_size(level).rows, 1};
+        return {level_size(storage, level).row_bytes, level_size(storage, level).rows, 1};
     }
 
     [[nodiscard]] CopySide slice(unsigned level, unsigned z, const Attempt& attempt) const {
@@ -82,10 +83,10 @@ private:
 
     void note_use(bool& this_way, bool other_way, const Attempt& attempt) const {
         if (other_way && writable_)
-            fail(Reason::invalid_argument, attempt, "with the fallback, a single layer is a copy, ",
-                 "which ",
-                 spelled("surface(), texture() and mipmapped_array()", "surface() and texture()"),
-                 " would not see. Use single ", "layers or the whole image in one mapping.");
+            fail(Reason::invalid_argument, attempt,
+                 "with the fallback, a single layer is a copy, which surface(), texture() and "
+                 "mipmapped_array() would not see. Use single layers or the whole image in one "
+                 "mapping.");
         this_way = true;
     }
 

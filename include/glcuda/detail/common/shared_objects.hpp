@@ -20,14 +20,7 @@ class SharedObjects {
 public:
     /// The first number of a key is a Topic, which decides the object's type.
     using Key = std::array<std::uint64_t, 4>;
-    enum Topic : std::uint64_t {
-        object_lock,
-        proxy_buffers,
-        gl_import,
-        cuda_import,
-        pass_tools,
-        workspace
-    };
+    enum Topic : std::uint64_t { proxy_buffers, gl_import, cuda_import, pass_tools, workspace };
 
     template <class T, class Make> static std::shared_ptr<T> get(const Key& key, Make make) {
         std::shared_ptr<void> found = all().find_or_add(key, nullptr);

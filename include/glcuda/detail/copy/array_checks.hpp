@@ -38,28 +38,27 @@ inline bool is_yuv(const DeviceArray& array) noexcept { return array.chroma.data
 
 inline void require_within_limits(const DeviceArray& array, const Attempt& attempt) {
     if (is_negative(array.extent))
-        fail(Reason::invalid_argument, attempt, "the array is ", extent_text(array.extent),
-             ". A size cannot be negative, or over ", most_along_an_axis, ".");
+        fail(Reason::invalid_argument, attempt,
+             "the array is %s. A size cannot be negative, or over %zu.",
+             extent_text(array.extent).c_str(), most_along_an_axis);
     if (is_empty(array)) return;
     std::size_t room = most_elements;
     for (const Axis& axis : axes_of(array))
         if ((room /= axis.size) == 0)
-            fail(Reason::out_of_range, attempt, "the array has more than ", most_elements,
-                 " elements, which is the limit. Copy it in parts.");
+            fail(Reason::out_of_range, attempt,
+                 "the array has more than %zu elements, which is the limit. Copy it in parts.",
+                 most_elements);
 }
 
 /// A YUV array's U and V, as an array of two channels.
 inline DeviceArray chroma_plane(const DeviceArray& array) noexcept {
     const Chroma& chroma = array.chroma;
-    const auto size = static_cast<std::ptrdiff_t>(size_of(array.type));
-    const bool as_nv12 = chroma.extent.width == 0;
     DeviceArray plane = array;
     plane.data = chroma.data;
-    plane.extent.width = as_nv12 ? (array.extent.width + 1) / 2 : chroma.extent.width;
-    plane.extent.height = as_nv12 ? (array.extent.height + 1) / 2 : chroma.extent.height;
+    plane.extent.width = chroma.extent.width;
+    plane.extent.height = chroma.extent.height;
     plane.channels = 2;
-    plane.strides = {as_nv12 ? 2 * size : chroma.step, chroma.pitch, chroma.batch_stride,
-                     as_nv12 ? size : chroma.u_to_v};
+    plane.strides = {chroma.step, chroma.pitch, chroma.batch_stride, chroma.u_to_v};
     plane.batch_stride = chroma.batch_stride;
     plane.chroma = {};
     return plane;
@@ -84,8 +83,9 @@ public:
         }
         if (!sane)
             fail(Reason::invalid_argument, attempt,
-                 "the array's address or strides are not multiples of its ", element_,
-                 "-byte elements, or exceed any memory. Give strides in bytes.");
+                 "the array's address or strides are not multiples of its %zu-byte elements, or "
+                 "exceed any memory. Give strides in bytes.",
+                 element_);
         std::sort(axes_.begin(), axes_.end(),
                   [](const Axis& a, const Axis& b) { return a.step < b.step; });
     }
@@ -170,8 +170,9 @@ inline void require_memory(const DeviceArray& array, bool written, const CudaCon
     const std::optional<CUdevice> device =
         require_reachable_range(memory.lowest, memory.span(), attempt);
     if (device && *device != cuda.device())
-        fail(Reason::wrong_gpu, attempt, "the array is on ", device_text(*device),
-             " and GL's side on ", device_text(cuda.device()), ". Move the array there first.");
+        fail(Reason::wrong_gpu, attempt,
+             "the array is on %s and GL's side on %s. Move the array there first.",
+             device_text(*device).c_str(), device_text(cuda.device()).c_str());
     if (!is_yuv(array)) return;
 
     DeviceArray plane = chroma_plane(array); // U and V may lie in allocations of their own.

@@ -30,8 +30,7 @@ public:
                 if (first->meets(*other))
                     fail(Reason::invalid_argument, {"copy"},
                          "two copies in the batch, or two planes of a video frame, write to the "
-                         "same "
-                         "array elements. Make the later one in a call of its own.");
+                         "same array elements. Make the later one in a call of its own.");
         }
     }
 

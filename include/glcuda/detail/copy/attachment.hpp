@@ -1,12 +1,39 @@
 #pragma once
 
-#include <glcuda/detail/core/queries.hpp>
+#include <glcuda/detail/copy/gl.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
-/// The buffer of the window that drawing goes to. Framebuffer 0 must be bound for drawing.
-inline unsigned window_color_buffer(const GL& api) noexcept {
-    return api.es ? gl::back : api.integer(gl::doublebuffer) != 0 ? gl::back_left : gl::front_left;
+template <class Result, class... Args>
+Result call_in(const Library& library, const char* name, Args... args) noexcept {
+    Result (*function)(Args...) = library.find(name);
+    return function != nullptr ? function(args...) : Result{};
+}
+
+/// Of what the current context draws to, which GL itself does not tell. 0x0 for nothing.
+inline Extent drawable_size(const WindowSystem& system) noexcept {
+    const Library& library = system.library;
+#ifdef _WIN32
+    const Library user = Library::if_loaded("user32.dll");
+    long box[4] = {};
+    call_in<int>(user, "GetClientRect",
+                 call_in<void*>(user, "WindowFromDC", call_in<void*>(library, "wglGetCurrentDC")),
+                 &box[0]);
+    return {static_cast<unsigned>(box[2]), static_cast<unsigned>(box[3])};
+#else
+    static constexpr int egl_draw = 0x3059, egl_width = 0x3057, egl_height = 0x3056,
+                         glx_width = 0x801D, glx_height = 0x801E;
+    const bool egl = system.is_egl;
+    void* drawable = egl ? call_in<void*>(library, "eglGetCurrentSurface", egl_draw)
+                         : call_in<void*>(library, "glXGetCurrentDrawable");
+    Extent size{0, 0};
+    if (drawable == nullptr) return size;
+    void* display = call_in<void*>(library, egl ? "eglGetCurrentDisplay" : "glXGetCurrentDisplay");
+    const char* query = egl ? "eglQuerySurface" : "glXQueryDrawable";
+    call_in<int>(library, query, display, drawable, egl ? egl_width : glx_width, &size.width);
+    call_in<int>(library, query, display, drawable, egl ? egl_height : glx_height, &size.height);
+    return size;
+#endif
 }
 
 /// An attachment point of a framebuffer, which holds whichever image is attached at the time.
@@ -16,18 +43,18 @@ public:
         : context_{context}, framebuffer_{framebuffer}, point_{point} {}
 
     /// What is attached now, narrowed to its level and layer.
-    [[nodiscard]] std::pair<GLObject, Storage> query(const GL& api) const {
+    [[nodiscard]] std::pair<GLObject, Storage> query(const CopyGL& api) const {
         const Attempt attempt{point_ == gl::depth_attachment ? "use the depth of"
                                                              : "use the colour of",
                               {"framebuffer", framebuffer_}};
         if (api.system.current_context() != context_)
             fail(Reason::wrong_gl_context, attempt,
-                 "a framebuffer belongs to one context, even in a ",
-                 "share group. Make that one current.");
+                 "a framebuffer belongs to one context, even in a share group. Make that one "
+                 "current.");
         if (framebuffer_ != 0 && api.is_framebuffer(framebuffer_) == 0)
             fail(Reason::no_such_object, attempt,
-                 "the current GL context has no such framebuffer. ",
-                 "Create and bind it first, and keep it while it is used.");
+                 "the current GL context has no such framebuffer. Create and bind it first, and "
+                 "keep it while it is used.");
         if (framebuffer_ == 0) return {{point_, gl::window}, query_window(api, attempt)};
 
         GLScope scope{api};
@@ -45,9 +72,9 @@ public:
 
         image.target = target_of(api, image.name, gl::texture_2d);
         if (gl::describe_target(image.target).binding == 0)
-            fail(Reason::unsupported_target, attempt, "it is a ",
-                 gl::describe_target(image.target).name,
-                 ". Attach a 2D, cube map, 3D or 2D array texture.");
+            fail(Reason::unsupported_target, attempt,
+                 "it is a %s. Attach a 2D, cube map, 3D or 2D array texture.",
+                 gl::describe_target(image.target).name);
         Storage storage = query_texture(api, image, attempt);
         const unsigned level = storage.checked_level(get(gl::attachment_level), attempt);
         storage.base_extent = storage.extent(level);
@@ -62,7 +89,7 @@ public:
     }
 
 private:
-    static unsigned parameter(const GL& api, unsigned binding, unsigned point,
+    static unsigned parameter(const CopyGL& api, unsigned binding, unsigned point,
                               unsigned name) noexcept {
         int value = 0;
         api.get_attachment(binding, point, name, &value);
@@ -70,18 +97,18 @@ private:
     }
 
     [[noreturn]] void fail_as_empty(const Attempt& attempt) const {
-        fail(Reason::no_storage, attempt, "it has no ",
+        fail(Reason::no_storage, attempt, "it has no %s%s",
              point_ == gl::depth_attachment
                  ? "depth"
-                 : text("colour attachment ", point_ - gl::color_attachment0),
+                 : text("colour attachment %u", point_ - gl::color_attachment0).c_str(),
              framebuffer_ == 0 ? ", or the context has no window. Ask for one when you create it."
                                : ". Attach an image first.");
     }
 
     /// A window has no internal format. This finds the one that can be blitted to and from it.
-    [[nodiscard]] Storage query_window(const GL& api, const Attempt& attempt) const {
+    [[nodiscard]] Storage query_window(const CopyGL& api, const Attempt& attempt) const {
         Storage storage;
-        storage.base_extent = api.system.drawable_size();
+        storage.base_extent = drawable_size(api.system);
         const bool depth = point_ == gl::depth_attachment;
         if (storage.base_extent.width == 0 || storage.base_extent.height == 0 ||
             (!depth && point_ != gl::color_attachment0))

@@ -1,7 +1,9 @@
 #pragma once
 
-#include <glcuda/detail/copy/array_checks.hpp>
 #include <glcuda/detail/common/kernels.hpp>
+#include <glcuda/detail/copy/array_checks.hpp>
+#include <glcuda/detail/copy/kernel/jobs.hpp>
+#include <glcuda/detail/copy/kernel/ptx.hpp>
 #include <glcuda/detail/copy/request.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -22,8 +24,9 @@ public:
             element.type != array.type &&
             (is_real(element.type) || size_of(element.type) != size_of(array.type) ||
              array.type == ElementType::float32))
-            fail(Reason::wrong_type, attempt, "it holds ", to_string(element.type),
-                 ", and the array ", to_string(array.type), ". Convert the array first.");
+            fail(Reason::wrong_type, attempt,
+                 "it holds %s, and the array %s. Convert the array first.", to_string(element.type),
+                 to_string(array.type));
 
         bytes = size_of(array.type);
         job_.strided = address_of(array);
@@ -43,14 +46,14 @@ public:
             }
         }
         if (offset > room || bytes > room - offset)
-            fail(Reason::out_of_range, attempt, "the array has ", bytes, " bytes, and the buffer ",
-                 room, offset != 0 ? text(", to be used from offset ", offset) : "",
-                 ". Make the buffer larger.");
+            fail(Reason::out_of_range, attempt,
+                 "the array has %zu bytes, and the buffer %zu%s. Make the buffer larger.", bytes,
+                 room, offset != 0 ? text(", to be used from offset %zu", offset).c_str() : "");
     }
 
     /// Does all that could fail before `run`.
     void prepare(const CudaContext& cuda) {
-        if (job_.axes > 1) function_ = Kernels::load(cuda, Kernels::gather, attempt_);
+        if (job_.axes > 1) function_ = load_kernel(cuda, gather_ptx, "glcuda_gather", attempt_);
     }
 
     /// Whether each element would be copied to where it is, for a buffer at that address.
@@ -63,8 +66,9 @@ public:
         kernel::Gather job = job_;
         job.dense = buffer + offset;
         if (job.axes == 1)
-            return driver().copy_on_device.checked(attempt_, to_gl ? job.dense : job.strided,
-                                                   to_gl ? job.strided : job.dense, bytes, stream);
+            return common_driver().copy_on_device.checked(attempt_, to_gl ? job.dense : job.strided,
+                                                          to_gl ? job.strided : job.dense, bytes,
+                                                          stream);
         kernel::Count spread = job.strided | job.dense | job.sizes[0] | 16;
         for (unsigned axis = 1; axis < job.axes; ++axis)
             spread |= static_cast<kernel::Count>(job.steps[axis]);
@@ -73,7 +77,7 @@ public:
         job.sizes[0] /= job.unit;
         job.steps[0] = job.unit;
         job.count = bytes / job.unit;
-        launch(function_, kernel::blocks_for(job.count), job, stream, attempt_);
+        launch(function_, blocks_for(job.count), job, stream, attempt_);
     }
 
     bool to_gl;

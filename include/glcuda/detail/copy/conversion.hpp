@@ -2,9 +2,9 @@
 #pragma once
 
 #include <glcuda/detail/copy/conversion_checks.hpp>
+#include <glcuda/detail/copy/kernel/jobs.hpp>
 #include <glcuda/detail/copy/pieces.hpp>
 #include <glcuda/detail/copy/yuv.hpp>
-#include <glcuda/detail/copy/kernel/jobs.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -91,8 +91,8 @@ public:
         array_side.wide =
             size == 8 || (size == 4 && !is_real(array_.type) && job_.mode == kernel::Job::reals);
         if (array_side.wide) array_side.kind = kernel::Operand::channels_apart;
-        job_.from_range = request.range() && !array_side.wide && request.to_gl;
-        job_.to_range = request.range() && !array_side.wide && !request.to_gl;
+        job_.from_range = request.options.range && !array_side.wide && request.to_gl;
+        job_.to_range = request.options.range && !array_side.wide && !request.to_gl;
         if (writes_video()) try_video_in_one_job();
     }
 
@@ -162,7 +162,7 @@ private:
         kernel::Operand operand = linear_operand(plane);
         operand.bgr = plane.bgr;
         operand.grey = options_.grey;
-        set_unit(operand, request_.range() ? 1 : unit_of(plane.type));
+        set_unit(operand, request_.options.range ? 1 : unit_of(plane.type));
         if (!is_yuv(array_)) return operand;
 
         // A sample that is read keeps its low bits, so that deeper video than was said loses
@@ -256,7 +256,7 @@ private:
         job_.decoding = static_cast<Job::Decoding>(request_.decoding);
         job_.colormap_size = static_cast<unsigned>(options_.colormap.size);
         job_.has_nan_color = options_.nan_color || job_.colormap_size != 0;
-        set_range(request_.range().value_or(ExactRange{}));
+        set_range(request_.options.range.value_or(ValueRange{}));
         if (normalized && !job_.has_tint && job_.curve == Job::straight && !needs_full_kernel(job_))
             job_.range.source_unit = image.scale;
         if (!is_yuv(array_)) return;
@@ -264,7 +264,7 @@ private:
         yuv_matrix(array_.chroma, sample_bits(array_), !request_.to_gl, job_.matrix);
     }
 
-    void set_range(const ExactRange& given) noexcept {
+    void set_range(const ValueRange& given) noexcept {
         kernel::Range& range = job_.range;
         range.low = given.low;
         range.width = given.high - given.low;

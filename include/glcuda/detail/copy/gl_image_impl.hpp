@@ -1,87 +1,115 @@
 // Resources for any image that GL can read. They leave a texture unregistered, and so unrestricted.
 #pragma once
 
+#include <glcuda/detail/copy/attachment.hpp>
 #include <glcuda/detail/copy/pass_link.hpp>
-#include <glcuda/detail/core/application_object.hpp>
+#include <glcuda/gl_image.hpp>
 
-GLCUDA_BEGIN_DETAIL
+GLCUDA_BEGIN_NAMESPACE
+
+namespace detail {
 
 /// The state of a GLImage.
-class AnyImage : public ApplicationObject {
+class AnyImage : public Resource {
 public:
-    AnyImage(const Placement& placement, const GLObject& image, const Attempt& attempt)
-        : ApplicationObject{{placement, image, {}}, {}} {
-        examine(attempt);
-    }
-
-protected:
-    explicit AnyImage(const Placement& placement) : ApplicationObject{{placement, {}, {}}, {}} {}
+    explicit AnyImage(const LinkSpec& spec) : Resource{spec, {}} {}
 
 private:
     // Registering restricts what GL can do with a texture, but not with a renderbuffer.
-    Link* make_link(const Attempt& attempt) override {
+    GLCUDA_COLD Link* choose_link(const Attempt& attempt) override {
         if (object().target == gl::renderbuffer && storage().samples == 0 &&
             storage().format.registrable())
-            return link_gl_memory(spec_, attempt);
+            return make_link(spec_, attempt);
+        if (object().kind() == gl::texture && storage().format.group == FormatInfo::opaque)
+            describe_uncommon_format();
         return new PassLink{spec_};
     }
-};
 
-inline ResourcePtr make_any_image(const GLObject& image, Fallback fallback) {
-    const Attempt attempt{"use", image};
-    return std::make_shared<AnyImage>(place(fallback, attempt), image, attempt);
-}
+    /// For a format that is not in glcuda's tables, whose values travel as floats.
+    void describe_uncommon_format() {
+        const GL& api = group().gl();
+        const TextureQuery query{api, object()};
+        Storage& found = spec_.storage;
+        const auto has = [&](unsigned name) { return query.get(name, found.first_level) != 0; };
+        found.is_compressed = has(gl::texture_compressed);
+        if (!api.is_compatibility() || has(gl::texture_red_size)) return;
+        if (has(gl::texture_luminance_size))
+            found.format.layout = has(gl::texture_alpha_size) ? luminance_alpha : luminance;
+        else if (has(gl::texture_intensity_size)) found.format.layout = intensity;
+        else if (has(gl::texture_alpha_size)) found.format.layout = alpha;
+    }
+};
 
 /// Whichever image is attached at one point of a framebuffer, each time that it is used.
 class AttachedImage final : public AnyImage {
 public:
     AttachedImage(const Placement& placement, const AttachmentPoint& point)
-        : AnyImage{placement}, point_{point} {
+        : AnyImage{{placement}}, point_{point} {
         follow_attachment();
     }
 
 private:
-    void find_object() override { follow_attachment(); }
-    void refresh(const Attempt& attempt) override {
-        drop_link_unless_vouched(group().gl(), attempt);
-        connect(attempt);
+    void refresh(const GL& api, const char* verb, const void* object_holder) override {
+        follow_attachment();
+        const Attempt attempt{verb, object()};
+        lock_object(object_holder, attempt);
+        renew_link(api, attempt);
     }
 
-    void follow_attachment() {
+    GLCUDA_OUTLINE void follow_attachment() {
         group().require_current({"use a framebuffer"});
-        const GL& api = group().gl();
+        const CopyGL& api = group().gl<CopyGL>();
         const auto [image, now] = point_.query(api);
         const bool same = image.name == object().name && image.target == object().target &&
                           identity_.check(api, image) == Identity::Finding::same;
-        if (!same || !now.same_as(storage())) link_.reset();
+        if (same && now.same_as(storage())) return;
+        drop_locked_link();
         spec_.object = image;
         spec_.storage = now;
-        if (!same) identify();
+        if (!same) identify(api);
     }
 
     AttachmentPoint point_;
 };
 
-/// A framebuffer of one GL context. It keeps a resource for each attachment point that is used.
-class Framebuffer : Immovable {
-public:
-    Framebuffer(unsigned name, Fallback fallback)
-        : placement_{place(fallback, {"use", {"framebuffer", name}})}, name_{name},
-          context_{placement_.group->gl().system.current_context()} {}
+} // namespace detail
 
-    const ResourcePtr& image_at(unsigned point) {
-        ResourcePtr& image = images_[point];
-        if (!image)
-            image = std::make_shared<AttachedImage>(placement_,
-                                                    AttachmentPoint{context_, name_, point});
-        return image;
-    }
+GLCUDA_API GLImage::GLImage(unsigned image, unsigned target, Fallback fallback) {
+    using namespace detail;
+    const GLObject object = image_object(image, target);
+    const Attempt attempt{"use", object};
+    state_ = std::make_shared<AnyImage>(LinkSpec{{fallback, attempt}, object});
+    state_->examine(attempt);
+}
 
-private:
-    Placement placement_;
-    unsigned name_;
-    void* context_;
-    std::map<unsigned, ResourcePtr> images_;
+/// It keeps a resource for each attachment point that is used.
+struct GLFramebuffer::State {
+    detail::Placement placement;
+    void* context = placement.group->gl().system.current_context();
+    std::map<unsigned, detail::ResourcePtr> images{};
 };
 
-GLCUDA_END_DETAIL
+GLCUDA_API GLFramebuffer::GLFramebuffer(unsigned framebuffer, Fallback fallback)
+    : state_{std::make_shared<State>(State{{fallback, {"use", {"framebuffer", framebuffer}}}})},
+      name_{framebuffer} {}
+
+GLCUDA_API GLImage GLFramebuffer::image_at(unsigned point) const {
+    using namespace detail;
+    if (!state_)
+        fail(Reason::not_registered, {"use a framebuffer"},
+             "it was moved from. Use the one it was moved to.");
+    ResourcePtr& known = state_->images[point];
+    if (!known)
+        known = std::make_shared<AttachedImage>(state_->placement,
+                                                AttachmentPoint{state_->context, name_, point});
+    GLImage image;
+    Internals::of(image) = known;
+    return image;
+}
+
+GLCUDA_API GLImage GLFramebuffer::color(unsigned index) const {
+    return image_at(detail::gl::color_attachment0 + (index < 32 ? index : 31));
+}
+GLCUDA_API GLImage GLFramebuffer::depth() const { return image_at(detail::gl::depth_attachment); }
+
+GLCUDA_END_NAMESPACE

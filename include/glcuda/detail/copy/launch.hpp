@@ -1,24 +1,27 @@
 #pragma once
 
 #include <glcuda/detail/common/kernels.hpp>
+#include <glcuda/detail/copy/kernel/jobs.hpp>
 #include <glcuda/detail/copy/uploaded_table.hpp>
 
 #include <vector>
 
 GLCUDA_BEGIN_DETAIL
 
+static_assert(kernel::block_size == threads_in_block);
+
 /// Jobs that run in one launch of one kernel.
 class Launch {
 public:
-    explicit Launch(const Kernels::Name& kernel) noexcept : kernel_{&kernel} {}
+    explicit Launch(const char* const* ptx) noexcept : ptx_{ptx} {}
 
     /// Does all that could fail before `run`. Call it for each job that is to come.
     void prepare(const CudaContext& cuda, const Attempt& attempt) {
-        if (function_ == nullptr) function_ = Kernels::load(cuda, *kernel_, attempt);
+        if (function_ == nullptr) function_ = load_kernel(cuda, ptx_, "glcuda_copy", attempt);
         ++expected_jobs_;
     }
 
-    void add(kernel::Job job, unsigned slices) {
+    GLCUDA_OUTLINE void add(kernel::Job job, unsigned slices) {
         job.blocks_across = (job.to.width - 1) / block_width(job) + 1;
         job.blocks_in_slice = job.blocks_across * ((job.to.height - 1) / block_height(job) + 1);
         job.first_block = blocks_;
@@ -28,7 +31,8 @@ public:
     }
 
     /// Many jobs go in a table. In a graph they take several launches, which need no memory.
-    void run(const CudaContext& cuda, CUstream stream, const Attempt& attempt) const {
+    GLCUDA_OUTLINE void run(const CudaContext& cuda, CUstream stream,
+                            const Attempt& attempt) const {
         static constexpr std::size_t room = kernel::Batch::room;
         if (jobs_.empty()) return;
         kernel::Batch batch{};
@@ -53,7 +57,7 @@ public:
     }
 
 private:
-    const Kernels::Name* kernel_;
+    const char* const* ptx_;
     CUfunction function_ = nullptr;
     std::vector<kernel::Job> jobs_;
     std::size_t expected_jobs_ = 0;

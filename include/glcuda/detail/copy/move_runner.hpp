@@ -19,15 +19,19 @@ struct ImageBox {
 /// Binds and dispatches the move shader. When it is destroyed, GL's state is as it was.
 class MoveRunner : Immovable {
 public:
-    MoveRunner(const GL& api, PassTools& tools) : gl_{api}, tools_{tools}, scope_{api} {
-        scope_.use_program(0);
-        scope_.keep_indexed_buffer(gl::shader_storage_buffer, storage_binding_);
+    MoveRunner(const CopyGL& api, PassTools& tools) : gl_{api}, tools_{tools}, scope_{api} {
+        scope_.on_exit(
+            [use = api.use_program, old = api.name(gl::current_program)](const GL&) { use(old); });
+        api.use_program(0);
+        scope_.keep_indexed_buffer(gl::shader_storage_buffer, gl::shader_storage_buffer_binding,
+                                   storage_binding_);
     }
 
     /// A null side is `pixels`. Returns false, having moved nothing, if a texture has state that is
     /// in the way and cannot be changed.
-    bool run(unsigned program, const ImageBox* from, const ImageBox* to, const Pixels& pixels) {
-        GLScope scope{gl_};
+    GLCUDA_OUTLINE bool run(unsigned program, const ImageBox* from, const ImageBox* to,
+                            const Pixels& pixels) {
+        PixelScope scope{gl_};
         if (to != nullptr) {
             if (!scope.make_complete(to->object, to->format().integer(), to->lod() > 0))
                 return false;
@@ -80,7 +84,7 @@ public:
         return true;
     }
 
-    void flush() {
+    GLCUDA_OUTLINE void flush() {
         const unsigned count = std::exchange(count_, 0);
         const FormatInfo* format = count == move_targets ? &waiting_[0].to.format() : nullptr;
         const unsigned program =
@@ -158,7 +162,8 @@ private:
     bool bind_source(GLScope& scope, const ImageBox& from) {
         const unsigned target = from.object.target;
         scope.bind_image(from.object);
-        scope.bind_sampler(tools_.sampler(gl_, from.lod() > 0));
+        scope.bind(gl_.bind_sampler, gl_.is_sampler, scope.use_last_unit(), gl::sampler_binding,
+                   tools_.sampler(gl_, from.lod() > 0));
         for (unsigned i = 0; i < 4; ++i)
             if (!scope.tex_parameter(target, gl::texture_swizzle_r + i, gl::red + i)) return false;
         if (!from.format().is_depth()) return true;
@@ -167,17 +172,33 @@ private:
                scope.tex_parameter(target, gl::depth_stencil_texture_mode, gl::depth_component);
     }
 
+    void keep_image_unit(unsigned unit) {
+        const auto at = [&](unsigned name) { return gl_.name_at(name, unit); };
+        const std::array old{unit,
+                             GLScope::alive(gl_.is_texture, at(gl::image_binding_name)),
+                             at(gl::image_binding_level),
+                             at(gl::image_binding_layered),
+                             at(gl::image_binding_layer),
+                             at(gl::image_binding_access),
+                             at(gl::image_binding_format)};
+        scope_.on_exit([old](const GL& api) {
+            static_cast<const CopyGL&>(api).bind_image_texture(old[0], old[1], as_int(old[2]),
+                                                               static_cast<GL::Flag>(old[3]),
+                                                               as_int(old[4]), old[5], old[6]);
+        });
+    }
+
     /// `back` counts down from the last image unit.
-    void bind_target(unsigned back, const ImageBox& to) {
+    GLCUDA_OUTLINE void bind_target(unsigned back, const ImageBox& to) {
         if (units_kept_ == 0) last_unit_ = gl_.name(gl::max_image_units) - 1;
-        for (; units_kept_ <= back; ++units_kept_) scope_.keep_image_unit(last_unit_ - units_kept_);
+        for (; units_kept_ <= back; ++units_kept_) keep_image_unit(last_unit_ - units_kept_);
         gl_.bind_image_texture(last_unit_ - back, to.object.name, as_int(to.box.level), 1, 0,
                                gl::write_only, to.format().gl_format);
     }
 
     /// Binds a part of the buffer that holds these bytes. That costs as much as a dispatch, so the
     /// part takes in what follows too.
-    void expose(unsigned buffer, std::size_t start, std::size_t end) {
+    GLCUDA_OUTLINE void expose(unsigned buffer, std::size_t start, std::size_t end) {
         if (buffer == bound_.buffer && start >= bound_.start && end <= bound_.end) return;
         const auto size = static_cast<std::size_t>(buffer_parameter(gl_, buffer, gl::buffer_size));
         bound_ = {buffer, start - start % 256, size - start < reach ? size : start + reach};
@@ -185,8 +206,8 @@ private:
                               as_size(bound_.start), as_size(bound_.end - bound_.start));
     }
 
-    void dispatch(unsigned program, const Uniforms* jobs, unsigned count, const FormatInfo& format,
-                  const Extent& size, bool to_buffer) {
+    GLCUDA_OUTLINE void dispatch(unsigned program, const Uniforms* jobs, unsigned count,
+                                 const FormatInfo& format, const Extent& size, bool to_buffer) {
         if (std::exchange(program_, program) != program) gl_.use_program(program);
         const Texels texels = format.transferred();
         const GroupShape group{texels};
@@ -197,7 +218,7 @@ private:
                              size.depth);
     }
 
-    const GL& gl_;
+    const CopyGL& gl_;
     PassTools& tools_;
     GLScope scope_;
     unsigned storage_binding_ = gl_.name(gl::max_storage_bindings) - 1;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/core/gl.hpp>
-#include <glcuda/detail/core/formats.hpp>
+#include <glcuda/detail/copy/gl.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -121,15 +120,14 @@ struct GroupShape {
 };
 
 /// For texels of `format`, from and to a texture target or, for 0, the buffer.
-inline std::string move_shader_definitions(const GL& api, const FormatInfo& format, unsigned from,
-                                           unsigned to, unsigned targets) {
+GLCUDA_COLD inline std::string move_shader_definitions(const GL& api, const FormatInfo& format,
+                                                       unsigned from, unsigned to,
+                                                       unsigned targets) {
     const Texels texels = format.transferred();
+    const GroupShape group{texels};
     const bool is_signed = is_signed_integer(texels.type);
-    const auto bits = texels.ten_bit ? 10 : 8 * size_of(texels.type);
-    const std::string sign = !texels.integer() ? "" : is_signed ? "i" : "u";
-    const std::string scale = texels.ten_bit
-                                  ? "vec4(1023, 1023, 1023, 3)"
-                                  : text((1LL << (bits - (is_signed ? 1 : 0))) - 1, ".0");
+    const unsigned bits = texels.ten_bit ? 10 : 8 * static_cast<unsigned>(size_of(texels.type));
+    const char* sign = !texels.integer() ? "" : is_signed ? "i" : "u";
     const auto shape = [](unsigned target) {
         return target == gl::texture_2d          ? "2D"
                : target == gl::texture_rectangle ? "2DRect"
@@ -137,22 +135,27 @@ inline std::string move_shader_definitions(const GL& api, const FormatInfo& form
                : target == gl::texture_cube_map  ? "Cube"
                                                  : "2DArray";
     };
-
     std::string lines = api.es ? "#version 310 es\nprecision highp float;\n" : "#version 430\n";
-    const auto define = [&](const char* name, const auto& value) {
-        lines += text("#define ", name, " ", value, "\n");
+    const auto define = [&lines](const char* name, const char* value) {
+        lines += text("#define %s %s\n", name, value).c_str();
     };
-    define("COLUMNS", GroupShape{texels}.columns);
-    define("GROUP_ROWS", 256 / GroupShape{texels}.columns);
-    define("ROWS", GroupShape{texels}.rows_each);
-    define("TARGETS", targets);
-    define("BITS", bits);
-    define("MASK", text(Hex{(1ULL << bits) - 1}, "u"));
-    define("CHANNELS", texels.ten_bit ? 4 : texels.channels);
-    define("VALUE", sign + "vec4");
+    const auto define_number = [&define](const char* name, unsigned value) {
+        define(name, text("%u", value).c_str());
+    };
+    define_number("COLUMNS", group.columns);
+    define_number("GROUP_ROWS", 256 / group.columns);
+    define_number("ROWS", group.rows_each);
+    define_number("TARGETS", targets);
+    define_number("BITS", bits);
+    define("MASK", text("0x%04llXu", (1ULL << bits) - 1).c_str());
+    define_number("CHANNELS", texels.ten_bit ? 4 : texels.channels);
+    define("VALUE", text("%svec4", sign).c_str());
     if (texels.normalized) {
-        define("ENCODE", text("uvec4(ivec4(round(v * ", scale, ")))"));
-        define("DECODE", text(is_signed ? "vec4(SIGNED(b)) / " : "vec4(b) / ", scale));
+        define("SCALE", texels.ten_bit
+                            ? "vec4(1023, 1023, 1023, 3)"
+                            : text("%lld.0", (1LL << (bits - (is_signed ? 1 : 0))) - 1).c_str());
+        define("ENCODE", "uvec4(ivec4(round(v * SCALE)))");
+        define("DECODE", is_signed ? "vec4(SIGNED(b)) / SCALE" : "vec4(b) / SCALE");
     } else if (texels.type == ElementType::float16) {
         define("ENCODE", "uvec4(HALF(v.x), HALF(v.y), HALF(v.z), HALF(v.w))");
         define("DECODE", "vec4(HALF(b.x), HALF(b.y), HALF(b.z), HALF(b.w))");
@@ -160,15 +163,15 @@ inline std::string move_shader_definitions(const GL& api, const FormatInfo& form
         define("ENCODE", texels.integer() ? "uvec4(v)" : "floatBitsToUint(v)");
         define("DECODE", !texels.integer() ? "uintBitsToFloat(b)" : is_signed ? "SIGNED(b)" : "b");
     }
-    if (from == 0 || to == 0) define("BUFFER", api.integer(gl::max_storage_bindings) - 1);
+    if (from == 0 || to == 0) define_number("BUFFER", api.name(gl::max_storage_bindings) - 1);
     if (to != 0) {
-        define("IMAGE", sign + "image" + shape(to));
-        define("IMAGE_UNIT", api.name(gl::max_image_units) - targets);
+        define("IMAGE", text("%simage%s", sign, shape(to)).c_str());
+        define_number("IMAGE_UNIT", api.name(gl::max_image_units) - targets);
         define("STORE_AT", to == gl::texture_2d || to == gl::texture_rectangle ? "p.xy" : "p");
     }
     if (from == 0) return lines;
-    define("SAMPLER", sign + "sampler" + shape(from));
-    define("UNIT", api.integer(gl::max_texture_units) - 1);
+    define("SAMPLER", text("%ssampler%s", sign, shape(from)).c_str());
+    define_number("UNIT", api.name(gl::max_texture_units) - 1);
     define("ORDER", format.layout == alpha             ? "aaaa"
                     : format.layout == luminance_alpha ? "raaa"
                                                        : "rgba");

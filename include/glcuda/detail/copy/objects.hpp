@@ -1,8 +1,8 @@
 #pragma once
 
 #include <glcuda/detail/copy/request.hpp>
-#include <glcuda/detail/core/image_view_impl.hpp>
-#include <glcuda/detail/resource/locked_resources.hpp>
+#include <glcuda/detail/core/resource.hpp>
+#include <vector>
 
 #include <deque>
 
@@ -19,14 +19,21 @@ struct CopiedObject {
     Resource* resource = nullptr;
     LinkPtr link; ///< Null for a view, which is mapped already.
 
-    [[nodiscard]] bool takes_pass() const noexcept { return link && !link->reaches_texels(); }
+    /// Whether it is an image that CUDA has no arrays of, or only those of a stand-in.
+    [[nodiscard]] bool takes_pass() const noexcept {
+        if (!link || object.target == gl::buffer) return false;
+        const ArraysPtr& own = link->backing.arrays;
+        return !own || own->object.name != object.name || own->object.target != object.target;
+    }
 
     /// Of a buffer, while it is mapped.
-    [[nodiscard]] CUdeviceptr pointer() const noexcept { return link ? link->pointer() : address; }
+    [[nodiscard]] CUdeviceptr pointer() const noexcept {
+        return link ? link->backing.address : address;
+    }
 
     /// Of a span or of shared memory, which an array can point into now. Otherwise 0.
     [[nodiscard]] CUdeviceptr lasting_address() const noexcept {
-        return link && link->is_registration_of_object() ? 0 : pointer();
+        return link && link->is_registration() ? 0 : pointer();
     }
 
     [[nodiscard]] Attempt attempt(bool to_gl) const noexcept {
@@ -41,15 +48,20 @@ public:
     CopiedObjects(const CudaContext& cuda, CUstream stream) noexcept
         : cuda_{cuda}, stream_{stream} {}
 
+    GLCUDA_OUTLINE ~CopiedObjects() {
+        for (const ResourcePtr& resource : locked_)
+            if (resource->holder() == this) resource->unlock();
+    }
+
     const CopiedObject& find(const CopyTarget& target, bool to_gl) {
         return target.is_view ? add_view(target) : find(target.resource, to_gl);
     }
 
     const CopiedObject& find(const ResourcePtr& resource, bool to_gl) {
         const Access access = require_resource(resource, "copy with").access();
-        const CopiedObject*& known = by_resource_[key_of(resource.get())];
+        const CopiedObject*& known = by_resource_[reinterpret_cast<std::uintptr_t>(resource.get())];
         if (known == nullptr) known = &add_resource(resource, to_gl ? "copy to" : "copy from");
-        if (to_gl && known->link && known->link->spec().access == Access::read_only &&
+        if (to_gl && known->link && known->link->spec.access == Access::read_only &&
             access != Access::read_only)
             fail(Reason::already_mapped, known->attempt(to_gl),
                  "the batch has it through a read-only registration too. Use one.");
@@ -75,21 +87,22 @@ private:
         view.address = target.view.address;
         view.storage.bytes = target.view.bytes;
         if (!target.view.is_image) return view;
-        view.arrays = live_arrays(target.view.image);
+        view.arrays = target.view.image.live_arrays();
         view.object = view.arrays->object;
         view.storage = view.arrays->storage;
-        view.key = key_of(view.arrays.get());
-        require_same_cuda_context(*view.arrays->cuda, cuda_, viewing(*view.arrays));
+        view.key = reinterpret_cast<std::uintptr_t>(view.arrays.get());
+        require_same_cuda_context(*view.arrays->cuda, cuda_, view.attempt(true));
         return view;
     }
 
     const CopiedObject& add_resource(const ResourcePtr& resource, const char* verb) {
         require_same_cuda_context(*resource->cuda(), cuda_, {verb, resource->object()});
-        if (locked_.size() == 0) {
+        if (locked_.empty()) {
             require_not_capturing(stream_, {"copy"});
-            release_deferred(resource->group());
+            resource->group().release_deferred();
         }
-        locked_.add(resource, verb, this);
+        locked_.push_back(resource);
+        resource->lock(resource->group().gl(), verb, this, this);
 
         CopiedObject found;
         found.object = resource->object();
@@ -102,14 +115,14 @@ private:
 
         // One GL object is mapped only once, since two registrations of it could be two copies.
         const CopiedObject*& mapped = mapped_by_key_[found.key];
-        found.arrays = found.link->arrays();
+        found.arrays = found.link->backing.arrays;
         if (mapped == nullptr) mapped = &objects_.emplace_back(std::move(found));
         return *mapped;
     }
 
     const CudaContext& cuda_;
     CUstream stream_;
-    LockedResources locked_;
+    std::vector<ResourcePtr> locked_;
     std::deque<CopiedObject> objects_;
     std::map<std::uint64_t, const CopiedObject*> by_resource_, mapped_by_key_;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/core/storage.hpp>
+#include <glcuda/detail/common/pixels.hpp>
 
 #include <algorithm>
 #include <map>
@@ -40,9 +40,8 @@ public:
                  other = by_right_edge.erase(other))
                 if (other->second->top > next.bottom)
                     fail(Reason::invalid_argument, next.attempt,
-                         "another copy in the batch writes ",
-                         "some of the same texels or bytes. Make the later one in a call of its "
-                         "own.");
+                         "another copy in the batch writes some of the same texels or bytes. Make "
+                         "the later one in a call of its own.");
             by_right_edge.emplace_hint(other, next.right, &next);
         }
     }

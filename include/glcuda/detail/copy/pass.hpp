@@ -12,7 +12,7 @@ GLCUDA_BEGIN_DETAIL
 /// destroyed, GL's state is as it was.
 class GLPass : Immovable {
 public:
-    GLPass(const GL& api, PassTools& tools)
+    GLCUDA_OUTLINE GLPass(const CopyGL& api, PassTools& tools)
         : gl_{api}, tools_{tools}, trap_{api}, conditional_{renders_conditionally(api, trap_)} {
         api.require_no_list({"move texels"});
         if (api.has_compute && !conditional_ && can_change_program(api, trap_))
@@ -21,12 +21,12 @@ public:
     }
 
     /// How texels of a format lie in the buffer.
-    [[nodiscard]] static Texels texels_for(const GL& api, const FormatInfo& format,
+    [[nodiscard]] static Texels texels_for(const CopyGL& api, const FormatInfo& format,
                                            bool writing) noexcept {
-        return api.es && writing ? format.uploaded_by_es() : format.transferred();
+        return writing ? uploaded_texels(api, format) : format.transferred();
     }
 
-    [[nodiscard]] static bool may_refuse_write(const GL& api, const GLObject& image,
+    [[nodiscard]] static bool may_refuse_write(const CopyGL& api, const GLObject& image,
                                                const Storage& storage) noexcept {
         return api.es || storage.format.group == FormatInfo::opaque ||
                needs_relay({image, &storage, {}}, true);
@@ -36,8 +36,10 @@ public:
     void prepare_write(const ImageBox& image, const Attempt& attempt) {
         const FormatInfo& format = image.format();
         if (image.storage->is_compressed || format.is_stencil())
-            fail(Reason::unsupported_format, attempt, "its format is ", format,
-                 ", which can only be read. Use an uncompressed colour or depth format.");
+            fail(Reason::unsupported_format, attempt,
+                 "its format is %s, which can only be read. Use an uncompressed colour or depth "
+                 "format.",
+                 format_text(format).c_str());
         gl_.require(!gl_.es || (image.storage->samples == 0 &&
                                 (!format.is_depth() || format.gl_format == 0x8CAC)),
                     "desktop GL", attempt);
@@ -59,7 +61,7 @@ public:
         }
     }
 
-    void read(const ImageBox& image, const Pixels& to, const Attempt& attempt) {
+    GLCUDA_OUTLINE void read(const ImageBox& image, const Pixels& to, const Attempt& attempt) {
         for_each_readable(image, attempt, [&](const ImageBox& source, unsigned z) {
             const Pixels part = to.slice(image.box.extent, z);
             const unsigned program = reader(source, 0);
@@ -101,7 +103,7 @@ public:
     }
 
     /// Makes the results visible, and throws if GL refused any of it.
-    void finish(const Attempt& attempt) {
+    GLCUDA_OUTLINE void finish(const Attempt& attempt) {
         if (shaders_) shaders_->flush();
         gl_.barrier();
         trap_.check(attempt, shaders_ ? "It refused to move texels of this format."
@@ -110,6 +112,12 @@ public:
     }
 
 private:
+    /// Whether a shader can store to it.
+    static bool is_storable(const FormatInfo& format) noexcept {
+        return format.ten_bit() || format.gl_format == 0x8C3A ||
+               (format.group == FormatInfo::sized && format.layout <= rgba && format.layout != rgb);
+    }
+
     /// A pixel transfer to a texture with depth and stencil would clear the stencil.
     static bool needs_relay(const ImageBox& image, bool writing) noexcept {
         return image.object.kind() != gl::texture || image.storage->samples > 0 ||
@@ -127,11 +135,12 @@ private:
 
     void require_blits(const Attempt& attempt) const {
         if (conditional_)
-            fail(Reason::gl_failure, attempt, "it takes a blit, which conditional rendering may ",
-                 "discard. Call glEndConditionalRender first.");
+            fail(Reason::gl_failure, attempt,
+                 "it takes a blit, which conditional rendering may discard. Call "
+                 "glEndConditionalRender first.");
     }
 
-    ImageBox relay_for(const ImageBox& image, const Attempt& attempt) {
+    GLCUDA_OUTLINE ImageBox relay_for(const ImageBox& image, const Attempt& attempt) {
         relay_.format = describe_format(image.format().sized_name());
         relay_.base_extent = {image.storage->base_extent.width, image.storage->base_extent.height};
         const Box& box = image.box;
@@ -162,7 +171,7 @@ private:
     }
 
     /// GL reads back a compressed texture only in whole blocks.
-    void read_from_whole_level(const ImageBox& source, const Pixels& to) const {
+    GLCUDA_COLD void read_from_whole_level(const ImageBox& source, const Pixels& to) const {
         const Box& box = source.box;
         const Box level{box.level, 0, 0, 0, source.storage->stacked_extent(box.level)};
         const std::size_t pitch = buffer_pitch(to.texels, level.extent), row = to.pitch(box.extent);
@@ -188,9 +197,10 @@ private:
                    : 0;
     }
 
-    void write_texture(const Pixels& from, const ImageBox& texture, bool can_wait = false) {
+    GLCUDA_OUTLINE void write_texture(const Pixels& from, const ImageBox& texture,
+                                      bool can_wait = false) {
         const unsigned program =
-            shaders_ && !gl_.es && texture.format().storable()
+            shaders_ && !gl_.es && is_storable(texture.format())
                 ? tools_.program(gl_, texture.format(), 0, texture.object.target)
                 : 0;
         const bool done =
@@ -201,7 +211,7 @@ private:
         write_pixels(gl_, texture.object, texture.box, from);
     }
 
-    const GL& gl_;
+    const CopyGL& gl_;
     PassTools& tools_;
     GLErrorTrap trap_;
     bool conditional_;

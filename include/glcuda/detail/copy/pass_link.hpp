@@ -1,5 +1,6 @@
 #pragma once
 
+#include <glcuda/detail/copy/pass.hpp>
 #include <glcuda/detail/copy/workspace.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -8,26 +9,21 @@ GLCUDA_BEGIN_DETAIL
 /// mapping gets a stand-in texture, which a GL pass fills before the hand-over.
 class PassLink final : public Link {
 public:
-    explicit PassLink(const LinkSpec& spec) : Link{spec, {}} {}
+    explicit PassLink(const LinkSpec& of)
+        : Link{of, of.placement.staged ? Transport::staged : Transport::registered} {}
 
-    [[nodiscard]] Transport transport() const noexcept override {
-        return spec_.placement.staged ? Transport::staged : Transport::registered;
-    }
-
-    [[nodiscard]] bool reaches_texels() const noexcept override { return false; }
-
-    void before_map(BufferSteering&, const Attempt& attempt) override {
+    void prepare(bool, const Attempt& attempt) override {
         if (!stand_in_) make_stand_in(attempt);
-        const Storage& storage = spec_.storage;
-        const LinkSpec& copy = stand_in_->spec();
-        const auto workspace = Workspace::of(spec_.placement);
-        keep_scratch(workspace);
+        const Storage& storage = spec.storage;
+        const LinkSpec& copy = stand_in_->spec;
+        const auto workspace = Workspace::of(spec.placement);
+        backing.memory = workspace;
         PassTools& tools = workspace->tools();
         tools.trim();
-        GLPass pass{api(), tools};
+        GLPass pass{workspace->api(), tools};
         for (unsigned level = 0; level < storage.levels; ++level) {
             const Extent extent = copy.storage.stacked_extent(level);
-            pass.read({spec_.object,
+            pass.read({spec.object,
                        &storage,
                        {storage.first_level + level, 0, 0, storage.skipped_layers, extent}},
                       ImageBox{copy.object, &copy.storage, {level, 0, 0, 0, extent}}, attempt);
@@ -35,9 +31,6 @@ public:
         pass.finish(attempt);
     }
 
-    [[nodiscard]] CUgraphicsResource handle() const noexcept override {
-        return stand_in_ ? stand_in_->handle() : nullptr;
-    }
     void after_map(CUstream stream, const Attempt& attempt) override {
         stand_in_->after_map(stream, attempt);
     }
@@ -52,32 +45,33 @@ public:
     }
 
 private:
-    void make_stand_in(const Attempt& attempt) {
-        const Storage& image = spec_.storage;
+    GLCUDA_COLD void make_stand_in(const Attempt& attempt) {
+        const Storage& image = spec.storage;
         const Texels texels = image.format.transferred();
         FormatInfo bits = image.format;
         bits.normalized = texels.normalized && !texels.ten_bit && !is_signed_integer(texels.type);
 
-        LinkSpec spec{spec_.placement, {}, {}, Access::read_only};
-        spec.storage.format = describe_format(layouts[texels.channels == 1   ? r
+        LinkSpec copy{spec.placement, {}, {}, Access::read_only};
+        copy.storage.format = describe_format(layouts[texels.channels == 1   ? r
                                                       : texels.channels == 2 ? rg
                                                                              : rgba]
                                                   .sized[bits.column()]);
-        spec.storage.base_extent = image.base_extent;
-        spec.storage.layers = image.layers;
-        spec.storage.levels = image.levels;
-        spec.object.target = image.base_extent.depth > 1 ? gl::texture_3d
+        copy.storage.base_extent = image.base_extent;
+        copy.storage.layers = image.layers;
+        copy.storage.levels = image.levels;
+        copy.object.target = image.base_extent.depth > 1 ? gl::texture_3d
                              : image.layers > 1          ? gl::texture_2d_array
                                                          : gl::texture_2d;
         const GLErrorTrap trap{api()};
-        GLName texture = make_texture(api(), spec.object.target, spec.storage, attempt);
-        trap.check(attempt, text("It refused a stand-in texture. Read parts of the image with ",
-                                 copy_name(), ".")
-                                .c_str());
-        spec.object.name = texture.get();
-        stand_in_.reset(link_gl_memory(spec, attempt));
-        stand_in_->own_object(std::move(texture));
-        backing_.arrays = stand_in_->arrays();
+        GLName texture = make_texture(spec.placement.group->gl<CopyGL>(), copy.object.target,
+                                      copy.storage, attempt);
+        trap.check(attempt,
+                   "It refused a stand-in texture. Read parts of the image with glcuda::copy.");
+        copy.object.name = texture.get();
+        stand_in_.reset(make_link(copy, attempt));
+        stand_in_->backing.name = std::move(texture);
+        backing.arrays = stand_in_->backing.arrays;
+        registration = stand_in_->registration;
     }
 
     std::unique_ptr<Link> stand_in_;

@@ -1,13 +1,13 @@
 // What the application's GL state allows a pass to do.
 #pragma once
 
-#include <glcuda/detail/core/error_trap.hpp>
+#include <glcuda/detail/copy/gl.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
 /// GL has no query for this, but it refuses a bad query with another error while one is in use.
 /// A context that reports no errors cannot be asked, and counts as not rendering conditionally.
-inline bool renders_conditionally(const GL& api, const GLErrorTrap& trap) noexcept {
+inline bool renders_conditionally(const CopyGL& api, const GLErrorTrap& trap) noexcept {
     if (api.es || !api.reports_errors()) return false;
     api.begin_conditional_render(0, gl::query_wait);
     return trap.take() == gl::invalid_operation;
@@ -15,7 +15,7 @@ inline bool renders_conditionally(const GL& api, const GLErrorTrap& trap) noexce
 
 /// Whether another program can be used for a moment, and the present one put back as it is. That
 /// would finish off a deleted one, fail for one whose last link failed, and reset subroutines.
-inline bool can_change_program(const GL& api, const GLErrorTrap& trap) noexcept {
+inline bool can_change_program(const CopyGL& api, const GLErrorTrap& trap) noexcept {
     const auto status = [&](unsigned program, unsigned name) {
         int value = 0;
         api.get_program(program, name, &value);

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/copy/move_shader.hpp>
-#include <glcuda/detail/common/pixels.hpp>
-#include <glcuda/detail/gl/release.hpp>
+#include <glcuda/detail/core/share_group.hpp>
 
 #include <map>
 
@@ -12,8 +11,8 @@ GLCUDA_BEGIN_DETAIL
 class PassTools final : public GLBound {
 public:
     /// Returns the program, or 0 if this GL does not compile it.
-    unsigned program(const GL& api, const FormatInfo& format, unsigned from, unsigned to,
-                     unsigned targets = 1) {
+    GLCUDA_OUTLINE unsigned program(const CopyGL& api, const FormatInfo& format, unsigned from,
+                                    unsigned to, unsigned targets = 1) {
         if (takes_pixel_transfers(from) || takes_pixel_transfers(to)) return 0;
         const Texels texels = format.transferred();
         const auto [entry, added] =
@@ -22,7 +21,8 @@ public:
         if (!added) return entry->second.get();
         const std::string definitions = move_shader_definitions(api, format, from, to, targets);
         const char* parts[] = {definitions.c_str(), move_shader};
-        GLProgram made{api.create_shader_program(gl::compute_shader, 2, parts), {&api}};
+        GLProgram made{api.create_shader_program(gl::compute_shader, 2, parts),
+                       {api.delete_program}};
         int linked = 0;
         if (made) api.get_program(made.get(), gl::link_status, &linked);
         if (linked != 0) entry->second = std::move(made);
@@ -30,7 +30,7 @@ public:
     }
 
     /// Reads texels as they are stored. Only one with `mipmaps` reaches past the base level.
-    unsigned sampler(const GL& api, bool mipmaps) {
+    unsigned sampler(const CopyGL& api, bool mipmaps) {
         GLName& sampler = samplers_[mipmaps ? 1 : 0];
         if (sampler) return sampler.get();
         sampler = make_name(api.gen_samplers, api.delete_samplers);
@@ -46,8 +46,8 @@ public:
     }
 
     /// Valid until `trim`.
-    GLObject relay(const GL& api, const FormatInfo& format, const Extent& extent,
-                   const Attempt& attempt) {
+    GLCUDA_COLD GLObject relay(const CopyGL& api, const FormatInfo& format, const Extent& extent,
+                               const Attempt& attempt) {
         GLName& relay = relays_[{format.sized_name(), extent.width, extent.height}];
         if (!relay) {
             const GLErrorTrap trap{api};

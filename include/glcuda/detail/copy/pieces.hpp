@@ -1,9 +1,8 @@
 // Matches an array with a region of an image, and cuts the two into what one kernel job can do.
 #pragma once
 
+#include <glcuda/detail/common/pixels.hpp>
 #include <glcuda/detail/copy/array_checks.hpp>
-#include <glcuda/detail/core/gl.hpp>
-#include <glcuda/detail/core/storage.hpp>
 #include <glcuda/detail/copy/request.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -37,9 +36,10 @@ inline Box locate(const CopyTarget& target, const Storage& storage, const Attemp
     if (!fits(box.x, box.extent.width, whole.width) ||
         !fits(box.y, box.extent.height, whole.height) ||
         !fits(box.z, box.extent.depth, whole.depth))
-        fail(Reason::out_of_range, attempt, "a region of ", extent_text(box.extent), " at (",
-             as_int(box.x), ", ", as_int(box.y), ", ", as_int(box.z), ") leaves level ", level,
-             ", which is ", extent_text(whole), ". Choose one inside it.");
+        fail(Reason::out_of_range, attempt,
+             "a region of %s at (%d, %d, %d) leaves level %u, which is %s. Choose one inside it.",
+             extent_text(box.extent).c_str(), as_int(box.x), as_int(box.y), as_int(box.z), level,
+             extent_text(whole).c_str());
     return box;
 }
 
@@ -51,8 +51,9 @@ void cut(const DeviceArray& array, const Box& box, const CopyTarget& target,
     Piece piece{array, box, {box.extent.width, box.extent.height}};
     const bool is_batch = array.count != 1 || target.tile;
     if (is_batch && (array.extent.depth != 1 || array.count > INT32_MAX))
-        fail(Reason::out_of_range, attempt, "the array is ", array.count, " volumes of ",
-             extent_text(array.extent), ". Give a list with an image for each.");
+        fail(Reason::out_of_range, attempt,
+             "the array is %zu volumes of %s. Give a list with an image for each.", array.count,
+             extent_text(array.extent).c_str());
     if (is_batch) {
         piece.array.extent.depth = static_cast<unsigned>(std::exchange(piece.array.count, 1));
         piece.array.strides.z = array.batch_stride;
@@ -65,25 +66,25 @@ void cut(const DeviceArray& array, const Box& box, const CopyTarget& target,
     if (is_empty(piece.array) && (is_batch || size == box.extent)) return;
     if ((resizes && (!options.resize || is_empty(piece.array))) ||
         (!is_atlas && size.depth != box.extent.depth))
-        fail(Reason::out_of_range, attempt, "the array is ", extent_text(size),
-             " and the image region ", extent_text(is_atlas ? piece.tile : box.extent),
-             ". Make the two agree, ",
-             spelled("give a region, or ask to resize.", "or give origin, size or resize."),
+        fail(Reason::out_of_range, attempt,
+             "the array is %s and the image region %s. Make the two agree, give a region, or ask "
+             "to resize.%s",
+             extent_text(size).c_str(), extent_text(is_atlas ? piece.tile : box.extent).c_str(),
              advice);
     if (!is_atlas) return piece.tile.width != 0 && piece.tile.height != 0 ? use(piece) : void();
 
     const Extent tile = piece.tile;
     if (options.resize && !target.tile)
         fail(Reason::invalid_argument, attempt,
-             "the size of the atlas's tiles is not known when they are resized. ",
-             spelled("Call tiles() on the region.", "Give tile."));
+             "the size of the atlas's tiles is not known when they are resized. Call tiles() on "
+             "the region.");
     if (tile.width == 0 || tile.height == 0 || box.extent.depth != 1 ||
         box.extent.width % tile.width != 0 || box.extent.height % tile.height != 0 ||
         std::size_t{box.extent.width / tile.width} * (box.extent.height / tile.height) < size.depth)
-        fail(Reason::out_of_range, attempt, "the array is ", size.depth,
-             " images, and the image region, ", extent_text(box.extent),
-             ", is not a grid of as many tiles of ", extent_text(tile),
-             ". Make the two agree, or give ", spelled("a region.", "origin and size."), advice);
+        fail(Reason::out_of_range, attempt,
+             "the array is %u images, and the image region, %s, is not a grid of as many tiles of "
+             "%s. Make the two agree, or give a region.%s",
+             size.depth, extent_text(box.extent).c_str(), extent_text(tile).c_str(), advice);
     const Piece all = piece;
     piece.columns = box.extent.width / tile.width;
     const unsigned rows = size.depth / piece.columns, rest = size.depth % piece.columns;

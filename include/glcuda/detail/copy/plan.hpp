@@ -2,6 +2,8 @@
 // could fail before anything is written.
 #pragma once
 
+#include <glcuda/detail/copy/conversion.hpp>
+#include <glcuda/detail/copy/kernel/ptx.hpp>
 #include <glcuda/detail/copy/launch.hpp>
 #include <glcuda/detail/copy/validate.hpp>
 #include <glcuda/detail/copy/workspace.hpp>
@@ -14,7 +16,7 @@ struct DirectionPlan {
         return job.to_video ? video : needs_full_kernel(job) ? full : basic;
     }
 
-    Launch basic{Kernels::copy}, full{Kernels::full_copy}, video{Kernels::to_video};
+    Launch basic{copy_ptx}, full{full_copy_ptx}, video{to_video_ptx};
     LinkPtr scratch; ///< The buffer between the kernel and the GL passes.
     std::size_t scratch_bytes = 0;
 };
@@ -34,25 +36,20 @@ inline void prepare_jobs(const ImageStep& step, DirectionPlan& direction, const 
 
 struct CopyPlan {
     CopySteps steps;
-    DirectionPlan from_gl, to_gl;
-    std::shared_ptr<Workspace> workspace; ///< Null unless an image takes a GL pass.
-    std::vector<Link*> links;             ///< All that the hand-over maps.
+    DirectionPlan from_gl{}, to_gl{};
+    std::shared_ptr<Workspace> workspace{}; ///< Null unless an image takes a GL pass.
+    std::vector<Link*> links{};             ///< All that the hand-over maps.
 
     [[nodiscard]] DirectionPlan& direction(bool is_to_gl) noexcept {
         return is_to_gl ? to_gl : from_gl;
     }
 };
 
-inline CopyPlan plan_copies(CopySteps steps, const CopiedObjects& objects,
-                            const CudaContext& cuda) {
-    CopyPlan plan;
-    plan.steps = std::move(steps);
-    if (plan.steps.images.empty() && plan.steps.buffers.empty()) return plan;
-
+inline void plan_copies(CopyPlan& plan, const CopiedObjects& objects, const CudaContext& cuda) {
     for (const CopiedObject& object : objects.all()) {
         if (object.takes_pass()) {
-            if (!plan.workspace) plan.workspace = Workspace::of(object.link->spec().placement);
-            object.link->keep_scratch(plan.workspace);
+            if (!plan.workspace) plan.workspace = Workspace::of(object.link->spec.placement);
+            object.link->backing.memory = plan.workspace;
         } else if (object.link) {
             plan.links.push_back(object.link.get());
         }
@@ -74,7 +71,6 @@ inline CopyPlan plan_copies(CopySteps steps, const CopiedObjects& objects,
         plan.links.push_back(direction.scratch.get());
     }
     if (plan.workspace) plan.workspace->tools().trim();
-    return plan;
 }
 
 GLCUDA_END_DETAIL

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <glcuda/copy_options.hpp>
-#include <glcuda/detail/core/element.hpp>
-#include <glcuda/detail/plain/view.hpp>
+#include <glcuda/detail/core/handle.hpp>
 #include <glcuda/device_array.hpp>
 
 #include <optional>
@@ -25,11 +24,6 @@ struct CopyTarget {
     std::size_t offset = 0; ///< Where in a buffer, in bytes.
 };
 
-/// A ValueRange in double precision.
-struct ExactRange {
-    double low = 0, high = 1;
-};
-
 /// What the texels of a renderer's framebuffer stand for, if that is not a colour.
 enum class Decoding {
     none,
@@ -47,15 +41,12 @@ struct CopyRequest {
     CopyTarget target;
     std::vector<CopyTarget> list; ///< One image for each of the array's, in place of `target`.
     CopyOptions options;
-    std::optional<ExactRange> exact_range; ///< In place of `options.range`.
     Decoding decoding = Decoding::none;
     ResourcePtr
         array_owner; ///< A SharedBuffer that the array lies in, and that is to be mapped too.
-
-    [[nodiscard]] std::optional<ExactRange> range() const noexcept {
-        return exact_range || !options.range ? exact_range
-                                             : ExactRange{options.range->low, options.range->high};
-    }
 };
+
+/// `copy` without its types.
+GLCUDA_API void run_copies(CUstream stream, const CopyRequest* const* requests, std::size_t count);
 
 GLCUDA_END_DETAIL

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <glcuda/detail/copy/plan.hpp>
-#include <glcuda/detail/core/stream_set.hpp>
 #include <glcuda/detail/core/hand_over.hpp>
+#include <glcuda/detail/core/stream_set.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -13,13 +13,13 @@ inline ImageBox image_box_of(const ImageStep& step) noexcept {
 }
 
 inline Pixels scratch_of(const ImageStep& step, const DirectionPlan& direction) noexcept {
-    return {step.texels, direction.scratch->spec().object.name, step.scratch_offset};
+    return {step.texels, direction.scratch->spec.object.name, step.scratch_offset};
 }
 
 /// Fills the scratch buffer. It also makes sure that `write_images` will not be refused.
 inline void read_images(const CopyPlan& plan) {
     std::optional<GLPass> pass;
-    const GL& api = plan.workspace->api();
+    const CopyGL& api = plan.workspace->api();
     for (const ImageStep& step : plan.steps.images) {
         if (!step.image->takes_pass() ||
             (step.to_gl() &&
@@ -56,7 +56,7 @@ inline void add_jobs(const ImageStep& step, CUdeviceptr colormap, DirectionPlan&
     };
     if (step.image->takes_pass()) {
         const auto* start =
-            reinterpret_cast<const void*>(direction.scratch->pointer() + step.scratch_offset);
+            reinterpret_cast<const void*>(direction.scratch->backing.address + step.scratch_offset);
         return add(step.piece, linear_operand(DeviceArray::interleaved(
                                    start, step.texels.type, box.extent, step.texels.channels,
                                    buffer_pitch(step.texels, box.extent))));
@@ -107,41 +107,51 @@ inline void launch_all(CopyPlan& plan, const CudaContext& cuda, CUstream stream)
 /// `scope` has made `cuda` current.
 inline void run_plan(CopyPlan& plan, const ContextPtr& cuda, const ContextScope& scope,
                      CUstream stream) {
-    if (plan.steps.images.empty() && plan.steps.buffers.empty()) return;
     const Attempt attempt{"copy"};
     if (plan.workspace) read_images(plan);
 
     // A default stream means that of the caller's context, whose work may have made the array.
     StreamSet streams{cuda, stream};
     if (scope.callers() != cuda->get()) streams.join(stream, scope, attempt);
-    streams.in_between([&] {
+    const auto hand_over_and_launch = [&] {
+        if (plan.links.empty()) return launch_all(plan, *cuda, stream);
+        const GL& api = plan.links.front()->spec.placement.group->gl();
         HandOver hand_over;
         for (Link* link : plan.links) hand_over.add(*link);
-        hand_over.begin(stream, attempt);
+        hand_over.begin(api, stream, attempt);
         try {
             launch_all(plan, *cuda, stream);
         } catch (...) {
-            report_failure_of([&] { hand_over.end(stream, attempt); });
+            report_failure_of([&] { hand_over.end(api, stream, attempt); });
             throw;
         }
-        hand_over.end(stream, attempt);
-    });
+        hand_over.end(api, stream, attempt);
+    };
+    streams.in_between(hand_over_and_launch, attempt);
     if (plan.to_gl.scratch) write_images(plan);
 }
 
-inline void rebuild_mipmaps(const CopiedObject& texture, CopiedObjects& objects) {
-    const GL& api = texture.resource->group().gl();
+GLCUDA_COLD inline void rebuild_mipmaps(const CopiedObject& texture, CopiedObjects& objects) {
+    const CopyGL& api = texture.resource->group().gl<CopyGL>();
     const Attempt attempt = texture.attempt(true);
     const auto lacks_levels = [&] {
-        return TextureQuery{api, texture.object, attempt}.lacks_levels(texture.storage);
+        const TextureQuery query{api, texture.object};
+        return !query.is_immutable() &&
+               query.count_levels(texture.storage) < query.most_levels(texture.storage);
     };
     // GL does not add levels to a registered texture. The next use registers it again.
     const bool must_grow = lacks_levels();
-    if (must_grow && texture.link->is_registration_of_object()) objects.unregister(texture);
-    generate_mipmaps(api, texture.object, attempt);
+    if (must_grow && texture.link->is_registration()) objects.unregister(texture);
+    const GLErrorTrap trap{api};
+    GLScope scope{api};
+    scope.bind_image(texture.object);
+    api.generate_mipmap(texture.object.target);
+    trap.check(attempt,
+               "It has the new texels, but glGenerateMipmap was refused. Copy without mipmaps.");
     if (must_grow && lacks_levels())
-        fail(Reason::gl_failure, attempt, "it has the new texels, but GL added no levels. Call ",
-             "allow_resize() on the texture's other registrations first.");
+        fail(Reason::gl_failure, attempt,
+             "it has the new texels, but GL added no levels. Call allow_resize() on the texture's "
+             "other registrations first.");
 }
 
 /// The CUDA context that a batch runs in: that of its first target.
@@ -151,21 +161,8 @@ inline ContextPtr context_for(const CopyRequest& first) {
         return ambient_context(attempt);
     const CopyTarget& target = first.list.empty() ? first.target : first.list.front();
     if (!target.is_view) return require_resource(target.resource, "copy with").cuda();
-    if (target.view.is_image) return live_arrays(target.view.image)->cuda;
+    if (target.view.is_image) return target.view.image.live_arrays()->cuda;
     return context_of(ambient_context(attempt), target.view.address, target.view.bytes, attempt);
-}
-
-/// The three steps, for at least one request.
-inline void copy_batch(const CopyRequest* const* requests, std::size_t count, CUstream stream) {
-    const ContextPtr cuda = context_for(*requests[0]);
-    const ContextScope scope{*cuda, {"copy"}};
-    CopiedObjects objects{*cuda, stream};
-
-    CopySteps steps = CopyValidator::validate(requests, count, objects, *cuda);
-    CopyPlan plan = plan_copies(std::move(steps), objects, *cuda);
-    run_plan(plan, cuda, scope, stream);
-    if (plan.steps.images.empty()) return;
-    for (const CopiedObject* texture : plan.steps.mipmapped) rebuild_mipmaps(*texture, objects);
 }
 
 GLCUDA_END_DETAIL

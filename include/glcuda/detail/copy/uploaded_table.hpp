@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/cuda/streams.hpp>
+#include <glcuda/detail/common/driver.hpp>
 
 #include <list>
 #include <map>
@@ -30,7 +30,8 @@ public:
             table_ = &idle_table(tables, bytes, attempt);
             std::memcpy(table_->host, data, bytes);
         }
-        driver().copy_to_device.checked(attempt, table_->device, table_->host, bytes, stream);
+        common_driver().copy_to_device.checked(attempt, table_->device, table_->host, bytes,
+                                               stream);
         table_->captured = captured;
         table_->taken = true;
     }
@@ -39,7 +40,7 @@ public:
         report_failure_of([this] {
             const std::lock_guard lock{shelves().mutex};
             if (!table_->captured)
-                table_->taken = !call_or_report(driver().event_record, table_->passed, stream_);
+                table_->taken = !driver().event_record.reported(table_->passed, stream_);
         });
     }
 
@@ -67,7 +68,7 @@ private:
 
     /// A table that is too small is kept, because freeing it would wait for every stream.
     static Table& idle_table(std::list<Table>& tables, std::size_t bytes, const Attempt& attempt) {
-        const Driver& cu = driver();
+        const CommonDriver& cu = common_driver();
         for (Table& table : tables)
             if (!table.taken && table.capacity >= bytes && has_passed(table.passed, attempt))
                 return table;

@@ -3,10 +3,11 @@
 
 #include <glcuda/detail/copy/array_overlaps.hpp>
 #include <glcuda/detail/copy/byte_copy.hpp>
-#include <glcuda/detail/copy/conversion.hpp>
+#include <glcuda/detail/copy/conversion_checks.hpp>
 #include <glcuda/detail/copy/objects.hpp>
 #include <glcuda/detail/copy/overlaps.hpp>
 #include <glcuda/detail/copy/pass.hpp>
+#include <glcuda/detail/copy/pieces.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -56,8 +57,9 @@ private:
         if (request.kind != CopyRequest::Kind::image_list)
             return add(request, array, request.target);
         if (request.list.size() != array.count)
-            fail(Reason::out_of_range, {"copy"}, "the array is ", array.count,
-                 " images, and the list has ", request.list.size(), ". Make the two agree.");
+            fail(Reason::out_of_range, {"copy"},
+                 "the array is %zu images, and the list has %zu. Make the two agree.", array.count,
+                 request.list.size());
         DeviceArray one = array;
         one.count = 1;
         one.batch_stride = 0;
@@ -82,7 +84,7 @@ private:
             target.is_view ? (target.element.is_const ? Access::read_only : Access::read_write)
                            : target.resource->access();
         const bool discards = access == Access::write_discard ||
-                              (object.link && object.link->spec().access == Access::write_discard);
+                              (object.link && object.link->spec.access == Access::write_discard);
         if (!to_gl && array.read_only)
             fail(Reason::wrong_access, attempt, "the array is read-only. Pass a writable one.");
         if (to_gl && access == Access::read_only)
@@ -122,8 +124,8 @@ private:
         const Texels texels = image.takes_pass()
                                   ? GLPass::texels_for(gl_of(image), storage.format, request.to_gl)
                                   : storage.format.stored();
-        const bool cannot_resize = image.link && image.link->is_registration_of_object() &&
-                                   image.object.kind() == gl::texture;
+        const bool cannot_resize =
+            image.link && image.link->is_registration() && image.object.kind() == gl::texture;
         const char* advice =
             cannot_resize
                 ? " GL refuses to resize a registered texture until allow_resize() is called."
@@ -153,8 +155,9 @@ private:
                  "Leave them out.");
         if (box.level != storage.first_level || storage.skipped_levels != 0)
             fail(Reason::invalid_argument, attempt,
-                 "mipmaps are made from the base level, which would undo this copy to level ",
-                 box.level, ". Leave them out.");
+                 "mipmaps are made from the base level, which would undo this copy to level %u. "
+                 "Leave them out.",
+                 box.level);
         // Renderbuffers, windows, rectangles and multisampled textures cannot have mipmaps.
         const unsigned target = image.object.target;
         if (image.object.kind() != gl::texture || target == gl::texture_rectangle ||
@@ -162,8 +165,9 @@ private:
             return;
         if (storage.format.integer() || storage.format.is_depth()) {
             if (storage.levels == 1) return;
-            fail(Reason::unsupported_format, attempt, "GL makes no mipmaps of ", storage.format,
-                 ". Copy to each level.");
+            fail(Reason::unsupported_format, attempt,
+                 "GL makes no mipmaps of %s. Copy to each level.",
+                 format_text(storage.format).c_str());
         }
         gl_of(image).require_no_list(attempt);
         auto& known = steps_.mipmapped;
@@ -171,14 +175,14 @@ private:
     }
 
     /// The functions of the current GL context, which are looked up once for a batch.
-    const GL& gl_of(const CopiedObject& image) {
-        if (gl_ == nullptr) gl_ = &image.link->spec().placement.group->gl();
+    const CopyGL& gl_of(const CopiedObject& image) {
+        if (gl_ == nullptr) gl_ = &image.link->spec.placement.group->gl<CopyGL>();
         return *gl_;
     }
 
     CopiedObjects& objects_;
     const CudaContext& cuda_;
-    const GL* gl_ = nullptr;
+    const CopyGL* gl_ = nullptr;
     Overlaps written_;
     WrittenArrays written_arrays_;
     CopySteps steps_;

@@ -2,8 +2,8 @@
 // symbol.
 #pragma once
 
-#define GLCUDA_VERSION 300 ///< 10000 * major + 100 * minor + patch.
-#define GLCUDA_ABI_NAMESPACE v0_3_0
+#define GLCUDA_VERSION 400 ///< 10000 * major + 100 * minor + patch.
+#define GLCUDA_ABI_NAMESPACE v0_4_0
 
 // clang-format off
 #define GLCUDA_BEGIN_NAMESPACE namespace glcuda { inline namespace GLCUDA_ABI_NAMESPACE {
@@ -27,25 +27,31 @@
 #define GLCUDA_PROCESS_WIDE __attribute__((visibility("default")))
 #endif
 
-// For the functions of detail/api.hpp. With separate compilation, one file of the program defines
-// them. Each mode has its own namespace, so that one program can hold files of both.
+// For a function that a header declares and the *_impl.hpp beside it defines. With separate
+// compilation, one file of the program includes those definitions.
 #ifdef GLCUDA_SEPARATE_COMPILATION
 #define GLCUDA_API
-#define GLCUDA_MODE separately_compiled
 #else
 #define GLCUDA_API inline
-#define GLCUDA_MODE header_only
 #endif
-// clang-format off
-#define GLCUDA_BEGIN_API GLCUDA_BEGIN_DETAIL inline namespace GLCUDA_MODE {
-#define GLCUDA_END_API } GLCUDA_END_DETAIL
-// clang-format on
 
-// For the functions that build errors. They are kept small, and out of their callers.
+// Most of what a header-only library costs to build is code generation. So a function with many
+// callers stays out of line, and one that no steady frame calls is also compiled for size.
 #ifdef __GNUC__
+#define GLCUDA_OUTLINE __attribute__((noinline))
 #define GLCUDA_COLD __attribute__((cold, noinline))
 #else
+#define GLCUDA_OUTLINE
 #define GLCUDA_COLD
+#endif
+
+// For a function whose parameter of that number is printf's format.
+#if defined(__clang__) || (defined(__GNUC__) && defined(__CUDACC__))
+#define GLCUDA_PRINTF(at) __attribute__((cold, noinline, format(printf, at, at + 1)))
+#elif defined(__GNUC__)
+#define GLCUDA_PRINTF(at) __attribute__((cold, noinline, format(gnu_printf, at, at + 1)))
+#else
+#define GLCUDA_PRINTF(at)
 #endif
 
 #ifndef __CUDACC_RTC__ // The kernel's own compiler has no headers.

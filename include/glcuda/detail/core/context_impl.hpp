@@ -1,38 +1,42 @@
-// Defines the functions of api.hpp for the program as a whole, and for CUDA contexts.
 #pragma once
 
-#include <glcuda/detail/api.hpp>
-#include <glcuda/detail/interop/current_context.hpp>
+#include <glcuda/context.hpp>
+#include <glcuda/detail/core/placement.hpp>
 
-// NOLINTBEGIN(misc-definitions-in-headers): GLCUDA_API is `inline`, or this is included once.
-GLCUDA_BEGIN_API
+GLCUDA_BEGIN_NAMESPACE
 
-GLCUDA_API bool abort_on_failure() noexcept { return process().aborts_on_failure = true; }
-
-GLCUDA_API void serve_python() noexcept {
-    messages_are_for_python = true;
-    process().quiet_at_exit = true; // Python destroys its objects in no useful order at exit.
-}
-
-GLCUDA_API std::size_t collect_deferred() noexcept { return release_in_current_context(); }
-
-GLCUDA_API std::shared_ptr<CurrentContext> make_gl_device_current(Fallback fallback) {
-    keep_module_loaded();
-    return std::make_shared<CurrentContext>(fallback);
-}
-
-GLCUDA_API std::uintptr_t current_share_group() {
-    if (!has_gl_context()) return 0;
-    // This loads the driver first, so that glcuda's exit handler runs before the driver's.
+GLCUDA_API Context::Context(Fallback fallback) {
+    using namespace detail;
+    const Attempt attempt{"choose a CUDA device"};
+    require_not_forked(attempt);
     const RelaxedCapture relaxed;
-    return reinterpret_cast<std::uintptr_t>(&ShareGroup::current({"examine GL"}));
+    keep_module_loaded();
+    const GL& api = ShareGroup::current(attempt).gl();
+    const GLDevice found = GLDevice::query();
+    if (!found.is(found.device) && fallback == Fallback::never)
+        found.fail_for(found.device, api, attempt);
+    primary_ = CudaContext::primary(found.device, attempt);
+    driver().context_push.checked(attempt, primary_->get());
 }
 
-GLCUDA_API const CudaContext& context_of(const CurrentContext& current) noexcept {
-    return current.context();
+GLCUDA_API Context::~Context() {
+    if (detail::process().forked) return;
+    detail::report_failure_of([this] {
+        CUcontext current = primary_->get();
+        detail::driver().context_current(&current);
+        if (current == primary_->get()) detail::driver().context_pop.reported(&current);
+    });
 }
-GLCUDA_API CUcontext handle_of(const CudaContext& context) noexcept { return context.get(); }
-GLCUDA_API CUdevice device_of(const CudaContext& context) noexcept { return context.device(); }
 
-GLCUDA_END_API
-// NOLINTEND(misc-definitions-in-headers)
+GLCUDA_API CUcontext Context::get() const noexcept { return primary_->get(); }
+GLCUDA_API CUdevice Context::device() const noexcept { return primary_->device(); }
+
+GLCUDA_API std::size_t collect() noexcept {
+    using detail::ShareGroup;
+    if (detail::process().exiting) return 0;
+    if (ShareGroup* group = ShareGroup::find()) return group->release_all();
+    if (detail::has_gl_context()) ShareGroup::release_cuda_sides(nullptr);
+    return 0;
+}
+
+GLCUDA_END_NAMESPACE

@@ -18,7 +18,7 @@ template <class T> constexpr Element element_of() noexcept {
     Element element;
     element.is_const = std::is_const_v<T>;
     if constexpr (!std::is_void_v<T>) {
-        static_assert(std::is_trivially_copyable_v<T>, "the element type must be plain data");
+        require_plain_data<T>();
         element.size = sizeof(T);
         element.has_type = find_element_type<ScalarOf<T>>(element.type);
     }

@@ -8,40 +8,37 @@ GLCUDA_BEGIN_DETAIL
 /// callback hears of neither.
 class GLErrorTrap : Immovable {
 public:
-    explicit GLErrorTrap(const GL& api) noexcept
-        : gl_{api}, muted_{api.has_labels && api.is_enabled(gl::debug_output) != 0 &&
-                           !api.is_recording_list()} {
-        if (muted_) gl_.disable(gl::debug_output);
+    GLCUDA_OUTLINE explicit GLErrorTrap(const GL& api) : gl_{api}, scope_{api} {
+        scope_.silence_debug_output();
         for (unsigned& error : pending_)
             if ((error = gl_.get_error()) == 0) break;
     }
 
-    ~GLErrorTrap() {
+    GLCUDA_OUTLINE ~GLErrorTrap() {
         static_cast<void>(take());
         for (const unsigned error : pending_)
-            if (error != 0) report_failure_of([&] { raise(error); });
-        if (muted_) gl_.enable(gl::debug_output);
+            if (error != 0) report_failure_of([&] { put_back(error); });
     }
 
     /// The first error since the last look, or 0.
-    [[nodiscard]] unsigned take() const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE unsigned take() const noexcept {
         const unsigned first = gl_.get_error();
         for (std::size_t i = 0; first != 0 && i < pending_.size(); ++i) gl_.get_error();
         return first;
     }
 
-    void check(const Attempt& attempt, const char* advice) const {
+    GLCUDA_OUTLINE void check(const Attempt& attempt, const char* advice) const {
         const unsigned error = take();
         if (error == gl::out_of_memory)
             fail(Reason::out_of_memory, attempt,
                  "GL is out of memory. Free some, or ask for less.");
         if (error != 0)
-            fail(Reason::gl_failure, attempt, "GL reported error ", Hex{error}, ". ", advice);
+            fail(Reason::gl_failure, attempt, "GL reported error 0x%04X. %s", error, advice);
     }
 
 private:
     // Reading an error clears it, and only a faulty call sets it again.
-    void raise(unsigned error) const {
+    GLCUDA_COLD void put_back(unsigned error) const {
         GLScope scope{gl_};
         const int zeros[4] = {};
         if (error == gl::invalid_enum) {
@@ -71,7 +68,7 @@ private:
     }
 
     const GL& gl_;
-    bool muted_;
+    GLScope scope_;
     std::array<unsigned, 8> pending_{};
 };
 

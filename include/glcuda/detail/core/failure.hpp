@@ -1,10 +1,15 @@
-// How the back end fails, and how it catches its own failures.
+// The state of the process, how the back end fails, and how it catches its own failures.
 #pragma once
 
-#include <glcuda/detail/core/process.hpp>
 #include <glcuda/error.hpp>
 
+#include <cstdint>
+#include <mutex>
 #include <optional>
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
 
 #if !GLCUDA_HAS_EXCEPTIONS
 #error                                                                                             \
@@ -12,6 +17,47 @@
 #endif
 
 GLCUDA_BEGIN_DETAIL
+
+/// The base of the classes whose address others hold.
+struct Immovable {
+    Immovable() = default;
+    Immovable(const Immovable&) = delete;
+    Immovable& operator=(const Immovable&) = delete;
+};
+
+class ShareGroup;
+struct MetContext;
+
+/// What all the modules of a process that use this version of glcuda agree on.
+struct Process {
+    std::atomic<bool> forked{false};  ///< This is the child of a process that had started a driver.
+    std::atomic<bool> exiting{false}; ///< glcuda's exit handler has run.
+    std::atomic<bool> aborts_on_failure{false}; ///< The program is built without exceptions.
+    std::atomic<bool> has_deferred{false};      ///< Some share group has a new object to release.
+    std::atomic<unsigned long long> marks_given{0};
+    std::atomic<std::uint64_t> disabled_workarounds{0};
+
+    /// The window system of the first context that CUDA was asked about. It refuses the other's.
+    std::atomic<char> interop_system{0};
+
+    std::mutex mutex; ///< For adding to the two lists, and for each share group's locks.
+    std::atomic<ShareGroup*> newest_group{nullptr};
+    std::atomic<const MetContext*> newest_context{nullptr};
+};
+
+GLCUDA_PROCESS_WIDE inline Process& process() noexcept {
+    static Process state;
+    return state;
+}
+
+/// Call this after each driver has started. The drivers shut down in exit handlers of their own,
+/// and those run last to first, so this one runs before the driver's.
+GLCUDA_COLD inline void watch_for_fork_and_exit() noexcept {
+#ifndef _WIN32
+    pthread_atfork(nullptr, nullptr, [] { process().forked = true; });
+#endif
+    std::atexit([] { process().exiting = true; });
+}
 
 /// Refers to a lambda with no arguments. Unlike a template parameter, it lets one compiled function
 /// serve every caller.
@@ -28,56 +74,56 @@ private:
     void (*call_)(const void*);
 };
 
-/// Set by the Python module, in its own copy of the back end.
-inline bool messages_are_for_python = false;
-
-/// How a message spells a remedy whose name differs between the two languages.
-inline const char* spelled(const char* in_cpp, const char* in_python) noexcept {
-    return messages_are_for_python ? in_python : in_cpp;
-}
-inline const char* copy_name() noexcept { return spelled("glcuda::copy", "glcuda.copy"); }
-inline const char* fallback_name() noexcept {
-    return spelled("Fallback::if_needed", "fallback=glcuda.Fallback.if_needed");
-}
-
 /// Gives an error to the handler, or prints it.
 GLCUDA_COLD inline void report(const Error& error) noexcept {
     try {
         if (const ErrorHandler handler = error_handler()) return handler(error);
     } catch (...) { // A handler that throws has not dealt with it.
     }
-    if (error.reason() != Reason::never_released || !process().quiet_at_exit)
-        std::fprintf(stderr, "%s\n", error.what());
+    std::fprintf(stderr, "%s\n", error.what());
 }
 
-/// How many calls of `error_from` this thread is inside.
-inline thread_local int catching_depth = 0;
+/// Marks a scope in which glcuda itself will catch what it throws.
+struct Catching : Immovable {
+    Catching() noexcept { ++depth(); }
+    ~Catching() { --depth(); }
+
+    static int& depth() noexcept {
+        thread_local int nested = 0;
+        return nested;
+    }
+};
 
 /// Throws the error. In a program without exceptions it aborts, unless glcuda itself will catch it.
 [[noreturn]] GLCUDA_COLD inline void raise(const Error& error) {
-    if (!process().aborts_on_failure || catching_depth > 0) throw error;
+    if (!process().aborts_on_failure || Catching::depth() > 0) throw error;
     report(error);
     std::abort();
 }
 
-/// `result` is the driver's error code, if a driver call failed.
-[[noreturn]] GLCUDA_COLD inline void fail(Reason reason, const Attempt& attempt,
-                                          std::initializer_list<Fragment> cause,
-                                          CUresult result = CUDA_SUCCESS) {
-    raise(make_error(reason, attempt, cause, result));
+/// The format gives the cause, and then the remedy.
+[[noreturn]] GLCUDA_PRINTF(3) inline void fail(Reason reason, const Attempt& attempt,
+                                               const char* format, ...) {
+    std::va_list values;
+    va_start(values, format);
+    const Error error = make_error(reason, CUDA_SUCCESS, attempt, format, values);
+    va_end(values);
+    raise(error);
 }
 
-template <class... Parts>
-[[noreturn]] GLCUDA_COLD void fail(Reason reason, const Attempt& attempt, Parts... cause) {
-    fail(reason, attempt, {cause...});
+/// The same, with the error code of a driver call.
+[[noreturn]] GLCUDA_PRINTF(4) inline void fail(CUresult result, Reason reason,
+                                               const Attempt& attempt, const char* format, ...) {
+    std::va_list values;
+    va_start(values, format);
+    const Error error = make_error(reason, result, attempt, format, values);
+    va_end(values);
+    raise(error);
 }
 
 /// Runs the action, and returns the Error that it throws, if it throws one.
-inline std::optional<Error> error_from(Action action) {
-    struct Catching {
-        Catching() noexcept { ++catching_depth; }
-        ~Catching() { --catching_depth; }
-    } const catching;
+GLCUDA_OUTLINE inline std::optional<Error> error_from(Action action) {
+    const Catching catching;
     try {
         action();
         return std::nullopt;
@@ -86,22 +132,19 @@ inline std::optional<Error> error_from(Action action) {
     }
 }
 
-/// Runs the action. Its Error goes to `slot` if there is one, and otherwise to the caller.
-inline void run_or_store(std::optional<Error>* slot, Action action) {
-    if (slot != nullptr) *slot = error_from(action);
-    else action();
-}
-
 /// Runs clean-up code, and sends whatever it throws to the handler.
-inline void report_failure_of(Action action) noexcept {
+GLCUDA_OUTLINE inline void report_failure_of(Action action) noexcept {
+    const Catching catching;
     try {
-        if (const auto error = error_from(action)) report(*error);
+        action();
+    } catch (const Error& error) {
+        report(error);
     } catch (const std::exception& error) {
         std::fprintf(stderr, "glcuda: %s\n", error.what());
     }
 }
 
-inline void require_not_forked(const Attempt& attempt) {
+GLCUDA_OUTLINE inline void require_not_forked(const Attempt& attempt) {
     if (process().forked)
         fail(Reason::forked, attempt,
              "this process is a fork of one that had started CUDA or GL, and neither survives a "

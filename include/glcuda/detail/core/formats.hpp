@@ -41,7 +41,7 @@ struct Layout {
     unsigned unsized, legacy; ///< GL 1.0 gave just the number of channels.
     unsigned channels;
     unsigned pixel_format, integer_pixel_format;
-    unsigned sized[std::size(channel_types)];
+    unsigned sized[12];
 };
 
 // clang-format off
@@ -73,7 +73,6 @@ struct FormatInfo {
     const char* special_name = nullptr;
     unsigned sized_format = 0;                 ///< What drivers choose for an unsized special one.
     unsigned packed_type = 0, packed_size = 0; ///< Where the bits in memory are known.
-    unsigned upload_type = 0;                  ///< Where GLES does not take the usual one.
 
     [[nodiscard]] bool is_depth() const noexcept {
         return group == depth || group == depth_stencil;
@@ -87,15 +86,6 @@ struct FormatInfo {
     [[nodiscard]] bool registrable() const noexcept {
         return group <= srgb && !(normalized && is_signed_integer(type)) &&
                !(layout == rgb && type == ElementType::float16);
-    }
-
-    /// Whether CUDA can hold GL's very bits.
-    [[nodiscard]] bool shareable() const noexcept { return group <= srgb || packed_type != 0; }
-
-    /// Whether a shader can store to it.
-    [[nodiscard]] bool storable() const noexcept {
-        return ten_bit() || gl_format == 0x8C3A ||
-               (group == sized && layout <= rgba && layout != rgb);
     }
 
     [[nodiscard]] std::size_t column() const noexcept {
@@ -112,7 +102,7 @@ struct FormatInfo {
     }
 
     /// How its values travel. CUDA pads RGB to four channels, and GLES takes it only as three.
-    [[nodiscard]] Texels transferred(bool pad = true) const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE Texels transferred(bool pad = true) const noexcept {
         const Layout& as = layouts[pad && layout == rgb ? rgba : layout];
         const unsigned pixel_format = is_depth()     ? gl::depth_component
                                       : is_stencil() ? gl::stencil_index
@@ -128,22 +118,8 @@ struct FormatInfo {
         return texels;
     }
 
-    /// The same for an upload under GLES, which converts next to nothing.
-    [[nodiscard]] Texels uploaded_by_es() const noexcept {
-        FormatInfo sent = *this;
-        if ((group == packed && packed_size < 4) || group == opaque) { // The formats of 16 bits.
-            sent.type = ElementType::uint8;
-            sent.normalized = true;
-        }
-        Texels texels = sent.transferred(/*pad=*/false);
-        if (layout == luminance) texels.pixel_format = gl::luminance;
-        if (layout > rgba && type == ElementType::float16) texels.pixel_type = gl::half_float_oes;
-        if (upload_type != 0) texels.pixel_type = upload_type;
-        return texels;
-    }
-
     /// Its bits in a CUDA array. A packed texel is one word.
-    [[nodiscard]] Texels stored() const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE Texels stored() const noexcept {
         if (group != packed || ten_bit()) return transferred();
         Texels word;
         word.type = packed_size == 2 ? ElementType::uint16 : ElementType::uint32;
@@ -155,7 +131,7 @@ struct FormatInfo {
     }
 };
 
-inline FormatInfo describe_format(unsigned gl_format) noexcept {
+GLCUDA_OUTLINE inline FormatInfo describe_format(unsigned gl_format) noexcept {
     using F = FormatInfo;
     using T = ElementType;
     static constexpr F special[] = {
@@ -190,11 +166,11 @@ inline FormatInfo describe_format(unsigned gl_format) noexcept {
         {0x8059, rgba, T::uint32, true, F::packed, "RGB10_A2", 0, 0x8368, 4},
         {0x906F, rgba, T::uint32, false, F::packed, "RGB10_A2UI", 0, 0x8368, 4},
     };
-    for (unsigned i = 0; i < std::size(layouts) && gl_format != 0; ++i) {
+    for (unsigned i = 0; i <= luminance_alpha && gl_format != 0; ++i) {
         const auto layout = static_cast<LayoutIndex>(i);
         if (layouts[i].unsized == gl_format || layouts[i].legacy == gl_format)
             return {gl_format, layout, T::uint8, true, F::unsized};
-        for (unsigned j = 0; j < std::size(channel_types); ++j)
+        for (unsigned j = 0; j < sizeof channel_types / sizeof *channel_types; ++j)
             if (layouts[i].sized[j] == gl_format)
                 return {gl_format, layout, channel_types[j].type, channel_types[j].normalized,
                         F::sized};
@@ -213,19 +189,20 @@ inline Format public_format(const FormatInfo& info) noexcept {
     return {info.gl_format, texels.channels, static_cast<unsigned>(size_of(texels.type)), kind};
 }
 
-inline std::string text_of(const FormatInfo& info) {
-    if (info.special_name != nullptr) return text("GL_", info.special_name);
+GLCUDA_COLD inline Text format_text(const FormatInfo& info) noexcept {
+    if (info.special_name != nullptr) return text("GL_%s", info.special_name);
     if (info.group == FormatInfo::opaque)
-        return text("the compressed or uncommon format ", Hex{info.gl_format});
-    const std::string sized =
-        text("GL_", layouts[info.layout].name, channel_types[info.column()].suffix);
-    return info.group == FormatInfo::unsized ? text("an unsized format stored as ", sized) : sized;
+        return text("the compressed or uncommon format 0x%04X", info.gl_format);
+    return text("%sGL_%s%s",
+                info.group == FormatInfo::unsized ? "an unsized format stored as " : "",
+                layouts[info.layout].name, channel_types[info.column()].suffix);
 }
 
 /// Signed, so that a negative size shows as it was given.
-inline std::string extent_text(const Extent& extent) {
-    return text(static_cast<int>(extent.width), "x", static_cast<int>(extent.height),
-                extent.depth != 1 ? text("x", static_cast<int>(extent.depth)) : "");
+GLCUDA_COLD inline Text extent_text(const Extent& extent) noexcept {
+    const int width = as_int(extent.width), height = as_int(extent.height);
+    return extent.depth == 1 ? text("%dx%d", width, height)
+                             : text("%dx%dx%d", width, height, as_int(extent.depth));
 }
 
 GLCUDA_END_DETAIL

@@ -125,15 +125,18 @@ inline constexpr Target targets[] = {
     {texture_1d_array, 0x8C1C, "GL_TEXTURE_1D_ARRAY"},
     {texture_cube_map_array, 0x900A, "GL_TEXTURE_CUBE_MAP_ARRAY"},
     {0x8C2A, 0, "GL_TEXTURE_BUFFER"},
+    {0x8D65, 0, "GL_TEXTURE_EXTERNAL_OES"},
 };
 
-inline Target describe_target(unsigned value) noexcept {
+GLCUDA_OUTLINE inline Target describe_target(unsigned value) noexcept {
     for (const Target& target : targets)
         if (target.value == value) return target;
     return {value, 0, "an unknown target"};
 }
 
 } // namespace gl
+
+inline int as_int(std::size_t value) noexcept { return static_cast<int>(value); }
 
 /// A GL object. `target` is `gl::buffer`, `gl::renderbuffer`, a texture target, or `gl::window`,
 /// whose `name` is an attachment point.
@@ -148,7 +151,7 @@ struct GLObject {
                    : gl::texture;
     }
 
-    operator Subject() const noexcept {
+    GLCUDA_OUTLINE operator Subject() const noexcept {
         if (target == gl::window)
             return {name == gl::depth_attachment ? "the depth of framebuffer"
                                                  : "the colour of framebuffer"};

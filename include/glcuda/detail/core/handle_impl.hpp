@@ -1,62 +1,61 @@
-// Defines the functions of api.hpp for every resource, and for registered ones.
 #pragma once
 
-#include <glcuda/detail/api.hpp>
-#include <glcuda/detail/core/context_impl.hpp>
-#include <glcuda/detail/resource/registration.hpp>
-#include <glcuda/detail/resource/views.hpp>
+#include <glcuda/detail/core/handle.hpp>
+#include <glcuda/detail/core/resource.hpp>
 
-// NOLINTBEGIN(misc-definitions-in-headers): GLCUDA_API is `inline`, or this is included once.
-GLCUDA_BEGIN_API
+GLCUDA_BEGIN_DETAIL
 
-GLCUDA_API ResourcePtr register_buffer(unsigned name, const Registering& how, ErrorSlot error) {
-    keep_module_loaded();
-    ResourcePtr resource;
-    run_or_store(error, [&] { resource = register_object({name, gl::buffer}, how); });
-    return resource;
+GLCUDA_API bool abort_on_failure() noexcept { return process().aborts_on_failure = true; }
+
+GLCUDA_API unsigned Handle::gl_handle() const noexcept {
+    return state_ && state_->object().target != gl::window ? state_->object().name : 0;
 }
 
-GLCUDA_API ResourcePtr register_image(unsigned name, unsigned target, const Registering& how,
-                                      ErrorSlot error) {
-    keep_module_loaded();
-    ResourcePtr resource;
-    run_or_store(error, [&] { resource = register_object(image_object(name, target), how); });
-    return resource;
+GLCUDA_API bool Handle::is_mapped() const noexcept { return state_ && state_->holder() != nullptr; }
+
+GLCUDA_API Transport Handle::transport() const {
+    return require_resource(state_, "use a resource").transport();
 }
 
-GLCUDA_API unsigned gl_name_of(const ResourcePtr& resource) noexcept {
-    return resource && resource->object().target != gl::window ? resource->object().name : 0;
+GLCUDA_API RegisteredHandle::RegisteredHandle(const Registering& how) {
+    const GLObject object = how.image_target ? image_object(how.name, *how.image_target)
+                                             : GLObject{how.name, gl::buffer};
+    const Attempt attempt{"register", object};
+    // The driver lets a kernel write to a read-only registration, and drops the write. Only a
+    // `const` type stops the kernel.
+    if (how.element.is_const != (how.access == Access::read_only))
+        fail(Reason::wrong_access, attempt,
+             "Access::read_only and a const element type go together, so that no kernel makes "
+             "writes that GL "
+             "never sees. Use both, as in RegisteredBuffer<const float>, or neither.");
+    if (takes_pixel_transfers(object.target))
+        fail(Reason::unsupported_target, attempt,
+             "CUDA cannot register a %s. Use it as a GLImage, with glcuda::copy or a mapping.",
+             gl::describe_target(object.target).name);
+    state_ = std::make_shared<Resource>(
+        LinkSpec{{how.fallback, attempt}, object, {}, how.access, how.workarounds}, how.element);
+    state_->examine(attempt);
+    const ContextScope scope{*state_->cuda(), attempt};
+    state_->connect(attempt);
 }
 
-GLCUDA_API bool is_locked(const ResourcePtr& resource) noexcept {
-    return resource && resource->is_locked();
+GLCUDA_API std::optional<Error> RegisteredHandle::try_to_register(const Registering& how) {
+    return error_from([&] { *this = RegisteredHandle{how}; });
 }
 
-GLCUDA_API CUgraphicsResource registration_of(const ResourcePtr& resource) noexcept {
-    return resource && resource->link() ? resource->link()->handle() : nullptr;
+GLCUDA_API CUgraphicsResource RegisteredHandle::get() const noexcept {
+    const Link* link = state_ ? state_->link().get() : nullptr;
+    return link != nullptr && link->registration != nullptr ? link->registration->handle()
+                                                            : nullptr;
 }
 
-GLCUDA_API Transport transport_of(const ResourcePtr& resource) {
-    return require_resource(resource, "use a resource").transport();
+GLCUDA_API void RegisteredHandle::unregister() {
+    if (state_) state_->drop_link("unregister");
+    state_.reset();
 }
 
-GLCUDA_API const CudaContext& context_of(const ResourcePtr& resource) {
-    return *require_resource(resource, "use a resource").cuda();
+GLCUDA_API void ImageHandle::allow_resize() {
+    require_resource(state_, "use a resource").drop_link("allow resizing");
 }
 
-GLCUDA_API void drop_link(const ResourcePtr& resource, const char* verb) {
-    require_resource(resource, "use a resource").drop_link({verb, resource->object()});
-}
-
-GLCUDA_API UntypedView lasting_view_of(const ResourcePtr& resource) noexcept {
-    UntypedView view = resource ? view_of_resource(*resource) : UntypedView{};
-    view.image.turn = 0;
-    return view;
-}
-
-GLCUDA_API std::shared_ptr<void> keep_memory_of(const ResourcePtr& resource) {
-    return require_resource(resource, "use a resource").keep_memory();
-}
-
-GLCUDA_END_API
-// NOLINTEND(misc-definitions-in-headers)
+GLCUDA_END_DETAIL

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <glcuda/detail/interop/registered_link.hpp>
+#include <glcuda/detail/core/link.hpp>
+#include <glcuda/detail/core/queries.hpp>
+#include <glcuda/detail/core/tiling.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -17,17 +19,17 @@ public:
         return levels;
     }
 
-    CUarray layer(unsigned index, unsigned level, const Attempt& attempt) override {
+    GLCUDA_OUTLINE CUarray layer(unsigned index, unsigned level, const Attempt& attempt) override {
         // The driver finds a layer or a level by a 32-bit offset, and counts levels from 0.
         const bool too_far =
-            works_around(Fault::layers_past_4gib) && starts_past_4gib(index, level, attempt);
+            (index != 0 || level != storage.first_level) && starts_past_4gib(index, level, attempt);
         if (too_far && is_layered(object.target))
-            fail(
-                Reason::out_of_range, attempt, "layer ", index,
-                " starts past 4 GiB, where the driver ",
-                "would give another layer. Use surface() or texture(), which cover all layers, or ",
-                copy_name(), ".");
-        if (too_far || (works_around(Fault::base_level) && storage.first_level > 0))
+            fail(Reason::out_of_range, attempt,
+                 "layer %u starts past 4 GiB, where the driver would give another layer. Use "
+                 "surface() or "
+                 "texture(), which cover all layers, or glcuda::copy.",
+                 index);
+        if (too_far || (storage.first_level > 0 && works_around(Fault::base_level)))
             return level_of(mipmap(attempt), level, attempt);
         CUarray array = nullptr;
         driver().mapped_array.checked(attempt, &array, registration_, index, level);
@@ -35,31 +37,35 @@ public:
     }
 
     void begin_turn(CUstream stream, const Attempt& attempt) override {
-        objects.trim(1024 + std::size_t{4} * storage.layers * storage.levels, attempt);
-        if (storage.format.group == FormatInfo::unsized && !has_checked_format_)
-            require_same_format(attempt);
+        // A driver may hand out new arrays at every map. This bounds what that leaves behind.
+        if (object_count() >= 1024 + std::size_t{4} * storage.layers * storage.levels) {
+            wait_for_context(attempt);
+            destroy_objects();
+        }
+        if (!has_checked_format_) require_same_format(attempt);
         ImageArrays::begin_turn(stream, attempt);
     }
 
 private:
     /// GL does not always tell what it has chosen for an unsized format.
-    void require_same_format(const Attempt& attempt) {
+    GLCUDA_COLD void require_same_format(const Attempt& attempt) {
         CUDA_ARRAY3D_DESCRIPTOR found{};
         driver().array_describe.checked(attempt, &found, layer(0, storage.first_level, attempt));
         const CUDA_ARRAY3D_DESCRIPTOR expected = describe(storage.first_level, true);
         if (found.Format != expected.Format || found.NumChannels != expected.NumChannels)
-            fail(Reason::unsupported_format, attempt, "GL describes it as ", storage.format,
-                 ", and CUDA otherwise. Give the texture a sized format.");
+            fail(Reason::unsupported_format, attempt,
+                 "GL describes it as %s, and CUDA otherwise. Give the texture a sized format.",
+                 format_text(storage.format).c_str());
         has_checked_format_ = true;
     }
 
-    bool starts_past_4gib(unsigned index, unsigned level, const Attempt& attempt) {
+    GLCUDA_COLD bool starts_past_4gib(unsigned index, unsigned level, const Attempt& attempt) {
         const auto past = [&](unsigned levels) {
             return index * layer_stride(storage, levels) +
                        tiled_bytes(storage, object.target, level - storage.first_level) >
                    UINT32_MAX;
         };
-        if ((index == 0 && level == storage.first_level) || level >= storage.end_level() ||
+        if (!works_around(Fault::layers_past_4gib) || level >= storage.end_level() ||
             !past(storage.full_levels()))
             return false;
         return past(1) || storage.levels > 1 ||
@@ -67,65 +73,88 @@ private:
     }
 
     CUgraphicsResource registration_;
-    bool has_checked_format_ = false;
+    bool has_checked_format_ = storage.format.group != FormatInfo::unsized;
 };
 
-class RegisteredImageLink final : public RegisteredLink {
+/// A texture or a renderbuffer that is registered with CUDA.
+class ImageLink final : public Registration {
 public:
-    RegisteredImageLink(const LinkSpec& spec, const Attempt& attempt) : RegisteredLink{spec, {}} {
-        const Driver& cu = driver();
+    GLCUDA_COLD ImageLink(const LinkSpec& of, const Attempt& attempt) : Registration{of} {
         const GLObject& object = spec.object;
-        unsigned flags = access_flags();
-        flags |= CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST; // `copy` reads through a surface too.
+        unsigned flags = access_flags() | CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST;
         if (!is_layered(object.target) && object.target != gl::texture_3d)
             flags |= CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER;
-        if (works_around(Fault::cube_faces) && object.target == gl::texture_cube_map)
+        if (object.target == gl::texture_cube_map && works_around(Fault::cube_faces))
             mark_faces_as_written();
         CUgraphicsResource made = nullptr;
-        if (const CUresult result = cu.register_image(&made, object.name, object.target, flags);
-            result != CUDA_SUCCESS)
-            fail_to_register(result, attempt);
-        registration_ = {made, {cuda(), &cu.unregister}};
-        backing_.arrays = ArraysPtr{new RegisteredArrays{spec, handle()}};
+        const CUresult result = driver().register_image(&made, object.name, object.target, flags);
+        if (result != CUDA_SUCCESS) explain_refusal(result, attempt);
+        driver().register_image.check(result, attempt);
+        take(handle_, made);
+        backing.arrays = std::make_shared<RegisteredArrays>(spec, made);
     }
 
-    ~RegisteredImageLink() override {
+    GLCUDA_COLD ~ImageLink() override {
         report_failure_of([this] {
-            if (registration_ && spec_.object.kind() == gl::texture && cuda()->gone() &&
-                exists(api(), spec_.object))
-                fail(
-                    Reason::cuda_context_gone, {"unregister", spec_.object},
-                    "its CUDA context was destroyed first, so GL will refuse glTexImage on it from "
-                    "now on. Destroy resources before their context.");
+            if (handle_ && is_texture() && cuda()->gone() && exists(api(), spec.object))
+                fail(Reason::cuda_context_gone, {"unregister", spec.object},
+                     "its CUDA context was destroyed first, so GL will refuse glTexImage on it "
+                     "from now on. "
+                     "Destroy resources before their context.");
         });
     }
 
+    // GL refuses to change the levels of a registered texture, so one that it changes is another.
+    // It would also refuse for a new texture that another resource has registered.
+    GLCUDA_COLD std::optional<bool> has_same_object(const GL&, const Attempt&) override {
+        if (is_texture() && can_change(gl::texture_max_level)) return false;
+        return std::nullopt;
+    }
+
 private:
-    [[noreturn]] GLCUDA_COLD void fail_to_register(CUresult result, const Attempt& attempt) const {
-        if (const char* kind =
-                spec_.object.kind() == gl::texture ? unusual_kind(api(), spec_.object) : nullptr)
-            fail(Reason::cuda_failure, attempt,
-                 {"it ", kind, ", and the driver refuses to register it. Use ", copy_name(),
-                  " and a GLImage, or pass ", fallback_name(), "."},
-                 result);
-        if (result == CUDA_ERROR_INVALID_VALUE)
-            fail(Reason::cuda_failure, attempt,
-                 {"the driver refuses it and gives no cause. Use ", copy_name(),
-                  " and a GLImage, or pass ", fallback_name(), "."},
-                 result);
-        fail_call(driver().register_image.name, result, attempt);
+    [[nodiscard]] bool is_texture() const noexcept { return spec.object.kind() == gl::texture; }
+
+    /// Whether GL lets a parameter be changed for a moment. Its last bit must be free to choose.
+    [[nodiscard]] GLCUDA_COLD bool can_change(unsigned parameter) const {
+        const GL& gl = api();
+        const GLErrorTrap trap{gl};
+        GLScope scope{gl};
+        scope.bind_image(spec.object);
+        int value = 0;
+        gl.get_tex(spec.object.target, parameter, &value);
+        return scope.tex_parameter(spec.object.target, parameter, static_cast<unsigned>(value ^ 1));
+    }
+
+    void explain_refusal(CUresult result, const Attempt& attempt) const {
+        const GL& gl = api();
+        const char* cause = result == CUDA_ERROR_INVALID_VALUE
+                                ? "the driver refuses it and gives no cause"
+                                : nullptr;
+        if (is_texture() && gl.reports_errors()) {
+            const GLErrorTrap trap{gl};
+            if (TextureQuery{gl, spec.object}.get(gl::texture_sparse) != 0)
+                cause = "it is sparse, and the driver refuses to register it";
+            else if (!can_change(gl::texture_mag_filter))
+                cause = "it has a bindless handle, and the driver refuses to register it";
+        }
+        if (cause != nullptr)
+            fail(result, Reason::cuda_failure, attempt,
+                 "%s. Use glcuda::copy and a GLImage, or pass Fallback::if_needed.", cause);
     }
 
     // GL reads back zeros from a face that it believes was never written, whatever CUDA put there.
     void mark_faces_as_written() const {
-        const Storage& storage = spec_.storage;
-        const GLErrorTrap trap{api()};
-        for (unsigned level = 0; level < storage.levels; ++level)
-            for (unsigned face = 0; face < 6; ++face) {
-                const BoundSlice target{
-                    api(), gl::draw_framebuffer, spec_.object, storage.format, level, face};
-                api().check_framebuffer(gl::draw_framebuffer);
-            }
+        const GL& gl = api();
+        const GLErrorTrap trap{gl};
+        for (unsigned i = 0; i < 6 * spec.storage.levels; ++i) {
+            const GLName framebuffer = make_name(gl.gen_framebuffers, gl.delete_framebuffers);
+            GLScope scope{gl};
+            scope.bind_framebuffer(gl::draw_framebuffer, framebuffer.get());
+            gl.attach_texture(gl::draw_framebuffer, gl::color_attachment0,
+                              face_target(spec.object.target, i % 6), spec.object.name,
+                              as_int(i / 6));
+            gl.check_framebuffer(gl::draw_framebuffer);
+        }
     }
 };
 

@@ -2,6 +2,7 @@
 
 #include <glcuda/detail/core/config.hpp>
 
+#include <atomic>
 #include <cstring>
 
 #ifdef _WIN32
@@ -11,7 +12,6 @@ extern "C" {
 __declspec(dllimport) HINSTANCE__* __stdcall LoadLibraryExA(const char*, void*, unsigned long);
 __declspec(dllimport) int __stdcall GetModuleHandleExA(unsigned long, const char*, HINSTANCE__**);
 __declspec(dllimport) long long(__stdcall* __stdcall GetProcAddress(HINSTANCE__*, const char*))();
-__declspec(dllimport) int __stdcall CloseHandle(void*);
 }
 #else
 #include <dlfcn.h>
@@ -29,11 +29,14 @@ inline constexpr const char* cuda_library_name = "libcuda.so.1";
 
 using Function = void (*)();
 
-/// Stores a function's address in a pointer of its true type.
-template <class Pointer, class Address> void assign(Pointer& pointer, Address address) noexcept {
-    static_assert(sizeof pointer == sizeof address);
-    std::memcpy(&pointer, &address, sizeof pointer);
-}
+/// A function that was looked up by name. It converts to a pointer of the function's true type.
+struct Address {
+    Function function = nullptr;
+
+    template <class Signature> operator Signature*() const noexcept {
+        return reinterpret_cast<Signature*>(function);
+    }
+};
 
 /// A shared library that stays loaded, so that the functions taken from it never dangle.
 class Library {
@@ -60,21 +63,15 @@ public:
 
     explicit operator bool() const noexcept { return handle_ != nullptr; }
 
-    /// Null if it has no such function.
-    [[nodiscard]] Function address(const char* name) const noexcept {
-        Function found = nullptr;
-        if (handle_ == nullptr) return found;
+    /// Null if the library is missing, or has no such function.
+    [[nodiscard]] Address find(const char* name) const noexcept {
+        if (handle_ == nullptr) return {};
 #ifdef _WIN32
-        assign(found, GetProcAddress(static_cast<HINSTANCE__*>(handle_), name));
+        return {
+            reinterpret_cast<Function>(GetProcAddress(static_cast<HINSTANCE__*>(handle_), name))};
 #else
-        assign(found, dlsym(handle_, name));
+        return {reinterpret_cast<Function>(dlsym(handle_, name))};
 #endif
-        return found;
-    }
-
-    template <class Pointer> bool find(Pointer& pointer, const char* name) const noexcept {
-        pointer = reinterpret_cast<Pointer>(address(name));
-        return pointer != nullptr;
     }
 
 private:
@@ -88,19 +85,13 @@ private:
 #ifdef _WIN32
 inline void keep_module_loaded() noexcept {}
 #else
-__attribute__((visibility("hidden"))) inline void keep_module_loaded() noexcept {
-    static const bool pinned = [] {
-        Dl_info module{};
-        if (dladdr(&pinned, &module) != 0 &&
-            dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) != nullptr)
-            return true;
-        dlerror(); // This is the program itself, which needs no pin and no stale error.
-        return false;
-    }();
+__attribute__((visibility("hidden"))) GLCUDA_COLD inline void keep_module_loaded() noexcept {
+    static std::atomic<bool> pinned{false};
+    Dl_info module{};
+    if (pinned.exchange(true) || dladdr(&pinned, &module) == 0) return;
+    // That fails for the program itself, which needs no pin and no stale error.
+    if (dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) == nullptr) dlerror();
 }
-
-/// POSIX's `close`. <unistd.h> would take common words such as `link` and `pause` from the user.
-int close_descriptor(int descriptor) __asm__("close");
 #endif
 
 GLCUDA_END_DETAIL

@@ -1,156 +1,188 @@
 #pragma once
 
-#include <glcuda/detail/core/stream_set.hpp>
 #include <glcuda/detail/core/hand_over.hpp>
-#include <glcuda/detail/resource/locked_resources.hpp>
+#include <glcuda/detail/core/mapping.hpp>
+#include <glcuda/detail/core/resource.hpp>
+#include <glcuda/detail/core/stream_set.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
 /// CUDA's turn on some resources: their locks, their hand-over, and the streams that work on them.
-class Mapping : Immovable {
-public:
-    /// Maps all of the resources, which it moves from, or throws and maps none.
-    void begin(CUstream stream, ResourcePtr* resources, std::size_t count) {
-        try {
-            if (count > 0) lock_and_map(stream, resources, count);
-        } catch (...) {
-            close();
-            throw;
-        }
-        open_ = true;
-    }
+/// If its owner is destroyed where the mapping cannot be ended, a later call destroys this.
+struct Mapping::State final : GLBound {
+    struct Entry {
+        ResourcePtr resource;
+        bool is_present = false, is_locked = false;
+    };
 
-    /// Ends it in `stream`, after the work in all of its streams. If the thread or a stream is in
-    /// no state for that, it throws and stays open. After any other failure it is over.
-    void end(CUstream stream) {
-        if (resources_.size() == 0) return close();
-        const Attempt attempt{"unmap", resources_[0]->object()};
-        bool handing_over = false;
-        try {
-            const ContextScope scope{*streams_.context(), attempt};
-            resources_[0]->require_gl_context(attempt);
-            streams_.gather(stream, attempt);
-            handing_over = true;
-            hand_over_.end(stream, attempt);
-        } catch (const Error& error) {
-            if (handing_over || error.reason() == Reason::cuda_context_gone) close();
-            throw;
-        }
-        close();
-    }
-
-    /// Ends it after all the work in its CUDA context, since its streams may have been destroyed.
-    void end_without_streams() noexcept {
-        const ContextPtr context = streams_.context();
-        context->clean_up([&] {
-            const Attempt attempt{"unmap", resources_[0]->object()};
-            streams_.wait_for_everything(attempt);
-            hand_over_.end(make_stream(context, attempt).get(), attempt);
+    /// It waits for all the work in the CUDA context, since the streams may have been destroyed.
+    GLCUDA_COLD ~State() override {
+        if (!is_open) return;
+        streams.context()->clean_up([this] {
+            const Attempt attempt{"unmap", first->object()};
+            streams.wait_for_everything(attempt);
+            hand_over.end(first->group().gl(), make_stream(streams.context(), attempt).get(),
+                          attempt);
         });
         close();
     }
 
-    void end_views() const noexcept { hand_over_.end_views(); }
-
-    [[nodiscard]] bool is_open() const noexcept { return open_; }
-    [[nodiscard]] const LockedResources& resources() const noexcept { return resources_; }
-    [[nodiscard]] StreamSet& streams() noexcept { return streams_; }
-
-private:
-    void lock_and_map(CUstream stream, ResourcePtr* resources, std::size_t count) {
-        const Resource& first = require_resource(resources[0], "map");
-        const Attempt attempt{"map", first.object()};
-        for (std::size_t i = 1; i < count; ++i) {
-            const Resource& other = require_resource(resources[i], "map");
-            require_same_cuda_context(*other.cuda(), *first.cuda(), {"map", other.object()});
-        }
-        const ContextScope scope{*first.cuda(), attempt};
-        require_not_capturing(stream, attempt);
-        release_deferred(first.group());
-        streams_ = {first.cuda(), stream};
-        for (std::size_t i = 0; i < count; ++i) {
-            // Locking each GL object keeps it from being mapped twice.
-            const void* holder = resources[i].get();
-            if (const LinkPtr& link = resources_.add(std::move(resources[i]), "map", holder).link())
-                hand_over_.add(*link);
-        }
-
-        hand_over_.begin(stream, attempt);
-        if (scope.callers() == first.cuda()->get()) return;
-        try { // A default stream means that of the caller's context, which has to wait as well.
-            streams_.join(stream, scope, attempt);
-        } catch (...) {
-            hand_over_.end(stream, attempt);
-            throw;
-        }
+    GLCUDA_OUTLINE void close() noexcept {
+        is_open = false;
+        hand_over.clear();
+        streams.reset();
+        for (const Entry& entry : entries)
+            if (entry.is_locked) entry.resource->unlock();
+        entries.clear();
+        first = nullptr;
     }
 
-    void close() noexcept {
-        open_ = false;
-        hand_over_.end_views();
-        hand_over_.clear();
-        streams_ = {};
-        resources_.clear();
+    /// Closed ones are kept here and used again, so that a frame allocates nothing.
+    static std::array<std::atomic<State*>, 4>& spares() noexcept {
+        static std::array<std::atomic<State*>, 4> all{};
+        return all;
     }
 
-    LockedResources resources_;
-    HandOver hand_over_;
-    StreamSet streams_;
-    bool open_ = false;
+    GLCUDA_OUTLINE static State* make() {
+        for (std::atomic<State*>& spare : spares())
+            if (State* state = spare.exchange(nullptr)) return state;
+        return new State;
+    }
+
+    GLCUDA_OUTLINE void add(const ResourcePtr* resource) {
+        Entry& entry = entries.emplace_back();
+        entry.is_present = resource != nullptr;
+        if (entry.is_present) entry.resource = *resource;
+    }
+
+    std::vector<Entry> entries;
+    const Resource* first = nullptr; ///< Null if there is nothing to map.
+    HandOver hand_over;
+    StreamSet streams;
+    bool is_open = false;
 };
 
-/// A mapping whose owner was destroyed where it could not be ended. A later call ends it.
-class AbandonedMapping final : public GLBound {
-public:
-    explicit AbandonedMapping(Mapping* mapping) noexcept : mapping_{mapping} {
-        mapping_->end_views();
-        subject = mapping_->resources()[0]->object();
+GLCUDA_API void Mapping::add(const ResourcePtr* resource) {
+    if (!state_) state_.reset(State::make());
+    state_->add(resource);
+}
+
+GLCUDA_API void Mapping::start(CUstream stream) {
+    if (!state_) state_.reset(State::make());
+    State& state = *state_;
+    try {
+        for (const State::Entry& entry : state.entries) {
+            if (!entry.is_present) continue;
+            const Resource& resource = require_resource(entry.resource, "map");
+            if (state.first == nullptr) state.first = &resource;
+            else if (resource.cuda()->id() != state.first->cuda()->id())
+                require_same_cuda_context(*resource.cuda(), *state.first->cuda(),
+                                          {"map", resource.object()});
+        }
+        if (const Resource* first = state.first) {
+            const Attempt attempt{"map", first->object()};
+            const ContextScope scope{*first->cuda(), attempt};
+            require_not_capturing(stream, attempt);
+            first->group().release_deferred();
+            const GL& api = first->group().gl();
+            state.streams.reset(first->cuda(), stream);
+            for (State::Entry& entry : state.entries) {
+                Resource* resource = entry.resource.get();
+                if (resource == nullptr || resource->holder() == &state)
+                    continue; // It is absent, or listed twice.
+                const bool is_of_group = &resource->group() == &first->group();
+                resource->lock(is_of_group ? api : resource->group().gl(), "map", &state, resource);
+                entry.is_locked = true;
+                if (resource->link()) state.hand_over.add(*resource->link());
+            }
+            state.hand_over.begin(api, stream, attempt);
+            state.is_open = true;
+            // A default stream means that of the caller's context, which has to wait as well.
+            if (scope.callers() != first->cuda()->get()) state.streams.join(stream, scope, attempt);
+        }
+    } catch (...) {
+        state_.reset();
+        throw;
     }
-    ~AbandonedMapping() override { mapping_->end_without_streams(); }
+    state.is_open = true;
+}
 
-private:
-    std::unique_ptr<Mapping> mapping_;
-};
+GLCUDA_API std::optional<Error> Mapping::try_to_start(CUstream stream) {
+    return error_from([&] { start(stream); });
+}
 
-/// Closed mappings are kept here and used again, so that a frame allocates nothing.
-inline std::atomic<Mapping*> spare_mappings[4] = {};
+GLCUDA_API void Mapping::unmap() { unmap(open_state().streams.main()); }
 
-/// Ends a mapping if it is still open, and frees it.
-inline void dispose_of(Mapping* mapping) noexcept {
+// If the thread or a stream is in no state to end it, it throws and stays open. After any other
+// failure it is over.
+GLCUDA_API void Mapping::unmap(Stream stream) {
+    State& state = open_state();
+    if (state.first == nullptr) return state.close();
+    const Attempt attempt{"unmap", state.first->object()};
+    bool is_handing_over = false;
+    try {
+        const ContextScope scope{*state.streams.context(), attempt};
+        const GL& api = state.first->group().gl();
+        state.first->require_gl_context(api, attempt);
+        state.streams.gather(stream.get(), attempt);
+        is_handing_over = true;
+        state.hand_over.end(api, stream.get(), attempt);
+    } catch (const Error& error) {
+        if (is_handing_over || error.reason() == Reason::cuda_context_gone) state.close();
+        throw;
+    }
+    state.close();
+}
+
+GLCUDA_API void Mapping::Dispose::operator()(State* state) const noexcept {
     if (process().forked) return;
-    report_failure_of([mapping] {
-        const auto error = mapping->is_open()
-                               ? error_from([mapping] { mapping->end(mapping->streams().main()); })
-                               : std::nullopt;
-        // A mapping in static storage may outlive the drivers, which is no mistake.
-        if (error && !(process().exiting && error->reason() == Reason::cuda_context_gone))
-            report(*error);
-    });
-    if (mapping->is_open()) {
-        ShareGroup& group = mapping->resources()[0]->group();
-        // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): report_failure_of handles it.
-        return report_failure_of([&] { defer_release(group, new AbandonedMapping{mapping}); });
+    if (state->is_open) {
+        Mapping owner;
+        owner.state_.reset(state);
+        report_failure_of([&owner] {
+            try {
+                owner.unmap();
+            } catch (const Error& error) {
+                // A mapping in static storage may outlive the drivers, which is no mistake.
+                if (!process().exiting || error.reason() != Reason::cuda_context_gone) throw;
+            }
+        });
+        state = owner.state_.release();
     }
-    for (auto& spare : spare_mappings)
-        if (mapping != nullptr) mapping = spare.exchange(mapping);
-    delete mapping;
+    if (state->is_open) {
+        state->hand_over.end_views();
+        state->subject = state->first->object();
+        return state->first->group().defer(state);
+    }
+    state->close();
+    for (std::atomic<State*>& spare : State::spares())
+        if (state != nullptr) state = spare.exchange(state);
+    delete state;
 }
 
-/// The caller passes the result to `dispose_of`.
-inline Mapping* begin_mapping(CUstream stream, ResourcePtr* resources, std::size_t count) {
-    std::unique_ptr<Mapping> mapping;
-    for (auto& spare : spare_mappings)
-        if (!mapping) mapping.reset(spare.exchange(nullptr));
-    if (!mapping) mapping = std::make_unique<Mapping>();
-    mapping->begin(stream, resources, count);
-    return mapping.release();
+GLCUDA_API Mapping::operator bool() const noexcept { return state_ && state_->is_open; }
+
+GLCUDA_API Mapping::State& Mapping::open_state() const {
+    if (!*this)
+        fail(Reason::not_mapped, {"use a mapping"},
+             "it has ended or was moved from. Map the resources again.");
+    return *state_;
 }
 
-/// Brings the copies up to date, for resources that have one on each side.
-inline void map_and_unmap(CUstream stream, ResourcePtr* resources, std::size_t count) {
-    const std::unique_ptr<Mapping, void (*)(Mapping*)> mapping{
-        begin_mapping(stream, resources, count), dispose_of};
-    mapping->end(stream);
+GLCUDA_API std::size_t Mapping::size() const { return open_state().entries.size(); }
+GLCUDA_API StreamSet& Mapping::streams() const { return open_state().streams; }
+
+GLCUDA_API const ResourcePtr& Mapping::resource_at(std::size_t index) const {
+    const std::size_t count = size();
+    if (index >= count)
+        fail(Reason::out_of_range, {"take a view"},
+             "index %zu is past the mapping's %zu resources. Use one below size().", index, count);
+    return state_->entries[index].resource;
+}
+
+GLCUDA_API UntypedView Mapping::view_at(std::size_t index) const {
+    const ResourcePtr& resource = resource_at(index);
+    return resource ? resource->view() : UntypedView{};
 }
 
 GLCUDA_END_DETAIL

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/core/process.hpp>
+#include <glcuda/detail/core/failure.hpp>
 
 #include <utility>
 
@@ -25,14 +25,8 @@ public:
 
     ~Owned() { reset(); }
 
-    void reset() noexcept {
+    GLCUDA_OUTLINE void reset() noexcept {
         if (const T value = release(); value != T{} && !process().forked) deleter_(value);
-    }
-
-    /// Takes a value, and keeps the present deleter.
-    void reset(T value) noexcept {
-        reset();
-        value_ = value;
     }
 
     /// Gives up the value without freeing it.
@@ -44,7 +38,6 @@ public:
 
     [[nodiscard]] T get() const noexcept { return value_; }
     [[nodiscard]] const Deleter& deleter() const noexcept { return deleter_; }
-    [[nodiscard]] Deleter& deleter() noexcept { return deleter_; }
     explicit operator bool() const noexcept { return value_ != T{}; }
 
 private:

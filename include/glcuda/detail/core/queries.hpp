@@ -1,4 +1,4 @@
-// Asks GL what it holds for an object. None of this raises a GL error or changes GL's state.
+// Asks GL what it holds for an object. None of this leaves a GL error or changes GL's state.
 #pragma once
 
 #include <glcuda/detail/core/error_trap.hpp>
@@ -6,7 +6,7 @@
 
 GLCUDA_BEGIN_DETAIL
 
-inline std::int64_t buffer_parameter(const GL& api, unsigned buffer, unsigned name) {
+GLCUDA_OUTLINE inline std::int64_t buffer_parameter(const GL& api, unsigned buffer, unsigned name) {
     std::int64_t value = 0;
     if (api.has_dsa) {
         api.get_named_buffer(buffer, name, &value);
@@ -18,42 +18,35 @@ inline std::int64_t buffer_parameter(const GL& api, unsigned buffer, unsigned na
     return value;
 }
 
-/// Where GL's shaders find a buffer, or 0 if this GL does not say.
+/// Where GL's shaders find a buffer, or 0 if this GL does not say. Asking fixes the buffer's
+/// storage wherever it is.
 inline std::uint64_t gpu_address(const GL& api, unsigned buffer) noexcept {
     std::uint64_t address = 0;
     if (api.has_addresses) api.get_named_buffer_nv(buffer, gl::buffer_gpu_address_nv, &address);
     return address;
 }
 
-/// Where the application has mapped a buffer, or null.
-inline void* host_address(const GL& api, unsigned buffer) {
-    void* address = nullptr;
-    if (api.has_dsa) {
-        api.get_named_buffer_pointer(buffer, gl::buffer_map_pointer, &address);
-    } else {
-        GLScope scope{api};
-        scope.bind_buffer(gl::copy_read_buffer, buffer);
-        api.get_buffer_pointer(gl::copy_read_buffer, gl::buffer_map_pointer, &address);
-    }
-    return address;
-}
-
 enum class HostMapping { none, ordinary, persistent };
 
 /// How the application has a buffer mapped.
-inline HostMapping host_mapping(const GL& api, unsigned buffer) {
+GLCUDA_OUTLINE inline HostMapping host_mapping(const GL& api, unsigned buffer) {
     if (buffer_parameter(api, buffer, gl::buffer_mapped) == 0) return HostMapping::none;
-    return (buffer_parameter(api, buffer, gl::buffer_access_flags) & gl::map_persistent_bit) != 0
-               ? HostMapping::persistent
-               : HostMapping::ordinary;
+    const bool lasts =
+        (buffer_parameter(api, buffer, gl::buffer_access_flags) & gl::map_persistent_bit) != 0;
+    return lasts ? HostMapping::persistent : HostMapping::ordinary;
 }
 
-inline Storage query_buffer(const GL& api, unsigned buffer, const Attempt& attempt) {
+/// A context without storage flags has only mutable buffers, which allow these three things.
+inline unsigned buffer_flags(const GL& api, unsigned buffer) {
+    if (!api.has_storage_flags)
+        return gl::map_read_bit | gl::map_write_bit | gl::dynamic_storage_bit;
+    return static_cast<unsigned>(buffer_parameter(api, buffer, gl::buffer_storage_flags));
+}
+
+GLCUDA_OUTLINE inline Storage query_buffer(const GL& api, unsigned buffer, const Attempt& attempt) {
     Storage storage;
     storage.bytes = static_cast<std::size_t>(buffer_parameter(api, buffer, gl::buffer_size));
-    if (!api.has_storage_flags) return storage;
-    storage.buffer_flags =
-        static_cast<unsigned>(buffer_parameter(api, buffer, gl::buffer_storage_flags));
+    storage.buffer_flags = buffer_flags(api, buffer);
     if (storage.bytes == 0 &&
         storage.buffer_flags == 0) // glBufferData sets some even for zero bytes.
         fail(Reason::no_storage, attempt, "it has no storage. Call glBufferData first.");
@@ -61,20 +54,19 @@ inline Storage query_buffer(const GL& api, unsigned buffer, const Attempt& attem
 }
 
 /// An unsized format says nothing of its channels; the size of the first one does.
-inline void resolve_unsized(FormatInfo& format, unsigned red_bits, bool floating,
-                            bool es) noexcept {
-    if (red_bits == 8) return;
-    // GLES takes uploads to these formats only in the type that they were made with.
-    if (es && red_bits == 16 && floating) format.upload_type = gl::half_float_oes;
-    format.normalized = red_bits == 16 && !floating;
-    format.type = red_bits != 16                     ? ElementType::float32
+GLCUDA_OUTLINE inline void resolve_unsized(FormatInfo& format, unsigned bits,
+                                           bool floating) noexcept {
+    if (bits == 8) return;
+    format.normalized = bits == 16 && !floating;
+    format.type = bits != 16                         ? ElementType::float32
                   : floating                         ? ElementType::float16
                   : format.type == ElementType::int8 ? ElementType::int16
                                                      : ElementType::uint16;
-    if (red_bits != 16 && red_bits != 32) format.group = FormatInfo::opaque;
+    if (bits != 16 && bits != 32) format.group = FormatInfo::opaque;
 }
 
-inline Storage query_renderbuffer(const GL& api, const GLObject& object, const Attempt& attempt) {
+GLCUDA_OUTLINE inline Storage query_renderbuffer(const GL& api, const GLObject& object,
+                                                 const Attempt& attempt) {
     GLScope scope{api};
     scope.bind_image(object);
     const auto get = [&](unsigned name) {
@@ -88,14 +80,15 @@ inline Storage query_renderbuffer(const GL& api, const GLObject& object, const A
         fail(Reason::no_storage, attempt, "it has no storage. Call glRenderbufferStorage first.");
     storage.format = describe_format(get(gl::renderbuffer_internal_format));
     if (storage.format.group == FormatInfo::unsized && storage.format.layout <= rgba)
-        resolve_unsized(storage.format, get(gl::renderbuffer_red_size), false, false);
+        resolve_unsized(storage.format, get(gl::renderbuffer_red_size), false);
     storage.samples = get(gl::renderbuffer_samples);
     return storage;
 }
 
 /// What a texture was created as, or 0. Where GL does not tell, `likely` is tried first.
-inline unsigned target_of(const GL& api, unsigned texture, unsigned likely) {
-    if (api.tells_target()) {
+GLCUDA_OUTLINE inline unsigned target_of(const GL& api, unsigned texture, unsigned likely) {
+    // Mesa refuses this query in a compatibility context.
+    if (api.has_dsa && (api.nvidia || !api.is_compatibility())) {
         int target = 0;
         api.get_named_tex(texture, gl::texture_target, &target);
         return static_cast<unsigned>(target);
@@ -115,26 +108,21 @@ inline unsigned target_of(const GL& api, unsigned texture, unsigned likely) {
 /// Reads a texture's parameters, by name where GL can and through a binding elsewhere.
 class TextureQuery {
 public:
-    TextureQuery(const GL& api, const GLObject& texture, const Attempt& attempt)
+    /// The texture must have that target.
+    TextureQuery(const GL& api, const GLObject& texture)
         : gl_{api}, scope_{api}, texture_{texture} {
-        gl_.require(gl_.at_least(33, 31), "GL 3.3 or GLES 3.1", attempt);
-        gl_.require(!gl_.es || texture.target != gl::texture_rectangle, "desktop GL", attempt);
-        if (const unsigned actual = target_of(api, texture.name, texture.target);
-            actual != texture.target)
-            fail(Reason::wrong_target, attempt, "its target is ", gl::describe_target(actual).name,
-                 ", not ", gl::describe_target(texture.target).name,
-                 ". Pass the target it was created with.");
         if (!named_) scope_.bind_image(texture);
     }
 
-    [[nodiscard]] unsigned get(unsigned name) const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE unsigned get(unsigned name) const noexcept {
         int value = 0;
         if (named_) gl_.get_named_tex(texture_.name, name, &value);
         else gl_.get_tex(texture_.target, name, &value);
         return static_cast<unsigned>(value);
     }
 
-    [[nodiscard]] unsigned get(unsigned name, unsigned level, unsigned face = 0) const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE unsigned get(unsigned name, unsigned level,
+                                              unsigned face = 0) const noexcept {
         int value = 0;
         if (named_) gl_.get_named_tex_level(texture_.name, as_int(level), name, &value);
         else gl_.get_tex_level(face_target(texture_.target, face), as_int(level), name, &value);
@@ -142,33 +130,35 @@ public:
     }
 
     /// Whether every face of a level has the size and the format that the base level implies.
-    [[nodiscard]] bool fits(const Storage& storage, unsigned level) const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE bool fits(const Storage& storage, unsigned level) const noexcept {
         const Extent extent = storage.stacked_extent(level);
+        const unsigned rows =
+            texture_.target == gl::texture_1d_array ? extent.depth : extent.height;
         for (unsigned face = 0; face < (texture_.target == gl::texture_cube_map ? 6U : 1U); ++face)
             if (get(gl::texture_width, level, face) != extent.width ||
-                get(gl::texture_height, level, face) !=
-                    (texture_.target == gl::texture_1d_array ? extent.depth : extent.height) ||
+                get(gl::texture_height, level, face) != rows ||
                 (has_depth(texture_.target) && get(gl::texture_depth, level) != extent.depth) ||
                 get(gl::texture_internal_format, level, face) != storage.format.gl_format)
                 return false;
         return true;
     }
 
-    /// For a format that is not in glcuda's tables, whose values travel as floats.
-    void describe_uncommon_format(Storage& storage) const noexcept {
-        const auto has = [&](unsigned name) { return get(name, storage.first_level) != 0; };
-        storage.is_compressed = has(gl::texture_compressed);
-        if (!gl_.is_compatibility() || has(gl::texture_red_size)) return;
-        if (has(gl::texture_luminance_size))
-            storage.format.layout = has(gl::texture_alpha_size) ? luminance_alpha : luminance;
-        else if (has(gl::texture_intensity_size)) storage.format.layout = intensity;
-        else if (has(gl::texture_alpha_size)) storage.format.layout = alpha;
+    [[nodiscard]] bool is_immutable() const noexcept {
+        return gl_.has_texture_storage && get(gl::texture_immutable_format) != 0;
+    }
+
+    /// How many levels a whole chain would have, up to GL_TEXTURE_MAX_LEVEL.
+    [[nodiscard]] unsigned most_levels(const Storage& storage) const noexcept {
+        const unsigned last = get(gl::texture_max_level), full = storage.full_levels();
+        if (last < storage.first_level) return 1;
+        return last - storage.first_level < full ? last - storage.first_level + 1 : full;
     }
 
     /// How many levels, from the base level on, have the size and the format that it implies.
     [[nodiscard]] unsigned count_levels(const Storage& storage) const noexcept {
         const unsigned first = storage.first_level;
-        if (storage.full_levels() == 1 || get(gl::texture_width, first + 1) == 0) return 1;
+        if (storage.base_extent == Extent{1, 1, 1} || get(gl::texture_width, first + 1) == 0)
+            return 1;
         const unsigned end = first + most_levels(storage);
         const bool immutable = is_immutable();
         unsigned level = first + 1;
@@ -178,57 +168,40 @@ public:
         return level - first;
     }
 
-    /// Whether the chain ends early, so that glGenerateMipmap would have levels to allocate.
-    [[nodiscard]] bool lacks_levels(const Storage& storage) const noexcept {
-        return !is_immutable() && count_levels(storage) < most_levels(storage);
-    }
-
     /// Finds out what GL has chosen for an unsized format.
-    void resolve_unsized_format(Storage& storage) const {
+    GLCUDA_COLD void resolve_unsized_format(Storage& storage) const {
         FormatInfo& format = storage.format;
-        const auto resolve = [&](unsigned size, unsigned type) {
-            resolve_unsized(format, get(size, storage.first_level),
-                            get(type, storage.first_level) == gl::float_type, gl_.es);
-        };
-        if (format.layout <= rgba) resolve(gl::texture_red_size, gl::texture_red_type);
-        else if (gl_.es) resolve_by_upload(storage);
-        else if (format.layout == alpha) resolve(gl::texture_alpha_size, gl::texture_alpha_type);
-        else if (format.layout == intensity)
-            resolve(gl::texture_intensity_size, gl::texture_intensity_type);
-        else resolve(gl::texture_luminance_size, gl::texture_luminance_type);
+        if (gl_.es && format.layout > rgba) return resolve_by_upload(storage);
+        // The enumerants of the sizes, and of the types, run red, green, blue, alpha, luminance,
+        // intensity.
+        const unsigned channel = format.layout <= rgba        ? 0
+                                 : format.layout == alpha     ? 3
+                                 : format.layout == intensity ? 5
+                                                              : 4;
+        resolve_unsized(format, get(gl::texture_red_size + channel, storage.first_level),
+                        get(gl::texture_red_type + channel, storage.first_level) == gl::float_type);
     }
 
 private:
-    [[nodiscard]] bool is_immutable() const noexcept {
-        return gl_.has_texture_storage && get(gl::texture_immutable_format) != 0;
-    }
-
-    [[nodiscard]] unsigned most_levels(const Storage& storage) const noexcept {
-        const unsigned last = get(gl::texture_max_level), full = storage.full_levels();
-        return last < storage.first_level          ? 1
-               : last - storage.first_level < full ? last - storage.first_level + 1
-                                                   : full;
-    }
-
     /// GLES has no query for luminance. It takes an upload only in the type that it stores, though,
     /// so this tries uploads of no texels.
-    void resolve_by_upload(Storage& storage) const {
-        FormatInfo& format = storage.format;
+    GLCUDA_COLD void resolve_by_upload(Storage& storage) const {
         const GLErrorTrap trap{gl_};
         GLScope scope{gl_};
         scope.bind_buffer(gl::pixel_unpack_buffer, 0);
         const auto takes = [&](unsigned type) {
             const int level = as_int(storage.first_level), nothing = 0;
+            const unsigned format = storage.format.gl_format;
             if (has_depth(texture_.target))
-                gl_.tex_sub_image_3d(texture_.target, level, 0, 0, 0, 0, 0, 0, format.gl_format,
-                                     type, &nothing);
+                gl_.tex_sub_image_3d(texture_.target, level, 0, 0, 0, 0, 0, 0, format, type,
+                                     &nothing);
             else
-                gl_.tex_sub_image_2d(face_target(texture_.target, 0), level, 0, 0, 0, 0,
-                                     format.gl_format, type, &nothing);
+                gl_.tex_sub_image_2d(face_target(texture_.target, 0), level, 0, 0, 0, 0, format,
+                                     type, &nothing);
             return trap.take() == 0;
         };
         if (!takes(gl::unsigned_byte))
-            resolve_unsized(format, takes(gl::half_float_oes) ? 16 : 32, true, true);
+            resolve_unsized(storage.format, takes(gl::half_float_oes) ? 16 : 32, true);
     }
 
     const GL& gl_;
@@ -237,11 +210,18 @@ private:
     bool named_ = gl_.has_dsa && texture_.target != gl::texture_cube_map;
 };
 
-inline Storage query_texture(const GL& api, const GLObject& texture, const Attempt& attempt) {
-    const TextureQuery query{api, texture, attempt};
+GLCUDA_OUTLINE inline Storage query_texture(const GL& api, const GLObject& texture,
+                                            const Attempt& attempt) {
     const unsigned target = texture.target;
-    const bool mipmapped = !is_multisample(target) && target != gl::texture_rectangle;
+    api.require(api.at_least(33, 31), "GL 3.3 or GLES 3.1", attempt);
+    api.require(!api.es || target != gl::texture_rectangle, "desktop GL", attempt);
+    if (const unsigned actual = target_of(api, texture.name, target); actual != target)
+        fail(Reason::wrong_target, attempt,
+             "its target is %s, not %s. Pass the target it was created with.",
+             gl::describe_target(actual).name, gl::describe_target(target).name);
 
+    const TextureQuery query{api, texture};
+    const bool mipmapped = !is_multisample(target) && target != gl::texture_rectangle;
     Storage storage;
     const unsigned base = storage.first_level = mipmapped ? query.get(gl::texture_base_level) : 0;
     // Asking about a level that no texture could have is a GL error.
@@ -251,7 +231,6 @@ inline Storage query_texture(const GL& api, const GLObject& texture, const Attem
     bool filled = storage.base_extent.width > 0 && storage.base_extent.height > 0;
     if (filled) {
         storage.format = describe_format(query.get(gl::texture_internal_format, base));
-        if (storage.format.group == FormatInfo::opaque) query.describe_uncommon_format(storage);
         if (target == gl::texture_1d_array)
             storage.layers = std::exchange(storage.base_extent.height, 1);
         if (has_depth(target))
@@ -263,9 +242,10 @@ inline Storage query_texture(const GL& api, const GLObject& texture, const Attem
         }
     }
     if (!filled || storage.layers == 0 || storage.base_extent.depth == 0)
-        fail(Reason::no_storage, attempt, "it has no storage at its base level, ", base,
-             ". Call glTexStorage or glTexImage first, alike for every face of a cube map.");
-
+        fail(Reason::no_storage, attempt,
+             "it has no storage at its base level, %u. Call glTexStorage or glTexImage first, "
+             "alike for every face of a cube map.",
+             base);
     if (storage.format.group == FormatInfo::unsized) query.resolve_unsized_format(storage);
     if (is_multisample(target)) storage.samples = query.get(gl::texture_samples, base);
     storage.starts_inside = (base > 0 && is_layered(target)) ||
@@ -273,22 +253,6 @@ inline Storage query_texture(const GL& api, const GLObject& texture, const Attem
                                                query.get(gl::texture_view_min_layer) != 0));
     if (mipmapped) storage.levels = query.count_levels(storage);
     return storage;
-}
-
-/// Says so if a texture is sparse or has a bindless handle. Otherwise null.
-inline const char* unusual_kind(const GL& api, const GLObject& texture) {
-    if (!api.reports_errors()) return nullptr;
-    const GLErrorTrap trap{api};
-    GLScope scope{api};
-    scope.bind_image(texture);
-    int sparse = 0, filter = 0;
-    api.get_tex(texture.target, gl::texture_sparse, &sparse);
-    if (sparse != 0) return "is sparse";
-    api.get_tex(texture.target, gl::texture_mag_filter, &filter);
-    const bool can_change =
-        scope.tex_parameter(texture.target, gl::texture_mag_filter,
-                            filter == as_int(gl::linear) ? gl::nearest : gl::linear);
-    return can_change ? nullptr : "has a bindless handle";
 }
 
 /// The object must exist, and not be the window's.

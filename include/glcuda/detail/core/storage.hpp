@@ -1,7 +1,6 @@
 #pragma once
 
 #include <glcuda/detail/core/failure.hpp>
-#include <glcuda/detail/core/workarounds.hpp>
 #include <glcuda/detail/core/formats.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -24,16 +23,17 @@ struct Storage {
     bool starts_inside = false;
 
     [[nodiscard]] bool same_as(const Storage& other) const noexcept {
-        return bytes == other.bytes && format.gl_format == other.format.gl_format &&
-               format.type == other.format.type && base_extent == other.base_extent &&
-               layers == other.layers && first_level == other.first_level &&
-               levels == other.levels && samples == other.samples &&
-               skipped_levels == other.skipped_levels && skipped_layers == other.skipped_layers;
+        return bytes == other.bytes && buffer_flags == other.buffer_flags &&
+               format.gl_format == other.format.gl_format && format.type == other.format.type &&
+               base_extent == other.base_extent && layers == other.layers &&
+               first_level == other.first_level && levels == other.levels &&
+               samples == other.samples && skipped_levels == other.skipped_levels &&
+               skipped_layers == other.skipped_layers;
     }
 
     [[nodiscard]] unsigned end_level() const noexcept { return first_level + levels; }
 
-    [[nodiscard]] Extent extent(unsigned level) const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE Extent extent(unsigned level) const noexcept {
         const auto shrink = [steps = level - first_level](unsigned size) {
             return size >> steps > 0 ? size >> steps : 1;
         };
@@ -48,32 +48,24 @@ struct Storage {
     }
 
     /// How many levels there would be, down to one texel.
-    [[nodiscard]] unsigned full_levels() const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE unsigned full_levels() const noexcept {
         unsigned count = 1;
         while (extent(first_level + count - 1) != Extent{1, 1, 1}) ++count;
         return count;
     }
 
     /// Resolves `base_level`, and refuses what the driver would answer with a made-up array.
-    [[nodiscard]] unsigned checked_level(unsigned level, const Attempt& attempt) const {
+    [[nodiscard]] GLCUDA_OUTLINE unsigned checked_level(unsigned level,
+                                                        const Attempt& attempt) const {
         if (level == base_level) return first_level;
         if (level < first_level || level - first_level >= levels)
-            fail(Reason::out_of_range, attempt, "level ", level, " is outside its levels ",
-                 first_level, " to ", end_level() - 1,
-                 ". The chain starts at GL_TEXTURE_BASE_LEVEL. It ends at GL_TEXTURE_MAX_LEVEL, ",
-                 "or before a level that is missing or has another size or format.");
+            fail(Reason::out_of_range, attempt,
+                 "level %u is outside its levels %u to %u. The chain starts at "
+                 "GL_TEXTURE_BASE_LEVEL. It ends at "
+                 "GL_TEXTURE_MAX_LEVEL, or before a level that is missing or has another size or "
+                 "format.",
+                 level, first_level, end_level() - 1);
         return level;
-    }
-};
-
-/// A box of texels in one level. `z` counts slices, layers or faces.
-struct Box {
-    unsigned level = 0;
-    unsigned x = 0, y = 0, z = 0;
-    Extent extent;
-
-    [[nodiscard]] Box slice(unsigned index) const noexcept {
-        return {level, x, y, z + index, {extent.width, extent.height}};
     }
 };
 

@@ -1,5 +1,6 @@
 // How NVIDIA's GPUs lay out an image: in tiles of 64 bytes by 8 rows, which are stacked into blocks
-// of up to 16, upwards or, in a 3D image, backwards. No document says so; see layout_check.hpp.
+// of up to 16, upwards or, in a 3D image, backwards. No document says so; shared/layout_check.hpp
+// tries it.
 #pragma once
 
 #include <glcuda/detail/core/storage.hpp>
@@ -17,7 +18,8 @@ inline std::size_t tiles_in_block(std::size_t tiles) noexcept {
 }
 
 /// The bytes of the first levels of one layer.
-inline std::size_t tiled_bytes(const Storage& storage, unsigned target, unsigned levels) noexcept {
+GLCUDA_COLD inline std::size_t tiled_bytes(const Storage& storage, unsigned target,
+                                           unsigned levels) noexcept {
     std::size_t tiles = 0;
     for (unsigned level = storage.first_level; level < storage.first_level + levels; ++level) {
         const Extent size = storage.extent(level);
@@ -42,19 +44,6 @@ inline std::size_t first_block_height(std::size_t height) noexcept {
 inline std::size_t layer_stride(const Storage& storage, unsigned levels) noexcept {
     return round_up(tiled_bytes(storage, gl::texture_2d, levels),
                     512 * first_block_height(storage.base_extent.height));
-}
-
-/// GL leaves room for every level of a texture that has more than one.
-inline unsigned levels_in_memory(const Storage& storage) noexcept {
-    return storage.levels > 1 ? storage.full_levels() : 1;
-}
-
-/// GL starts a texture only at a multiple of 1024.
-inline std::size_t image_bytes(const Storage& storage, unsigned target) noexcept {
-    const unsigned levels = levels_in_memory(storage);
-    return round_up(is_layered(target) ? layer_stride(storage, levels) * storage.layers
-                                       : tiled_bytes(storage, target, levels),
-                    1024);
 }
 
 GLCUDA_END_DETAIL

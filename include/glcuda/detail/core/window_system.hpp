@@ -1,7 +1,7 @@
 #pragma once
 
+#include <glcuda/detail/core/failure.hpp>
 #include <glcuda/detail/core/library.hpp>
-#include <glcuda/format.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -13,7 +13,7 @@ struct WindowSystem {
     bool is_egl = false;
 
     /// One with `current_context` null if no context is current on this thread.
-    static WindowSystem current() noexcept {
+    GLCUDA_COLD static WindowSystem current() noexcept {
         static constexpr const char* systems[][3] = {
 #ifdef _WIN32
             {"opengl32.dll", "wglGetCurrentContext", "wglGetProcAddress"},
@@ -24,9 +24,10 @@ struct WindowSystem {
 #endif
         };
         for (const auto& names : systems) {
-            WindowSystem system{Library::if_loaded(names[0]), nullptr, nullptr, names[1][0] == 'e'};
-            if (system.library.find(system.current_context, names[1]) &&
-                system.library.find(system.get_proc_address, names[2]) &&
+            const Library loaded = Library::if_loaded(names[0]);
+            const WindowSystem system{loaded, loaded.find(names[1]), loaded.find(names[2]),
+                                      names[1][0] == 'e'};
+            if (system.current_context != nullptr && system.get_proc_address != nullptr &&
                 system.current_context() != nullptr)
                 return system;
         }
@@ -37,44 +38,27 @@ struct WindowSystem {
     /// but under GLX, NVIDIA's driver rewrites them into ones that crash.
     [[nodiscard]] bool may_call() const noexcept { return is_egl || current_context() != nullptr; }
 
-    [[nodiscard]] Function address(const char* name) const noexcept {
+    /// A function of GL's, or of the window system's own.
+    [[nodiscard]] GLCUDA_COLD Address find(const char* name) const noexcept {
         const Function found = get_proc_address(name);
-        return found != nullptr ? found : library.address(name); // WGL leaves GL 1.1 to the DLL.
+        return found != nullptr ? Address{found}
+                                : library.find(name); // WGL leaves GL 1.1 to the DLL.
     }
+};
 
-    /// Of what the current context draws to, which GL itself does not tell. 0x0 for nothing.
-    [[nodiscard]] Extent drawable_size() const noexcept {
-        Extent size{0, 0};
-#ifdef _WIN32
-        const Library user = Library::if_loaded("user32.dll");
-        long box[4] = {};
-        call<int>(user, "GetClientRect",
-                  call<void*>(user, "WindowFromDC", call<void*>(library, "wglGetCurrentDC")),
-                  &box[0]);
-        size = {static_cast<unsigned>(box[2]), static_cast<unsigned>(box[3])};
-#else
-        static constexpr int egl_draw = 0x3059, egl_width = 0x3057, egl_height = 0x3056,
-                             glx_width = 0x801D, glx_height = 0x801E;
-        const auto ask = [&](const char* display, const char* query, void* drawable, int width,
-                             int height) {
-            if (drawable == nullptr) return;
-            call<int>(library, query, call<void*>(library, display), drawable, width, &size.width);
-            call<int>(library, query, call<void*>(library, display), drawable, height,
-                      &size.height);
-        };
-        ask("eglGetCurrentDisplay", "eglQuerySurface",
-            call<void*>(library, "eglGetCurrentSurface", egl_draw), egl_width, egl_height);
-        ask("glXGetCurrentDisplay", "glXQueryDrawable",
-            call<void*>(library, "glXGetCurrentDrawable"), glx_width, glx_height);
-#endif
-        return size;
-    }
+/// An EGL context that glcuda has seen current. EGL cannot list its contexts.
+struct MetContext {
+    void *display, *context;
+    const MetContext* older;
 
-private:
-    template <class Result, class... Args>
-    static Result call(const Library& in, const char* name, Args... args) noexcept {
-        Result (*function)(Args...) = nullptr;
-        return in.find(function, name) ? function(args...) : Result{};
+    GLCUDA_COLD static void add_current(const WindowSystem& system) {
+        if (!system.is_egl) return;
+        void* (*current_display)() = system.library.find("eglGetCurrentDisplay");
+        const std::lock_guard lock{process().mutex};
+        const MetContext now{current_display(), system.current_context(), process().newest_context};
+        for (const MetContext* met = now.older; met != nullptr; met = met->older)
+            if (met->context == now.context && met->display == now.display) return;
+        process().newest_context = new MetContext{now};
     }
 };
 

@@ -1,15 +1,15 @@
 // The driver faults that glcuda steers round. Checks for the caller's mistakes are not listed here,
 // because they hold on every driver and cannot be turned off.
 //
-// Each fault has a reproduction in raw calls, in doctor/reproductions/, under the same name.
+// Each fault that does not harm the GPU has a reproduction in raw calls, in doctor/reproductions/,
+// under the same name.
 #pragma once
 
-#include <glcuda/detail/core/config.hpp>
+#include <glcuda/detail/core/failure.hpp>
 
 #include <cstdint>
 #include <cstdlib>
-#include <string>
-#include <utility>
+#include <cstring>
 
 // Each entry: the name, the drivers on which the fault was seen, and its symptom.
 // clang-format off
@@ -49,65 +49,36 @@ enum class Fault {
 #undef GLCUDA_X
 };
 
-struct FaultInfo {
-    Fault fault;
-    const char* name;
-    const char* seen_on;
-    const char* symptom;
-};
+inline bool works_around(Fault fault) noexcept {
+    return (process().disabled_workarounds >> static_cast<unsigned>(fault) & 1U) == 0;
+}
 
-inline constexpr FaultInfo driver_faults[] = {
-#define GLCUDA_X(name, seen_on, symptom) {Fault::name, #name, seen_on, symptom},
-    GLCUDA_DRIVER_FAULTS(GLCUDA_X)
+/// Reads GLCUDA_DISABLE_WORKAROUNDS: `all`, or names with commas or spaces between them. Returns
+/// a complaint, which is empty unless the variable holds a name that is not in the table.
+GLCUDA_COLD inline Text read_workaround_switches() noexcept {
+#define GLCUDA_X(name, ...) #name,
+    static constexpr const char* names[] = {GLCUDA_DRIVER_FAULTS(GLCUDA_X)};
 #undef GLCUDA_X
-};
-
-/// What GLCUDA_DISABLE_WORKAROUNDS says: `all`, or names with commas or spaces between them.
-class WorkaroundSwitches {
-public:
-    /// The variable is read once. The object is never destroyed, since exit handlers use it.
-    static const WorkaroundSwitches& get() {
-        static const auto* const switches = new WorkaroundSwitches;
-        return *switches;
-    }
-
-    [[nodiscard]] bool is_on(Fault fault) const noexcept { return (disabled_ & bit(fault)) == 0; }
-
-    /// Empty unless the variable holds a name that is not in the table.
-    [[nodiscard]] std::string complaint() const {
-        if (unknown_.empty()) return {};
-        return "glcuda: GLCUDA_DISABLE_WORKAROUNDS names no such workaround:" + unknown_ +
-               ". diagnose() lists the names.";
-    }
-
-private:
-    WorkaroundSwitches() {
-        const char* list = std::getenv("GLCUDA_DISABLE_WORKAROUNDS");
-        std::string name;
-        for (const char* at = list; at != nullptr; at = *at != '\0' ? at + 1 : nullptr) {
-            if (*at != ',' && *at != ' ' && *at != '\0') name += *at;
-            else if (!name.empty()) disable(std::exchange(name, {}));
+    Text complaint;
+    const char* word = std::getenv("GLCUDA_DISABLE_WORKAROUNDS");
+    while (word != nullptr && *(word += std::strspn(word, ", ")) != '\0') {
+        const std::size_t length = std::strcspn(word, ", ");
+        const auto is = [&](const char* name) {
+            return std::strncmp(word, name, length) == 0 && name[length] == '\0';
+        };
+        std::uint64_t bits = is("all") ? UINT64_MAX : 0, bit = 1;
+        for (const char* name : names) {
+            if (is(name)) bits = bit;
+            bit *= 2;
         }
+        process().disabled_workarounds |= bits;
+        if (bits == 0)
+            complaint = text("glcuda: GLCUDA_DISABLE_WORKAROUNDS names no such workaround: %.*s. "
+                             "diagnose() lists the names.",
+                             static_cast<int>(length), word);
+        word += length;
     }
-
-    void disable(const std::string& name) {
-        std::uint64_t bits = name == "all" ? UINT64_MAX : 0;
-        for (const FaultInfo& info : driver_faults)
-            if (name == info.name) bits = bit(info.fault);
-        disabled_ |= bits;
-        if (bits == 0) unknown_ += " " + name;
-    }
-
-    static std::uint64_t bit(Fault fault) noexcept {
-        return std::uint64_t{1} << static_cast<unsigned>(fault);
-    }
-
-    std::uint64_t disabled_ = 0;
-    std::string unknown_;
-};
-
-inline bool works_around(Fault fault) { return WorkaroundSwitches::get().is_on(fault); }
+    return complaint;
+}
 
 GLCUDA_END_DETAIL
-
-#undef GLCUDA_DRIVER_FAULTS

@@ -2,8 +2,9 @@
 
 #include <glcuda/detail/core/element.hpp>
 #include <glcuda/device_array.hpp>
-#include <glcuda/error.hpp>
 #include <glcuda/tensor_layout.hpp>
+
+#include <memory>
 
 #include <cstdint>
 #include <memory>
@@ -22,7 +23,8 @@ inline constexpr bool is_versioned<Managed, std::void_t<decltype(Managed::flags)
 
 inline std::string shape_text(const std::vector<std::int64_t>& shape) {
     std::string joined;
-    for (const std::int64_t size : shape) joined += text(joined.empty() ? "" : ", ", size);
+    for (const std::int64_t size : shape)
+        joined += text("%s%lld", joined.empty() ? "" : ", ", static_cast<long long>(size)).c_str();
     return "(" + joined + ")";
 }
 
@@ -39,8 +41,9 @@ inline TensorLayout complete(TensorLayout layout, const Element& element, std::s
     const std::size_t size = layout.type_bits / 8U;
     if (layout.type_bits % 8 != 0 || layout.byte_offset % size != 0 || layout.byte_offset > bytes)
         refuse(Reason::out_of_range, attempt,
-               {"elements of ", layout.type_bits, " bits cannot start at byte ", layout.byte_offset,
-                " of ", bytes, ". Use whole bytes, and an aligned offset in the buffer."});
+               "elements of %u bits cannot start at byte %zu of %zu. Use whole bytes, and an "
+               "aligned offset in the buffer.",
+               layout.type_bits, layout.byte_offset, bytes);
     const std::size_t left = bytes - layout.byte_offset;
     const auto room = static_cast<std::int64_t>(left / size);
     auto& shape = layout.shape;
@@ -49,8 +52,9 @@ inline TensorLayout complete(TensorLayout layout, const Element& element, std::s
                            : std::vector{std::int64_t{-1}, static_cast<std::int64_t>(lanes)};
     const auto refuse_shape = [&](Reason reason, const char* problem) {
         refuse(reason, attempt,
-               {"the shape ", shape_text(shape), " of ", size, "-byte elements ", problem, " its ",
-                left, " bytes. Check the shape, strides and type."});
+               "the shape %s of %zu-byte elements %s its %zu bytes. Check the shape, strides and "
+               "type.",
+               shape_text(shape).c_str(), size, problem, left);
     };
 
     std::int64_t known = 1, *open = nullptr;
@@ -104,8 +108,8 @@ struct Exported {
 template <class Managed> Managed* Exported::to_tensor() && {
     if (read_only && !is_versioned<Managed>)
         refuse(Reason::wrong_access, {"export a tensor"},
-               {"the memory is read-only, which DLPack before 1.0 cannot ",
-                "say. Use DLManagedTensorVersioned."});
+               "the memory is read-only, which DLPack before 1.0 cannot say. Use "
+               "DLManagedTensorVersioned.");
     struct Holder {
         Exported source;
         Managed managed{};
@@ -140,16 +144,16 @@ template <class Tensor> void* tensor_data(const Tensor& tensor, const Attempt& a
     const auto where = static_cast<int>(tensor.device.device_type);
     if (!is_in_cuda(tensor) && where != dlpack_cuda_host)
         refuse(Reason::invalid_argument, attempt,
-               {"it is in host memory, or not CUDA's (DLPack device type ", where,
-                "). Move it to the GPU first."});
+               "it is in host memory, or not CUDA's (DLPack device type %d). Move it to the GPU "
+               "first.",
+               where);
     return reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(tensor.data) +
                                    tensor.byte_offset);
 }
 
-inline std::string type_text(int code, int bits) {
-    return code == 5   ? text("complex", bits)
-           : code >= 7 ? text("float", bits)
-                       : text(bits, "-bit, with DLPack type code ", code);
+inline Text type_text(int code, int bits) {
+    if (code == 5) return text("complex%d", bits);
+    return code >= 7 ? text("float%d", bits) : text("%d-bit, with DLPack type code %d", bits, code);
 }
 
 template <class Tensor> void require_within_limit(const Tensor& tensor, const Attempt& attempt) {
@@ -159,8 +163,8 @@ template <class Tensor> void require_within_limit(const Tensor& tensor, const At
         if (size > 0) room /= static_cast<std::size_t>(size);
     if (room == 0)
         refuse(Reason::out_of_range, attempt,
-               {"its shape is ", shape_text(shape), ", and the limit is ", most_elements,
-                " elements. Copy it in parts."});
+               "its shape is %s, and the limit is %zu elements. Copy it in parts.",
+               shape_text(shape).c_str(), most_elements);
 }
 
 /// `which` counts channel, x, y, z and batch.
@@ -195,8 +199,8 @@ DeviceArray flatten(const Tensor& tensor, DeviceArray array, bool known_type,
         const bool last = i + 1 == axes.size();
         if (axes.size() > 5 || (!last && axes[i].first > INT32_MAX))
             refuse(Reason::invalid_argument, attempt,
-                   {"it has gaps along more than five axes, or between runs of over 2^31 elements. "
-                    "Make it contiguous."});
+                   "it has gaps along more than five axes, or between runs of over 2^31 elements. "
+                   "Make it contiguous.");
         set_axis(array, last ? 4 : i, axes[i].first, axes[i].second);
     }
     return array;
@@ -227,9 +231,9 @@ template <class Tensor> std::size_t element_bytes(const Tensor& tensor) noexcept
 /// Throws unless the tensor is contiguous.
 template <class Tensor> std::size_t tensor_bytes(const Tensor& tensor, const Attempt& attempt) {
     if (!is_contiguous(tensor))
-        refuse(Reason::not_shareable, attempt,
-               {"it is not contiguous. Adopt the tensor that it is a view of, or copy it to a "
-                "buffer."});
+        refuse(
+            Reason::not_shareable, attempt,
+            "it is not contiguous. Adopt the tensor that it is a view of, or copy it to a buffer.");
     return element_bytes(tensor);
 }
 
@@ -237,8 +241,8 @@ template <class Managed> bool is_read_only(const Managed& managed, const Attempt
     if constexpr (is_versioned<Managed>) {
         const auto [major_version, minor_version] = managed.version;
         if (major_version != 1)
-            refuse(Reason::invalid_argument, attempt,
-                   {"it is DLPack ", major_version, ".", minor_version, ". Export it as 1.x."});
+            refuse(Reason::invalid_argument, attempt, "it is DLPack %u.%u. Export it as 1.x.",
+                   major_version, minor_version);
         return (managed.flags & dlpack_read_only) != 0;
     } else {
         return false;

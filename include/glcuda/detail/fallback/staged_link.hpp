@@ -1,7 +1,8 @@
 #pragma once
 
-#include <glcuda/detail/core/link.hpp>
+#include <glcuda/detail/common/pixels.hpp>
 #include <glcuda/detail/common/private_arrays.hpp>
+#include <glcuda/detail/core/link.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -10,26 +11,23 @@ class StagedLink : public Link {
 public:
     ~StagedLink() override { wait_until_idle(); }
 
-    [[nodiscard]] Transport transport() const noexcept override { return Transport::staged; }
-    [[nodiscard]] bool has_two_copies() const noexcept override { return true; }
-
     void after_map(CUstream stream, const Attempt& attempt) override {
         // The previous turn may still be reading either copy.
-        driver().event_synchronize.checked(attempt, idle_.get());
-        if (spec_.access == Access::write_discard) return;
+        common_driver().event_synchronize.checked(attempt, idle_.get());
+        if (spec.access == Access::write_discard) return;
         const GLErrorTrap trap{api()};
-        if (!api().is_recording_list()) api().barrier();
+        api().barrier();
         const bool changed = read_gl(attempt);
         trap.check(attempt, advice);
         if (changed) transfer(to_device, stream, attempt);
     }
 
     void before_unmap(CUstream stream, const Attempt& attempt) override {
-        if (spec_.access == Access::read_only)
+        if (spec.access == Access::read_only)
             return driver().event_record.checked(attempt, idle_.get(), stream);
         transfer(to_host, stream, attempt);
         driver().stream_synchronize.checked(attempt, stream);
-        if (!exists(api(), spec_.object)) return; // Binding the name would create an object.
+        if (!exists(api(), spec.object)) return; // Binding the name would create an object.
         if (api().nvidia && works_around(Fault::overtaken_copy)) api().finish();
         const GLErrorTrap trap{api()};
         write_gl(attempt);
@@ -45,16 +43,19 @@ public:
 protected:
     enum Direction { to_device, to_host };
 
-    StagedLink(const LinkSpec& spec, Backing backing, std::size_t bytes, const Attempt& attempt)
-        : Link{spec, std::move(backing)}, idle_{make_event(cuda(), attempt)},
-          host_{make_handle(cuda(), attempt, driver().host_alloc, driver().host_free, bytes, 0U)} {}
+    StagedLink(const LinkSpec& of, Backing&& memory, std::size_t bytes, const Attempt& attempt)
+        : Link{of, Transport::staged}, idle_{make_event(cuda(), attempt)},
+          host_{make_handle(cuda(), attempt, common_driver().host_alloc, common_driver().host_free,
+                            bytes, 0U)} {
+        backing = std::move(memory);
+    }
 
     [[nodiscard]] unsigned char* host() const noexcept {
         return static_cast<unsigned char*>(host_.get());
     }
 
     void wait_until_idle() const noexcept {
-        cuda()->clean_up([this] { call_or_report(driver().event_synchronize, idle_.get()); });
+        cuda()->clean_up([this] { common_driver().event_synchronize.reported(idle_.get()); });
     }
 
     /// GL to host. False if the device copy need not be refreshed.
@@ -73,15 +74,15 @@ private:
 
 class StagedBuffer final : public StagedLink {
 public:
-    /// Allocates device memory, unless `backing` has some.
-    StagedBuffer(const LinkSpec& spec, Backing backing, const Attempt& attempt)
-        : StagedLink{spec, std::move(backing), spec.storage.bytes, attempt} {
-        if (pointer() != 0) {
+    /// Allocates device memory, unless `memory` has some.
+    StagedBuffer(const LinkSpec& of, Backing&& memory, const Attempt& attempt)
+        : StagedLink{of, std::move(memory), of.storage.bytes, attempt} {
+        if (backing.address != 0) {
             if (spec.access == Access::read_write) seen_.resize(bytes());
             return;
         }
         memory_ = make_handle(cuda(), attempt, driver().mem_alloc, driver().mem_free, bytes());
-        backing_.address = memory_.get();
+        backing.address = memory_.get();
     }
 
     ~StagedBuffer() override { wait_until_idle(); }
@@ -92,7 +93,7 @@ public:
     }
 
 private:
-    [[nodiscard]] std::size_t bytes() const noexcept { return spec_.storage.bytes; }
+    [[nodiscard]] std::size_t bytes() const noexcept { return spec.storage.bytes; }
 
     // CUDA may write to its own memory between mappings, so GL's copy wins only if GL changed it.
     bool read_gl(const Attempt&) override {
@@ -123,10 +124,10 @@ private:
     void read_into(unsigned char* target) const {
         const GL& gl = api();
         GLScope scope{gl};
-        if (!works_by_name(gl)) scope.bind_buffer(gl::copy_read_buffer, spec_.object.name);
+        if (!works_by_name(gl)) scope.bind_buffer(gl::copy_read_buffer, spec.object.name);
         in_pieces([&](GL::Size at, GL::Size size) {
             if (works_by_name(gl))
-                return gl.get_named_buffer_data(spec_.object.name, at, size, target + at);
+                return gl.get_named_buffer_data(spec.object.name, at, size, target + at);
             if (!gl.es) return gl.get_buffer_sub_data(gl::copy_read_buffer, at, size, target + at);
             // GLES reads only by mapping, which not every buffer allows.
             const GLName relay =
@@ -144,12 +145,12 @@ private:
         const GL& gl = api();
         written_ = true;
         const bool takes_uploads =
-            !gl.has_storage_flags || (spec_.storage.buffer_flags & gl::dynamic_storage_bit) != 0;
+            (buffer_flags(gl, spec.object.name) & gl::dynamic_storage_bit) != 0;
         in_pieces([&](GL::Size at, GL::Size size) {
             if (takes_uploads && works_by_name(gl))
-                return gl.named_buffer_sub_data(spec_.object.name, at, size, host() + at);
+                return gl.named_buffer_sub_data(spec.object.name, at, size, host() + at);
             GLScope scope{gl};
-            scope.bind_buffer(gl::copy_write_buffer, spec_.object.name);
+            scope.bind_buffer(gl::copy_write_buffer, spec.object.name);
             if (takes_uploads)
                 return gl.buffer_sub_data(gl::copy_write_buffer, at, size, host() + at);
             // Immutable storage takes data only from another buffer.
@@ -162,8 +163,9 @@ private:
 
     void transfer(Direction direction, CUstream stream, const Attempt& attempt) override {
         if (direction == to_device)
-            driver().copy_to_device.checked(attempt, pointer(), host(), bytes(), stream);
-        else driver().copy_to_host.checked(attempt, host(), pointer(), bytes(), stream);
+            common_driver().copy_to_device.checked(attempt, backing.address, host(), bytes(),
+                                                   stream);
+        else driver().copy_to_host.checked(attempt, host(), backing.address, bytes(), stream);
     }
 
     CudaHandle<CUdeviceptr> memory_;
@@ -173,12 +175,12 @@ private:
 
 class StagedImage final : public StagedLink {
 public:
-    /// Allocates arrays, unless `backing` has them.
-    StagedImage(const LinkSpec& spec, Backing backing, const Attempt& attempt)
-        : StagedLink{spec, std::move(backing), offset_of(spec.storage, spec.storage.end_level()),
+    /// Allocates arrays, unless `memory` has them.
+    StagedImage(const LinkSpec& of, Backing&& memory, const Attempt& attempt)
+        : StagedLink{of, std::move(memory), offset_of(of.storage, of.storage.end_level()),
                      attempt} {
-        if (!arrays())
-            backing_.arrays = ArraysPtr{new PrivateArrays{
+        if (!backing.arrays)
+            backing.arrays = ArraysPtr{new PrivateArrays{
                 cuda(), spec.object, spec.storage, spec.access != Access::read_only, attempt}};
     }
 
@@ -193,10 +195,10 @@ private:
     }
 
     void transfer_gl(bool to_image, const Attempt& attempt) const {
-        const Storage& storage = spec_.storage;
+        const Storage& storage = spec.storage;
         for (unsigned level = storage.first_level; level < storage.end_level(); ++level)
-            transfer_level(api(), spec_.object, storage, level, to_image,
-                           host() + offset_of(storage, level), attempt);
+            transfer_level(spec.placement.group->gl<PixelGL>(), spec.object, storage, level,
+                           to_image, host() + offset_of(storage, level), attempt);
     }
 
     bool read_gl(const Attempt& attempt) override {
@@ -206,11 +208,11 @@ private:
     void write_gl(const Attempt& attempt) override { transfer_gl(true, attempt); }
 
     void transfer(Direction direction, CUstream stream, const Attempt& attempt) override {
-        const Storage& storage = spec_.storage;
+        const Storage& storage = spec.storage;
         for (unsigned level = storage.first_level; level < storage.end_level(); ++level) {
-            const CopySize size = arrays()->copy_size(level);
+            const CopySize size = level_size(storage, level);
             CopySide from = CopySide::on_host(host() + offset_of(storage, level), size.row_bytes);
-            CopySide to = CopySide::in(arrays()->whole_level(level, attempt));
+            CopySide to = CopySide::in(backing.arrays->whole_level(level, attempt));
             if (direction == to_host) std::swap(from, to);
             copy_3d(from, to, size, stream, attempt);
         }

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <glcuda/detail/common/shared_objects.hpp>
 #include <glcuda/detail/headless/egl.hpp>
+
+#include <map>
 
 GLCUDA_BEGIN_DETAIL
 

@@ -1,15 +1,26 @@
 #pragma once
 
-#include <glcuda/detail/gl/release.hpp>
+#include <glcuda/detail/core/share_group.hpp>
 
 GLCUDA_BEGIN_DETAIL
+
+struct FenceGL : GL {
+    static constexpr const char* feature = "queue";
+
+    using GL::GL;
+
+    void (*flush)() = system.find("glFlush");
+    void* (*fence_sync)(U, U) = system.find("glFenceSync");
+    U (*client_wait_sync)(void*, U, std::uint64_t) = system.find("glClientWaitSync");
+    void (*delete_sync)(void*) = system.find("glDeleteSync");
+};
 
 /// A point in a GL context's commands that any context of the share group can test.
 class Fence final : public GLBound {
 public:
     explicit Fence(const ShareGroup& owner)
-        : group{owner}, api_{owner.gl()}, sync_{
-                                              api_.fence_sync(gl::sync_gpu_commands_complete, 0)} {
+        : group{owner}, api_{owner.gl<FenceGL>()}, sync_{api_.fence_sync(
+                                                       gl::sync_gpu_commands_complete, 0)} {
         api_.flush(); // Without a flush, another context could wait for the fence for ever.
     }
     ~Fence() override { api_.delete_sync(sync_); }
@@ -22,7 +33,7 @@ public:
     const ShareGroup& group;
 
 private:
-    const GL& api_;
+    const FenceGL& api_;
     void* sync_;
 };
 

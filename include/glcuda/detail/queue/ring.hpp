@@ -21,8 +21,8 @@ public:
     explicit Ring(const QueueOptions& options) : options_{options} {
         const unsigned least = newest_only() ? 3 : 1;
         if (options.depth < least || options.depth > 4096)
-            fail(Reason::invalid_argument, {"make a frame queue"}, "its depth is ", options.depth,
-                 ". With this policy, use ", least, " to 4096.");
+            fail(Reason::invalid_argument, {"make a frame queue"},
+                 "its depth is %u. With this policy, use %u to 4096.", options.depth, least);
         slots_.resize(options.depth);
         for (auto* list : {&free_, &ready_, &retiring_}) list->reserve(options.depth);
         for (Slot& slot : slots_) free_.push_back(&slot);
@@ -31,8 +31,9 @@ public:
     void attach(bool writes) {
         const std::lock_guard lock{mutex_};
         if (std::exchange(writes ? has_producer_ : has_consumer_, true))
-            fail(Reason::invalid_argument, {"open a frame queue"}, "it already has its one ",
-                 writes ? "producer" : "consumer", ". Move that one, or make another queue.");
+            fail(Reason::invalid_argument, {"open a frame queue"},
+                 "it already has its one %s. Move that one, or make another queue.",
+                 writes ? "producer" : "consumer");
     }
 
     void detach(bool writes, bool failed) noexcept {
@@ -117,14 +118,15 @@ private:
         // Under newest_only two slots are always the producer's, so that it need not wait.
         const std::size_t most = writes ? 1 : slots_.size() - (newest_only() ? 2 : 0);
         if (held(writes) >= most && !over(writes))
-            fail(Reason::invalid_argument, attempt, "this side already holds ", held(writes),
-                 ", the most that it can. Publish or release one first.");
+            fail(Reason::invalid_argument, attempt,
+                 "this side already holds %zu, the most that it can. Publish or release one first.",
+                 held(writes));
 
         for (auto busy_since = Clock::now();;) {
             if (over(writes) && failed_)
                 fail(Reason::queue_failed, attempt,
-                     "one end of the queue stopped on an exception. ",
-                     "Deal with that exception, and make a new queue.");
+                     "one end of the queue stopped on an exception. Deal with that exception, and "
+                     "make a new queue.");
             if (over(writes)) return nullptr;
             const auto now = Clock::now();
             if (now < deadline && other_side_in_burst(writes, now)) {

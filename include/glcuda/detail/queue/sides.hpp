@@ -10,12 +10,26 @@ public:
     Side(std::shared_ptr<Queue> of, bool producer) : queue{std::move(of)}, writes{producer} {}
     virtual ~Side() = default;
 
-    /// Gives the streams of the turn, if it has any.
-    virtual StreamSet open(Slot&, const Attempt&) = 0;
+    virtual void open(Slot&, const Attempt&) = 0;
 
     /// Throws, changing nothing, if the thread or a stream is in no state to `close`.
-    virtual void check(const Slot&, const StreamSet&, const Attempt&) const = 0;
+    virtual void check(const Slot&, const Attempt&) const = 0;
     virtual void close(Slot&, const Attempt&) = 0;
+
+    /// Publishes a slot or gives it back. If that fails, so does the queue.
+    void give_up(Slot& slot, bool publish, bool has_checked, const Attempt& attempt) {
+        for (const FramePart& part : slot.parts)
+            if (part.image.arrays) part.image.arrays->end_turn();
+        try {
+            if (!has_checked) check(slot, attempt);
+            close(slot, attempt);
+        } catch (...) {
+            queue->ring.lose(writes);
+            throw;
+        }
+        slot.streams.reset();
+        queue->ring.give(writes, slot, publish);
+    }
 
     const std::shared_ptr<Queue> queue;
     const bool writes;
@@ -23,11 +37,19 @@ public:
 protected:
     /// Where a frame has a copy on each side, a mapping brings the consumer's up to date.
     template <class GetStream> static void refresh_copies(const Slot& slot, GetStream stream) {
-        std::vector<ResourcePtr> copies;
-        for (const Part& part : slot.parts)
-            if (part.resource && part.resource->link()->has_two_copies())
-                copies.push_back(part.resource);
-        if (!copies.empty()) map_and_unmap(stream(), copies.data(), copies.size());
+        Mapping mapping;
+        bool has_copies = false;
+        for (const FramePart& part : slot.parts) {
+            const Transport transport =
+                part.resource ? part.resource->transport() : Transport::shared;
+            if (transport == Transport::shared || (!part.shape.is_image() && part.shape.bytes == 0))
+                continue;
+            mapping.add(&part.resource);
+            has_copies = true;
+        }
+        if (!has_copies) return;
+        mapping.start(stream());
+        mapping.unmap();
     }
 };
 
@@ -36,25 +58,24 @@ public:
     CudaSide(std::shared_ptr<Queue> of, bool producer, CUstream stream)
         : Side{std::move(of), producer}, stream_{stream} {}
 
-    StreamSet open(Slot& slot, const Attempt& attempt) override {
+    void open(Slot& slot, const Attempt& attempt) override {
         if (writes) slot.written_by_gl = false;
         else if (slot.written_by_gl) refresh_copies(slot, [this] { return stream_; });
-        StreamSet streams{queue->cuda(), stream_};
-        const ContextScope scope{*queue->cuda(), attempt};
-        streams.join(stream_, scope, attempt);
-        for (const Part& part : slot.parts)
-            if (part.arrays() != nullptr) part.arrays()->begin_turn(stream_, attempt);
-        return streams;
+        slot.streams.reset(queue->cuda, stream_);
+        const ContextScope scope{*queue->cuda, attempt};
+        slot.streams.join(stream_, scope, attempt);
+        for (const FramePart& part : slot.parts)
+            if (part.image.arrays) part.image.arrays->begin_turn(stream_, attempt);
     }
 
-    void check(const Slot&, const StreamSet& streams, const Attempt& attempt) const override {
-        const ContextScope scope{*queue->cuda(), attempt};
-        streams.gather(stream_, attempt);
+    void check(const Slot& slot, const Attempt& attempt) const override {
+        const ContextScope scope{*queue->cuda, attempt};
+        slot.streams.gather(stream_, attempt);
     }
 
     void close(Slot& slot, const Attempt& attempt) override {
-        const ContextScope scope{*queue->cuda(), attempt};
-        slot.completion.record(stream_, queue->cuda(), attempt);
+        const ContextScope scope{*queue->cuda, attempt};
+        slot.completion.record(stream_, queue->cuda, attempt);
     }
 
 private:
@@ -65,27 +86,26 @@ class GLSide final : public Side {
 public:
     using Side::Side;
 
-    StreamSet open(Slot& slot, const Attempt& attempt) override {
-        for (Part& part : slot.parts)
-            part.show_to_gl(queue->cuda(), queue->fallback(),
+    void open(Slot& slot, const Attempt& attempt) override {
+        for (FramePart& part : slot.parts)
+            part.show_to_gl(queue->cuda, queue->fallback,
                             writes ? Access::read_only : Access::write_discard, attempt);
-        release_deferred(group(slot));
-        if (!std::exchange(opened_, true)) ExitHazard::note_current_context();
+        group(slot).release_deferred();
+        if (!std::exchange(opened_, true)) MetContext::add_current(group(slot).gl().system);
         if (writes) slot.written_by_gl = true;
-        if (slot.written_by_gl) return {};
+        if (slot.written_by_gl) return;
         refresh_copies(slot, [&] {
-            const ContextScope context{*queue->cuda(), attempt};
-            if (!stream_) stream_ = make_stream(queue->cuda(), attempt);
+            const ContextScope context{*queue->cuda, attempt};
+            if (!stream_) stream_ = make_stream(queue->cuda, attempt);
             return stream_.get();
         });
-        GLScope scope{group(slot).gl()};
+        const GL& api = group(slot).gl();
+        GLScope scope{api};
         scope.silence_debug_output();
-        BufferSteering steering{group(slot).gl()};
-        for (const Part& part : slot.parts) part.resource->link()->after_unmap(steering);
-        return {};
+        for (const FramePart& part : slot.parts) part.resource->link()->after_unmap();
     }
 
-    void check(const Slot& slot, const StreamSet&, const Attempt& attempt) const override {
+    void check(const Slot& slot, const Attempt& attempt) const override {
         group(slot).require_current(attempt);
     }
 

@@ -1,40 +1,39 @@
-// Defines the functions of api.hpp for shareable memory.
 #pragma once
 
-#include <glcuda/detail/api.hpp>
-#include <glcuda/detail/common/device_range.hpp>
-#include <glcuda/detail/shared/exportable.hpp>
-#include <glcuda/detail/core/placement.hpp>
+#include <glcuda/allocator.hpp>
+#include <glcuda/detail/shared/pool.hpp>
 
-// NOLINTBEGIN(misc-definitions-in-headers): GLCUDA_API is `inline`, or this is included once.
-GLCUDA_BEGIN_API
+GLCUDA_BEGIN_NAMESPACE
 
-GLCUDA_API void* allocate_memory(std::size_t count, std::size_t size, std::optional<int> device) {
+GLCUDA_API void* detail::allocate_elements(std::size_t count, std::size_t size, const int* device) {
     keep_module_loaded();
     const Attempt attempt{"allocate shareable memory"};
     const std::size_t bytes = checked_bytes(count, size, attempt);
-    return allocate_held(device ? CudaContext::primary(device_at(*device, attempt), attempt)
-                                : ambient_context(attempt),
-                         bytes);
+    const ContextPtr context = device != nullptr
+                                   ? CudaContext::primary(device_at(*device, attempt), attempt)
+                                   : ambient_context(attempt);
+    const std::shared_ptr<Block> block = allocate_block(context, bytes, attempt);
+    if (!block) return nullptr;
+    Suballocations& known = Suballocations::all();
+    const std::lock_guard lock{known.mutex};
+    known.by_address[block->address].held = block;
+    return reinterpret_cast<void*>(block->address);
 }
 
-GLCUDA_API void free_memory(void* pointer) noexcept {
-    if (pointer == nullptr || process().forked) return;
-    report_failure_of([pointer] { free_held(reinterpret_cast<CUdeviceptr>(pointer)); });
-}
-
-GLCUDA_API bool can_adopt_memory(const void* data, std::size_t bytes) {
-    bool can = false;
-    error_from([&] {
-        const Attempt attempt{"adopt device memory"};
-        const auto address = reinterpret_cast<CUdeviceptr>(data);
-        const ContextPtr context = context_of(ambient_context(attempt), address, bytes, attempt);
-        const ContextScope scope{*context, attempt};
-        can = (bytes == 0 || Exportable{address, bytes, attempt}.obstacle.empty()) &&
-              (!has_gl_context() || GLDevice::query().is(context->device()));
+GLCUDA_API void free_shareable(void* pointer) noexcept {
+    if (pointer == nullptr || detail::process().forked) return;
+    detail::report_failure_of([pointer] {
+        // The block's destructor takes the mutex, so the block must outlive this lock.
+        std::shared_ptr<void> block;
+        detail::Suballocations& known = detail::Suballocations::all();
+        const std::lock_guard lock{known.mutex};
+        const auto found = known.by_address.find(reinterpret_cast<CUdeviceptr>(pointer));
+        if (found != known.by_address.end()) block = std::move(found->second.held);
+        if (!block)
+            detail::fail(Reason::invalid_argument, {"free shareable memory"},
+                         "%p is not from allocate_shareable, or was freed already. Free each once.",
+                         pointer);
     });
-    return can;
 }
 
-GLCUDA_END_API
-// NOLINTEND(misc-definitions-in-headers)
+GLCUDA_END_NAMESPACE

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glcuda/detail/core/cuda_context.hpp>
+#include <glcuda/detail/shared/driver.hpp>
 
 #include <cstdint>
 
@@ -18,23 +18,23 @@ inline constexpr auto shareable_attribute =
 /// WSL2 and virtual GPUs may lack this.
 inline bool can_export(CUdevice device, const Attempt& attempt) {
     int manages = 0, exports = 0;
-    driver().device_attribute.checked(
+    shared_driver().device_attribute.checked(
         attempt, &manages, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, device);
-    driver().device_attribute.checked(attempt, &exports, shareable_attribute, device);
+    shared_driver().device_attribute.checked(attempt, &exports, shareable_attribute, device);
     return manages != 0 && exports != 0;
 }
 
 /// Makes a clean-up call that needs no current context.
 template <class... Args>
-void undo(const Entry<CUresult (*)(Args...)>& call, Args... args) noexcept {
+void undo(const DriverFunction<CUresult(Args...)>& call, Args... args) noexcept {
     report_failure_of([&] {
         const RelaxedCapture relaxed;
-        call_or_report(call, args...);
+        call.reported(args...);
     });
 }
 
 struct ReleasePhysical {
-    const Entry<CUresult (*)(CUmemGenericAllocationHandle)>* release = nullptr;
+    const DriverFunction<CUresult(CUmemGenericAllocationHandle)>* release = nullptr;
     void operator()(CUmemGenericAllocationHandle handle) const noexcept { undo(*release, handle); }
 };
 
@@ -60,7 +60,7 @@ public:
 private:
     /// False if the driver will not make such memory.
     bool allocate_exportable(const ContextPtr& context, std::size_t bytes, const Attempt& attempt) {
-        const Driver& cu = driver();
+        const SharedDriver& cu = shared_driver();
         CUmemAllocationProp properties{};
         properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
         properties.requestedHandleTypes = shareable_handle_type;
@@ -78,7 +78,7 @@ private:
         CUmemGenericAllocationHandle handle = 0;
         const CUresult result = cu.vm_create(&handle, size_, &properties, 0);
         if (result == CUDA_ERROR_NOT_SUPPORTED || result == CUDA_ERROR_NOT_PERMITTED) return false;
-        if (result != CUDA_SUCCESS) fail_call(cu.vm_create.name, result, attempt);
+        cu.vm_create.check(result, attempt);
         physical_ = {handle, {&cu.vm_release}};
         CUdeviceptr start = 0;
         cu.vm_reserve.checked(attempt, &start, size_, 0, 0, 0);
@@ -91,7 +91,7 @@ private:
     }
 
     struct UndoRange {
-        const Entry<CUresult (*)(CUdeviceptr, std::size_t)>* call;
+        const DriverFunction<CUresult(CUdeviceptr, std::size_t)>* call;
         std::size_t size;
         void operator()(CUdeviceptr start) const noexcept { undo(*call, start, size); }
     };

@@ -4,12 +4,10 @@
 // exit handlers of every other module, and then ends the process with the program's status.
 #pragma once
 
-#include <glcuda/detail/base/exit.hpp>
-#include <glcuda/detail/core/library.hpp>
+#include <glcuda/detail/core/window_system.hpp>
+#include <glcuda/detail/core/workarounds.hpp>
 
 #include <cstdio>
-#include <map>
-#include <mutex>
 #include <thread>
 
 GLCUDA_BEGIN_DETAIL
@@ -80,38 +78,15 @@ public:
 
     ~ExitHazard() { --watch().hazards; }
 
-    /// EGL cannot list its contexts, so glcuda remembers those that it meets.
-    static void note_current_context() {
-        Watch& egl = watch();
-        void* context = egl.current_context != nullptr ? egl.current_context() : nullptr;
-        if (context == nullptr) return;
-        const std::lock_guard lock{egl.mutex};
-        egl.displays[context] = egl.current_display();
-    }
-
 private:
     struct Watch {
-        Watch() noexcept {
-            const Library egl = Library::if_loaded("libEGL.so.1");
-            egl.find(current_context, "eglGetCurrentContext");
-            egl.find(current_display, "eglGetCurrentDisplay");
-            egl.find(make_current, "eglMakeCurrent");
-            egl.find(get_error, "eglGetError");
-        }
-
-        void* (*current_context)() = nullptr;
-        void* (*current_display)() = nullptr;
-        unsigned (*make_current)(void*, void*, void*, void*) = nullptr;
-        int (*get_error)() = nullptr;
-        std::mutex mutex;
-        std::map<void*, void*> displays; ///< Of each context that glcuda has met.
         std::atomic<int> hazards{0};
         std::atomic<bool> has_handler{false};
     };
 
     GLCUDA_PROCESS_WIDE static Watch& watch() {
-        static auto* const one = new Watch;
-        return *one;
+        static Watch one;
+        return one;
     }
 
 #ifdef __GLIBC__
@@ -126,16 +101,19 @@ private:
     /// A new thread asks, because this one may have a context of EGL's or of GLX's.
     static bool is_current_elsewhere() {
         static constexpr int bad_access = 0x3002;
-        Watch& egl = watch();
-        const std::lock_guard lock{egl.mutex};
-        if (egl.displays.empty()) return false;
+        if (process().newest_context == nullptr) return false;
+        const Library egl = Library::if_loaded("libEGL.so.1");
+        void* (*current_context)() = egl.find("eglGetCurrentContext");
+        unsigned (*make_current)(void*, void*, void*, void*) = egl.find("eglMakeCurrent");
+        int (*get_error)() = egl.find("eglGetError");
         bool found = false;
-        std::thread{[&egl, &found, own = egl.current_context()] {
-            for (const auto& [context, display] : egl.displays) {
-                if (context == own) continue;
-                if (egl.make_current(display, nullptr, nullptr, context) != 0)
-                    egl.make_current(display, nullptr, nullptr, nullptr);
-                else found = found || egl.get_error() == bad_access;
+        std::thread{[&, own = current_context()] {
+            for (const MetContext* met = process().newest_context; met != nullptr;
+                 met = met->older) {
+                if (met->context == own) continue;
+                if (make_current(met->display, nullptr, nullptr, met->context) != 0)
+                    make_current(met->display, nullptr, nullptr, nullptr);
+                else found = found || get_error() == bad_access;
             }
         }}.join();
         return found;

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <glcuda/detail/common/shared_objects.hpp>
-#include <glcuda/detail/shared/exportable.hpp>
 #include <glcuda/detail/shared/exit_hazard.hpp>
-#include <glcuda/detail/common/pixels.hpp>
-#include <glcuda/detail/gl/release.hpp>
+#include <glcuda/detail/shared/exportable.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -20,7 +18,7 @@ public:
 
     Import(ShareGroup& group, Exportable& memory, const Attempt& attempt)
         : physical_{std::move(memory.physical)} {
-        const GL& api = group.gl();
+        const SharedGL& api = group.gl<SharedGL>();
         const GLErrorTrap trap{api};
         name_ =
             own(group,
@@ -42,7 +40,8 @@ public:
     [[nodiscard]] unsigned name() const noexcept { return name_->name.get(); }
 
     /// The caller checks for GL errors.
-    [[nodiscard]] GLName make_buffer(const GL& api, std::size_t offset, std::size_t bytes) const {
+    [[nodiscard]] GLName make_buffer(const SharedGL& api, std::size_t offset,
+                                     std::size_t bytes) const {
         GLName buffer = make_name(api.gen_buffers, api.delete_buffers);
         GLScope scope{api};
         scope.bind_buffer(gl::copy_write_buffer, buffer.get());

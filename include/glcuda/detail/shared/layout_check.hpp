@@ -2,21 +2,35 @@
 // it.
 #pragma once
 
+#include <glcuda/detail/common/copy_3d.hpp>
+#include <glcuda/detail/common/pixels.hpp>
+#include <glcuda/detail/common/refusals.hpp>
 #include <glcuda/detail/shared/import.hpp>
-#include <glcuda/detail/core/placement.hpp>
 #include <glcuda/detail/shared/shared_arrays.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
-/// A GL texture on arrays that have a shareable block. The caller checks for GL errors.
-inline GLName make_texture_on(ShareGroup& group, const ImageArrays& arrays,
+/// A GL texture on arrays that lie in a block. The caller checks for GL errors.
+inline GLName make_texture_on(ShareGroup& group, const ImageArrays& arrays, const Block& block,
                               std::shared_ptr<Import>& imported, const Attempt& attempt) {
-    const auto block = arrays.shareable_block();
-    Exportable memory{block->address, block->size, attempt};
-    const std::size_t offset = block->address - memory.start;
+    const SharedGL& api = group.gl<SharedGL>();
+    Exportable memory{block.address, block.size, attempt};
     imported = Import::of(group, memory, attempt);
-    return make_texture(group.gl(), arrays.object.target, arrays.storage, attempt, imported->name(),
-                        offset);
+    const unsigned target = arrays.object.target;
+    const auto put_on_memory = [&] {
+        const Extent size = arrays.storage.stacked_extent(0);
+        const int levels = as_int(arrays.storage.levels), width = as_int(size.width),
+                  height = as_int(size.height);
+        const unsigned format = arrays.storage.format.sized_name();
+        const std::size_t offset = block.address - memory.start;
+        if (has_depth(target))
+            api.tex_storage_mem_3d(target, levels, format, width, height, as_int(size.depth),
+                                   imported->name(), offset);
+        else
+            api.tex_storage_mem_2d(target, levels, format, width, height, imported->name(), offset);
+    };
+    const Action allocate{put_on_memory};
+    return make_texture(api, target, arrays.storage, attempt, &allocate);
 }
 
 /// A small image of awkward size, with levels and layers. Its format is of unsigned integers.
@@ -41,18 +55,19 @@ inline Storage trial_image(unsigned target, std::size_t texel_size) noexcept {
 /// GL writes every level of a trial image. CUDA reads each whole, and its last layer by itself.
 inline bool layouts_agree(const Placement& placement, unsigned target, std::size_t texel_size,
                           const Attempt& attempt) {
-    const GL& api = placement.group->gl();
+    const SharedGL& api = placement.group->gl<SharedGL>();
     const Storage storage = trial_image(target, texel_size);
     SharedArrays arrays{placement.cuda, target, storage, attempt};
     const auto stream = make_stream(placement.cuda, attempt);
     const GLErrorTrap trap{api};
     std::shared_ptr<Import> imported;
-    const GLName texture = make_texture_on(*placement.group, arrays, imported, attempt);
+    const GLName texture =
+        make_texture_on(*placement.group, arrays, *arrays.block(), imported, attempt);
 
     std::vector<std::vector<unsigned char>> written(storage.levels);
     unsigned noise = 1;
     for (unsigned level = 0; level < storage.levels; ++level) {
-        const CopySize size = arrays.copy_size(level);
+        const CopySize size = level_size(storage, level);
         written[level].resize(size.row_bytes * size.rows * size.slices);
         for (unsigned char& byte : written[level]) {
             noise = noise * 69069 + 1;
@@ -77,7 +92,7 @@ inline bool layouts_agree(const Placement& placement, unsigned target, std::size
     };
     bool agree = error == 0;
     for (unsigned level = 0; level < storage.levels && agree; ++level) {
-        const CopySize size = arrays.copy_size(level);
+        const CopySize size = level_size(storage, level);
         agree = holds(arrays.whole_level(level, attempt), size, written[level]) &&
                 (!is_layered(target) || holds(arrays.layer(storage.layers - 1, level, attempt),
                                               {size.row_bytes, size.rows, 1}, written[level]));
@@ -89,7 +104,7 @@ inline bool layouts_agree(const Placement& placement, unsigned target, std::size
 /// each share group. The CUDA context must be current.
 inline bool can_share_images(const Placement& placement, unsigned target, std::size_t texel_size,
                              const Attempt& attempt) {
-    if (placement.staged || !placement.group->gl().has_memory_import ||
+    if (placement.staged || !placement.group->gl<SharedGL>().has_memory_import ||
         !can_export(placement.cuda->device(), attempt))
         return false;
 
@@ -108,8 +123,7 @@ inline bool can_share_images(const Placement& placement, unsigned target, std::s
     const bool can_mirror = error->result() == CUDA_ERROR_INVALID_VALUE ||
                             error->result() == CUDA_ERROR_NOT_SUPPORTED ||
                             error->reason() == Reason::not_shareable;
-    if (!can_mirror && (placement.fallback == Fallback::never || !is_refusal(*error)))
-        raise(*error);
+    if (!can_mirror && (!placement.may_fall_back() || !is_refusal(*error))) raise(*error);
     return false;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <glcuda/detail/common/suballocations.hpp>
 #include <glcuda/detail/shared/slab.hpp>
-#include <glcuda/detail/cuda/streams.hpp>
 
 #include <map>
 #include <mutex>
@@ -14,16 +14,9 @@ struct Block;
 /// All shareable memory. Small blocks share slabs, so that they cost neither a 2 MiB allocation nor
 /// an import each. A slab is freed with its last block.
 struct Pool {
-    struct Record {
-        std::size_t size = 0;
-        std::weak_ptr<Block> block;
-        std::shared_ptr<Block> held; ///< Keeps the block alive until `free_shareable`.
-    };
-
     std::mutex mutex;
-    std::map<unsigned long long, std::vector<std::weak_ptr<Slab>>>
-        slabs; ///< The slabs of each context, the oldest first.
-    std::map<CUdeviceptr, Record> blocks;
+    /// The slabs of each context, the oldest first.
+    std::map<unsigned long long, std::vector<std::weak_ptr<Slab>>> slabs;
 };
 
 GLCUDA_PROCESS_WIDE inline Pool& memory_pool() {
@@ -50,7 +43,9 @@ struct Block : Immovable {
         report_failure_of([this] {
             Pool& pool = memory_pool();
             const std::lock_guard lock{pool.mutex};
-            pool.blocks.erase(address);
+            Suballocations& known = Suballocations::all();
+            const std::lock_guard known_lock{known.mutex};
+            known.by_address.erase(address);
             if (place_size != 0 && gl_users == 0) slab->give_back(address, place_size);
             else if (place_size != 0) slab->give_back_later(address, place_size);
         });
@@ -78,14 +73,6 @@ inline void find_room(Block& block, const Attempt& attempt) {
     block.address = block.slab->take(block.place_size);
 }
 
-/// The size of `count` elements, or an error if no GPU could hold them.
-inline std::size_t checked_bytes(std::size_t count, std::size_t size, const Attempt& attempt) {
-    if (count > (std::size_t{1} << 48U) / size)
-        fail(Reason::out_of_memory, attempt, count, " elements of ", size,
-             " bytes are more than any GPU holds. Check the count.");
-    return count * size;
-}
-
 /// Null for zero bytes. A block is aligned to its size, rounded up to a power of two, or to 2 MiB.
 inline std::shared_ptr<Block> allocate_block(const ContextPtr& context, std::size_t bytes,
                                              const Attempt& attempt) {
@@ -97,40 +84,18 @@ inline std::shared_ptr<Block> allocate_block(const ContextPtr& context, std::siz
     Pool& pool = memory_pool();
     const std::lock_guard lock{pool.mutex};
     find_room(*block, attempt);
-    pool.blocks[block->address] = {bytes, block, nullptr};
+    Suballocations& known = Suballocations::all();
+    const std::lock_guard known_lock{known.mutex};
+    known.by_address[block->address] = {bytes, block, nullptr};
     return block;
-}
-
-/// Memory that the pool keeps allocated until it is told to let go.
-inline void* allocate_held(const ContextPtr& context, std::size_t bytes) {
-    const auto block = allocate_block(context, bytes, {"allocate shareable memory"});
-    if (!block) return nullptr;
-    Pool& pool = memory_pool();
-    const std::lock_guard lock{pool.mutex};
-    pool.blocks[block->address].held = block;
-    return reinterpret_cast<void*>(block->address);
-}
-
-inline void free_held(CUdeviceptr address) {
-    // The block's destructor takes the mutex, so the block must outlive this lock.
-    std::shared_ptr<Block> block;
-    Pool& pool = memory_pool();
-    const std::lock_guard lock{pool.mutex};
-    const auto found = pool.blocks.find(address);
-    if (found != pool.blocks.end()) block = std::move(found->second.held);
-    if (!block)
-        fail(Reason::invalid_argument, {"free shareable memory"}, Hex{address},
-             " is not from allocate_shareable, or was freed already. Free each once.");
 }
 
 /// The block that holds an address, or null.
 inline std::shared_ptr<Block> find_block(CUdeviceptr address) {
-    Pool& pool = memory_pool();
-    const std::lock_guard lock{pool.mutex};
-    auto found = pool.blocks.upper_bound(address);
-    if (found == pool.blocks.begin()) return nullptr;
-    --found;
-    return address - found->first < found->second.size ? found->second.block.lock() : nullptr;
+    Suballocations& known = Suballocations::all();
+    const std::lock_guard lock{known.mutex};
+    const auto* found = known.find(address);
+    return found != nullptr ? std::static_pointer_cast<Block>(found->second.block.lock()) : nullptr;
 }
 
 GLCUDA_END_DETAIL

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/common/shared_objects.hpp>
-#include <glcuda/detail/core/link.hpp>
+#include <glcuda/detail/core/buffer_link.hpp>
 
 #include <vector>
 
@@ -12,44 +12,44 @@ GLCUDA_BEGIN_DETAIL
 /// any number of shared buffers and images. Each open mapping borrows its own.
 class ProxyBuffers final : public GLBound {
 public:
-    /// Null for a queue's memory, which is never mapped. If the fallback is allowed, this registers
-    /// a buffer now, so that a refusal comes in time for it.
+    /// If the fallback is allowed, this registers a buffer now, so that a refusal comes in time for
+    /// it.
     static std::shared_ptr<ProxyBuffers> of(const Placement& placement, const Attempt& attempt) {
-        if (placement.ordering == Ordering::by_queue) return nullptr;
         auto proxies = SharedObjects::get<ProxyBuffers>(
             {SharedObjects::proxy_buffers, key_of(placement.group), placement.cuda->id()},
             [&] { return own(*placement.group, new ProxyBuffers{placement}); });
-        if (placement.fallback != Fallback::never) proxies->give_back(proxies->borrow(attempt));
+        if (placement.may_fall_back()) proxies->give_back(proxies->borrow(attempt));
         return proxies;
     }
 
-    explicit ProxyBuffers(Placement placement) : placement_{std::move(placement)} {}
+    explicit ProxyBuffers(const Placement& placement) : placement_{placement} {}
 
-    CUgraphicsResource borrow(const Attempt& attempt) {
+    Registration* borrow(const Attempt& attempt) {
         const std::lock_guard lock{mutex_};
         for (Proxy& proxy : proxies_)
-            if (!std::exchange(proxy.lent, true)) return proxy.registration.get();
-        Proxy proxy{make_buffer(placement_.group->gl(), 4, nullptr, gl::dynamic_copy), {}, true};
-        proxy.registration = make_handle(placement_.cuda, attempt, driver().register_buffer,
-                                         driver().unregister, proxy.buffer.get(), 0U);
-        return proxies_.emplace_back(std::move(proxy)).registration.get();
+            if (!std::exchange(proxy.lent, true)) return proxy.link.get();
+        GLName buffer = make_buffer(placement_.group->gl(), 4, nullptr, gl::dynamic_copy);
+        // With no storage flags in its spec, the link takes it that the host never writes to the
+        // buffer.
+        auto link =
+            std::make_unique<BufferLink>(LinkSpec{placement_, {buffer.get(), gl::buffer}}, attempt);
+        link->backing.name = std::move(buffer);
+        return proxies_.emplace_back(Proxy{std::move(link), true}).link.get();
     }
 
-    void give_back(CUgraphicsResource handle) noexcept {
+    void give_back(const Registration* link) noexcept {
         const std::lock_guard lock{mutex_};
         for (Proxy& proxy : proxies_)
-            if (proxy.registration.get() == handle) proxy.lent = false;
+            if (proxy.link.get() == link) proxy.lent = false;
     }
 
     void release_cuda_side() noexcept override {
-        if (!can_unregister_here(*placement_.cuda)) return;
-        for (Proxy& proxy : proxies_) proxy.registration.reset();
+        for (Proxy& proxy : proxies_) proxy.link->release_cuda_side();
     }
 
 private:
     struct Proxy {
-        GLName buffer;
-        CudaHandle<CUgraphicsResource> registration;
+        std::unique_ptr<BufferLink> link;
         bool lent;
     };
 

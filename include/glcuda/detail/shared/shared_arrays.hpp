@@ -1,11 +1,25 @@
 #pragma once
 
 #include <glcuda/detail/common/shared_objects.hpp>
+#include <glcuda/detail/core/image_arrays.hpp>
+#include <glcuda/detail/core/tiling.hpp>
 #include <glcuda/detail/shared/exportable.hpp>
 #include <glcuda/detail/shared/pool.hpp>
-#include <glcuda/detail/core/image_arrays.hpp>
 
 GLCUDA_BEGIN_DETAIL
+
+/// GL leaves room for every level of a texture that has more than one.
+inline unsigned levels_in_memory(const Storage& storage) noexcept {
+    return storage.levels > 1 ? storage.full_levels() : 1;
+}
+
+/// GL starts a texture only at a multiple of 1024.
+inline std::size_t image_bytes(const Storage& storage, unsigned target) noexcept {
+    const unsigned levels = levels_in_memory(storage);
+    return round_up(is_layered(target) ? layer_stride(storage, levels) * storage.layers
+                                       : tiled_bytes(storage, target, levels),
+                    1024);
+}
 
 /// Arrays on shareable memory, which GL can put a texture on as well. They never change.
 class SharedArrays final : public ImageArrays {
@@ -22,7 +36,7 @@ public:
 
     ~SharedArrays() override {
         cuda->clean_up([] { wait_for_context({"clean up"}); });
-        objects.clear();
+        destroy_objects();
     }
 
     CUmipmappedArray mipmap(const Attempt&) override { return levels_.get(); }
@@ -36,14 +50,15 @@ public:
         return level_of(one.get(), level, attempt);
     }
 
-    [[nodiscard]] std::shared_ptr<Block> shareable_block() const override { return block_; }
+    [[nodiscard]] const std::shared_ptr<Block>& block() const noexcept { return block_; }
 
 private:
     /// A slab as CUDA sees memory of other APIs, which is the only way to put an array on it.
     struct External {
         External(const Block& part, const Attempt& attempt) : slab{part.slab} {
             const Exportable memory{part.address, part.size, attempt};
-            if (!memory.obstacle.empty()) fail(Reason::not_shareable, attempt, memory.obstacle);
+            if (!memory.is_importable())
+                fail(Reason::not_shareable, attempt, "%s", memory.obstacle.c_str());
             ExportedHandle exported{memory.physical, attempt};
             CUDA_EXTERNAL_MEMORY_HANDLE_DESC desc{};
             desc.size = memory.size;
@@ -54,8 +69,8 @@ private:
             desc.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD;
             desc.handle.fd = exported.value;
 #endif
-            handle = make_handle(part.context, attempt, driver().external_import,
-                                 driver().external_destroy, &desc);
+            handle = make_handle(part.context, attempt, shared_driver().external_import,
+                                 shared_driver().external_destroy, &desc);
             exported.mark_imported();
         }
 
@@ -71,8 +86,8 @@ private:
         desc.arrayDesc.Flags |= CUDA_ARRAY3D_COLOR_ATTACHMENT;
         desc.numLevels =
             works_around(Fault::full_mip_chain) ? levels_in_memory(storage) : storage.levels;
-        return make_handle(cuda, attempt, driver().external_mipmap, driver().mipmap_destroy,
-                           memory_->handle.get(), &desc);
+        return make_handle(cuda, attempt, shared_driver().external_mipmap,
+                           common_driver().mipmap_destroy, memory_->handle.get(), &desc);
     }
 
     std::shared_ptr<Block> block_;

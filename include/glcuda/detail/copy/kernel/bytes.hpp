@@ -37,18 +37,6 @@ GLCUDA_HOST_DEVICE inline void gather(const Gather& job, Count thread, Count thr
     }
 }
 
-/// `now` and `before` are whole allocations, and so aligned; `target` need not be.
-GLCUDA_HOST_DEVICE inline void merge(const Merge& job, Count thread, Count threads) {
-    for (Count word = 4 * thread; word < job.bytes; word += 4 * threads) {
-        if (word + 4 <= job.bytes &&
-            at<unsigned>(job.now + word) == at<unsigned>(job.before + word))
-            continue;
-        for (Count i = word; i < word + 4 && i < job.bytes; ++i)
-            if (at<unsigned char>(job.now + i) != at<unsigned char>(job.before + i))
-                at<unsigned char>(job.target + i) = at<unsigned char>(job.now + i);
-    }
-}
-
 } // namespace kernel
 
 GLCUDA_END_DETAIL

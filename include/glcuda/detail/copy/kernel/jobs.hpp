@@ -17,11 +17,6 @@ constexpr unsigned block_size = 256;
 /// covers two squares upwards, and in a job that is `to_video` two across.
 constexpr unsigned tile_size = 32, rows_per_thread = 4;
 
-/// For the kernels that loop over whatever their grid leaves.
-constexpr unsigned blocks_for(Count threads) noexcept {
-    return threads < (1U << 24U) ? static_cast<unsigned>(threads / block_size + 1) : 65536;
-}
-
 /// The U and V of a video frame that is read, or that is written in one job.
 struct ChromaPlanes {
     Address u; ///< 0 if the operand is not video.
@@ -146,12 +141,6 @@ struct Gather {
     Stride steps[most_axes];
     unsigned axes, unit;
     bool to_dense;
-};
-
-/// Writes to `target` the bytes of `now` that differ from `before`.
-struct Merge {
-    Address target, now, before;
-    Count bytes;
 };
 
 } // namespace kernel

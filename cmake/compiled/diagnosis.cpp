@@ -1,0 +1,1 @@
+#include <glcuda/detail/diagnosis/diagnose_impl.hpp>

@@ -1,0 +1,1 @@
+#include <glcuda/detail/fallback/fallback_impl.hpp>

@@ -1,0 +1,1 @@
+#include <glcuda/detail/headless/context_impl.hpp>

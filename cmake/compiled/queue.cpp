@@ -1,0 +1,1 @@
+#include <glcuda/detail/queue/handles_impl.hpp>

@@ -1,1 +1,0 @@
-#include <glcuda/implementation.hpp>

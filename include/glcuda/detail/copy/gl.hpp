@@ -1,0 +1,44 @@
+// The GL functions that only `copy` and GLImage call.
+#pragma once
+
+#include <glcuda/detail/common/pixels.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+struct CopyGL : PixelGL {
+    static constexpr const char* feature = "copy";
+
+    using PixelGL::PixelGL;
+
+    Flag (*is_sampler)(U) = system.find("glIsSampler");
+    void (*gen_samplers)(int, U*) = system.find("glGenSamplers");
+    void (*delete_samplers)(int, const U*) = system.find("glDeleteSamplers");
+    void (*sampler_parameter)(U, U, int) = system.find("glSamplerParameteri");
+    void (*bind_sampler)(U, U) = system.find("glBindSampler");
+    void (*bind_image_texture)(U, U, int, Flag, int, U, U) = system.find("glBindImageTexture");
+    void (*generate_mipmap)(U) = system.find("glGenerateMipmap");
+    void (*get_attachment)(U, U, U, int*) = system.find("glGetFramebufferAttachmentParameteriv");
+    void (*begin_conditional_render)(U, U) = system.find("glBeginConditionalRender");
+    U (*create_shader_program)(U, int, const char* const*) = system.find("glCreateShaderProgramv");
+    void (*delete_program)(U) = system.find("glDeleteProgram");
+    void (*use_program)(U) = system.find("glUseProgram");
+    void (*get_program)(U, U, int*) = system.find("glGetProgramiv");
+    void (*get_program_stage)(U, U, U, int*) = system.find("glGetProgramStageiv");
+    void (*get_pipeline)(U, U, int*) = system.find("glGetProgramPipelineiv");
+    void (*dispatch_compute)(U, U, U) = system.find("glDispatchCompute");
+
+    const bool has_compute = has_barrier && has(43, 31, "GL_ARB_compute_shader") &&
+                             has(43, 31, "GL_ARB_shader_storage_buffer_object") &&
+                             has(41, 31, "GL_ARB_separate_shader_objects");
+    const bool has_subroutines = has(40, never, "GL_ARB_shader_subroutine");
+    const bool has_srgb_decode = has(never, never, "GL_EXT_texture_sRGB_decode");
+};
+
+struct ProgramDeleter {
+    void (*destroy)(unsigned) = nullptr;
+    void operator()(unsigned name) const noexcept { destroy(name); }
+};
+
+using GLProgram = Owned<unsigned, ProgramDeleter>;
+
+GLCUDA_END_DETAIL

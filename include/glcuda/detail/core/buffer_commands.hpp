@@ -1,0 +1,112 @@
+// The GL commands that glcuda adds to an application's buffers. None changes a buffer's contents.
+//
+// NVIDIA's GL decides from a buffer's past uses where to keep it, and whether an upload has to
+// wait, so each of these changes how the buffer is treated afterwards. They use direct state access
+// where they can, because GL lets uploads overtake its own copies on a buffer that has ever been
+// bound as anything but a uniform buffer. GL writes a debug message for most, so the caller
+// silences those.
+#pragma once
+
+#include <glcuda/detail/core/queries.hpp>
+
+GLCUDA_BEGIN_DETAIL
+
+GLCUDA_OUTLINE inline GLName make_buffer(const GL& api, std::size_t bytes, const void* data,
+                                         unsigned usage) {
+    GLName buffer = make_name(api.gen_buffers, api.delete_buffers);
+    GLScope scope{api};
+    scope.bind_buffer(gl::copy_write_buffer, buffer.get());
+    api.buffer_data(gl::copy_write_buffer, as_size(bytes), data, usage);
+    return buffer;
+}
+
+/// Copies the first bytes of one buffer to another.
+GLCUDA_OUTLINE inline void copy_bytes(const GL& api, unsigned from, unsigned to,
+                                      std::size_t bytes) {
+    if (api.has_dsa) return api.copy_named_buffer(from, to, 0, 0, as_size(bytes));
+    GLScope scope{api};
+    scope.bind_buffer(gl::copy_read_buffer, from);
+    scope.bind_buffer(gl::copy_write_buffer, to);
+    api.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0, as_size(bytes));
+}
+
+/// GL uploads at once to a buffer that none of its own pending commands use, even while a kernel
+/// uses it. Having been bound as a uniform buffer counts as such a use, and costs the GPU nothing.
+/// One of these serves many buffers, so that the application's binding is put back only once.
+class UploadHold : Immovable {
+public:
+    explicit UploadHold(const GL& api) noexcept : gl_{api}, scope_{api} {}
+
+    GLCUDA_OUTLINE void add(unsigned buffer) {
+        const unsigned index = gl_.uniform_bindings - 1;
+        if (!std::exchange(has_kept_binding_, true))
+            scope_.keep_indexed_buffer(gl::uniform_buffer, gl::uniform_buffer_binding, index);
+        gl_.bind_buffer_base(gl::uniform_buffer, index, buffer);
+    }
+
+private:
+    const GL& gl_;
+    GLScope scope_;
+    bool has_kept_binding_ = false;
+};
+
+/// Saves a buffer's first byte, and has the GPU write it back when this is destroyed.
+class SavedByte : Immovable {
+public:
+    GLCUDA_COLD SavedByte(const GL& api, unsigned buffer)
+        : gl_{api}, buffer_{buffer}, saved_{make_buffer(api, 4, nullptr, gl::dynamic_copy)} {
+        api.barrier(); // The application's shaders may have written that byte.
+        copy_bytes(api, buffer, saved_.get(), 1);
+    }
+
+    GLCUDA_COLD ~SavedByte() { copy_bytes(gl_, saved_.get(), buffer_, 1); }
+
+private:
+    const GL& gl_;
+    unsigned buffer_;
+    GLName saved_;
+};
+
+/// GL makes a host copy of a buffer at the first upload or read-back. If the buffer had been in the
+/// system heap, GL then has all of that copy to upload, and does so at the GPU's next write. This
+/// gets both over with. It waits for GL only if the buffer was in the heap. Call it before
+/// registering: after that, the upload makes a later transform feedback crash.
+inline void upload_first_byte(const GL& api, unsigned buffer, UploadHold& hold) {
+    const unsigned char byte = 0;
+    const SavedByte saved{api, buffer};
+    hold.add(buffer);
+    if (api.has_dsa) return api.named_buffer_sub_data(buffer, 0, 1, &byte);
+    GLScope scope{api};
+    scope.bind_buffer(gl::copy_write_buffer, buffer);
+    api.buffer_sub_data(gl::copy_write_buffer, 0, 1, &byte);
+}
+
+/// Has the same effect, if a registration follows. It waits for GL only if the GPU has written to
+/// the buffer, and then copies all of the buffer to the host.
+inline void read_first_byte(const GL& api, unsigned buffer) {
+    unsigned char byte = 0;
+    if (api.has_dsa) return api.get_named_buffer_data(buffer, 0, 1, &byte);
+    GLScope scope{api};
+    scope.bind_buffer(gl::copy_read_buffer, buffer);
+    if (!api.es) api.get_buffer_sub_data(gl::copy_read_buffer, 0, 1, &byte);
+    else if (api.map_buffer_range(gl::copy_read_buffer, 0, 1, gl::map_read_bit) != nullptr)
+        api.unmap_buffer(gl::copy_read_buffer);
+}
+
+/// Gives a mutable buffer new storage with the same contents.
+inline void replace_storage(const GL& api, unsigned buffer, std::size_t bytes,
+                            const Attempt& attempt) {
+    const char* advice = "Drop the tensors of earlier mappings first.";
+    const GLErrorTrap trap{api};
+    const auto usage = static_cast<unsigned>(buffer_parameter(api, buffer, gl::buffer_usage));
+    const GLName contents = make_buffer(api, bytes, nullptr, gl::dynamic_copy);
+    copy_bytes(api, buffer, contents.get(), bytes);
+    trap.check(attempt, advice);
+    GLScope scope{api};
+    scope.bind_buffer(gl::copy_write_buffer, buffer);
+    api.buffer_data(gl::copy_write_buffer, as_size(bytes), nullptr, usage);
+    copy_bytes(api, contents.get(), buffer, bytes);
+    trap.check(attempt, advice);
+}
+
+GLCUDA_END_DETAIL
