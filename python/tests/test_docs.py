@@ -17,7 +17,7 @@ def blocks_of(page):
 
 
 BLOCKS = [
-    compile(block, page.name, "exec")
+    compile(block.replace("viewer.wait()", "viewer.wait(0)"), page.name, "exec")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if page != LIBRARIES
     for block in blocks_of(page)

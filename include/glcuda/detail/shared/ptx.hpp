@@ -10,8 +10,8 @@ inline constexpr const char* merge_ptx[] = {
 R"ptx(.version 8.0
 .target sm_50
 .address_size 64
-.global .align 4 .u32 _ZN6glcuda6v0_3_06detail6kernel5Batch4roomE = 4;
-.global .align 4 .u32 _ZN6glcuda6v0_3_06detail6kernel6Gather9most_axesE = 6;
+.global .align 4 .u32 _ZN6glcuda6v0_4_06detail6kernel5Batch4roomE = 4;
+.global .align 4 .u32 _ZN6glcuda6v0_4_06detail6kernel6Gather9most_axesE = 6;
 .global .align 8 .u64 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d882nv6target6detail9all_hostsE = 1;
 .global .align 8 .u64 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d882nv6target6detail9sm_35_bitE = 2;
 .global .align 8 .u64 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d882nv6target6detail9sm_37_bitE = 4;
@@ -50,10 +50,10 @@ R"ptx(.version 8.0
 .global .align 8 .u64 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d882nv6target5sm_87E = 87;
 .global .align 8 .u64 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d882nv6target5sm_89E = 89;
 .global .align 8 .u64 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d882nv6target5sm_90E = 90;
-.global .align 4 .u32 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d886glcuda6v0_3_06detail6kernel10block_sizeE = 256;
-.global .align 4 .u32 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d886glcuda6v0_3_06detail6kernel9tile_sizeE = 32;
-.global .align 4 .u32 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d886glcuda6v0_3_06detail6kernel15rows_per_threadE = 4;
-.global .align 4 .u32 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d886glcuda6v0_3_06detail18element_type_countE = 13;
+.global .align 4 .u32 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d886glcuda6v0_4_06detail6kernel10block_sizeE = 256;
+.global .align 4 .u32 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d886glcuda6v0_4_06detail6kernel9tile_sizeE = 32;
+.global .align 4 .u32 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d886glcuda6v0_4_06detail6kernel15rows_per_threadE = 4;
+.global .align 4 .u32 _ZN41_INTERNAL_00000000_10_kernels_cu_54c64d886glcuda6v0_4_06detail18element_type_countE = 13;
 .visible .entry glcuda_merge(
 .param .align 8 .b8 glcuda_merge_param_0[32]
 )
