@@ -77,14 +77,17 @@ def panning() -> None:
     viewer = glcuda.show(torch.randn(50257, 768, device="cuda"), "matrix")
     viewer._picture()
     pane: Any = viewer._pane
+    while not (pane.window and pane.window.is_ready):
+        time.sleep(0.01)
     swaps: list[object] = []
-    swap = pane.surface.swap
-    pane.surface.swap = lambda: swaps.append(swap())
+    present = pane.window.present
+    pane.window.present = lambda *picture: swaps.append(present(*picture))
     start = time.perf_counter()
     for offset in itertools.cycle((1, 2)):
         if time.perf_counter() > start + 1:
             break
-        pane.on_move((100 + offset, 100), True)
+        pane.controls.on_move((100 + offset, 100), True)
+        pane.invalidate()
         glcuda._viewer.viewer._loop().notify()
         time.sleep(0.002)
     print(f"Panning a 50,257 x 768 matrix: {len(swaps)} frames a second")

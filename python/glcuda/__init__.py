@@ -1,13 +1,14 @@
 """Zero-copy sharing of buffers and images between CUDA frameworks and OpenGL."""
 
 import functools
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
-from . import _core
+from . import _core, _in_flight
 from ._arrays import DeviceArray
 from ._convert import BufferPart, ImagePart
-from ._copy import copy, copy_many, release_finished
+from ._copy import copy, copy_many
 from ._core import (
     Access,
     AddressMode,
@@ -45,6 +46,8 @@ from ._video import Yuv
 
 if TYPE_CHECKING:
     from ._viewer.viewer import Viewer
+
+__version__: str = _core.version
 
 __all__ = [
     "Access",
@@ -111,7 +114,8 @@ def map(
 
 def collect() -> int:
     """Releases what was dropped while no suitable GL context was current, and says how many."""
-    release_finished()
+    _in_flight.release_finished()
+    _core.free_pinned_memory()
     return _core.collect()
 
 
@@ -123,27 +127,46 @@ def show(
     vmin: float | None = None,
     vmax: float | None = None,
     colormap: object = "viridis",
+    cmap: object = None,
 ) -> "Viewer":
     """Shows the array as it is now, in the window of that title, and returns at once.
 
-    It needs `pip install glcuda[viewer]`. The result has `close()`, `wait()` and `save(path)`.
+    It needs `pip install glcuda[viewer]`. It also takes whatever `read` takes, and a list or a dict
+    of arrays, which it shows side by side. Press H in the window for the keys.
 
     axes: a letter for each axis, where the shape leaves a doubt. H and W are the picture's, C its
         colours, N makes a grid, and each D is stepped through with the arrow keys.
-    vmin, vmax: the range. An end that is left out is the least or the greatest finite value.
-    colormap: for one channel, as in `Copy`.
-
-    Drag to pan, and turn the wheel to zoom. R resets the view, Space pauses, and S saves a PNG.
+    vmin, vmax: the range. Without them, a colour image has its own colours, and anything else runs
+        from its least to its greatest finite value.
+    colormap, cmap: for one channel, as in `Copy`. The second is Matplotlib's name for the first.
     """
-    return _load_viewer()(array, title, axes, vmin, vmax, colormap)
+    colormap = colormap if cmap is None else cmap
+    arguments = array, title, axes, vmin, vmax, colormap
+    compiler: Any = getattr(sys.modules.get("torch"), "compiler", None)
+    # torch.compile would trace into the viewer, and warn of each function that it cannot follow.
+    run = compiler.disable(_show) if compiler and compiler.is_compiling() else _show
+    viewer: Viewer = run(*arguments)
+    return viewer
+
+
+def _show(*arguments: object) -> Any:
+    return _load_viewer().show(*arguments)
+
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
+
+    def __getattr__(name: str) -> object:
+        if name != "Viewer":
+            raise AttributeError(f"module 'glcuda' has no attribute {name!r}")
+        return _load_viewer().Viewer
 
 
 @functools.cache
-def _load_viewer() -> "Callable[..., Viewer]":
+def _load_viewer() -> Any:
     try:
         from ._viewer import viewer
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"glcuda: show() needs {error.name}. Run: pip install 'glcuda[viewer]'", name=error.name
         ) from None
-    return viewer.show
+    return viewer

@@ -98,21 +98,23 @@ def _by_array_interface(array: Any) -> DeviceArray:
     described = getattr(array, "__cuda_array_interface__", None)
     if described is None:
         raise TypeError(
-            f"glcuda: a {type(array).__name__} is not a CUDA array, nor a GL object of a library "
+            f"glcuda: a {type(array).__name__} is not an array, nor a GL object of a library "
             "that glcuda knows. See glcuda.DeviceArray and glcuda.GLObject."
         )
     if described.get("mask") is not None:
         raise TypeError("glcuda: cannot use an array that has a mask. Fill its gaps first.")
-    text = described["typestr"]
+    text, shape, strides = described["typestr"], described["shape"], described.get("strides")
+    if text[1] == "V":  # A record is opaque: its bytes make one more axis.
+        text, shape, strides = "|u1", (*shape, int(text[2:])), strides and (*strides, 1)
     codes = [code for code, known in _TYPES.items() if known[1] == text[1]]
     if text[0] == ">" or not codes:
         raise TypeError(f"glcuda: cannot use elements of the type {text}")
     address, read_only = described["data"]
     return DeviceArray(
         address or 0,
-        described["shape"],
+        shape,
         type_name(codes[0], 8 * int(text[2:])),
-        described.get("strides"),
+        strides,
         owner=array,
         stream=described.get("stream"),
         read_only=read_only,
@@ -145,6 +147,11 @@ def capsule_of(array: Any, stream: object, *, written: bool = False) -> tuple[ob
     if is_torch(array):  # Tensor.__dlpack__ is slow, and refuses parameters.
         own = torch_stream() if array.is_cuda else None
         return sys.modules["torch"].utils.dlpack.to_dlpack(array), own
+    if getattr(getattr(array, "dtype", None), "names", None):  # DLPack has no records.
+        if hasattr(array, "__cuda_array_interface__"):
+            described = _by_array_interface(array)
+            return _wrap(described), described.stream or _current_stream_of(array)
+        array = array[..., None].view("uint8")
     if hasattr(array, "__dlpack__"):
         options = {} if is_on_host(array) else {"stream": stream_handle(stream) or 1}
         try:

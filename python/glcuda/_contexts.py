@@ -40,7 +40,7 @@ def current_handle() -> int:
     )
 
 
-def _release() -> Callable[[], object]:
+def release() -> Callable[[], object]:
     """Leaves this thread with no GL context. Returns what makes the present one current again."""
     if context := _egl("eglGetCurrentContext"):
         display, api = _egl("eglGetCurrentDisplay"), _egl("eglQueryAPI")
@@ -65,13 +65,21 @@ def _release() -> Callable[[], object]:
 @contextlib.contextmanager
 def visiting(make_current: Callable[[], object]) -> Iterator[None]:
     """Has another context current for a moment. If `make_current` fails quietly, none is."""
-    restore = _release()
+    restore = release()
     try:
         make_current()
         yield
     finally:
-        _release()
+        release()
         restore()
+
+
+def has_loaded_xlib() -> bool:
+    try:
+        ctypes.CDLL("libX11.so.6", os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    return True
 
 
 def error(reason: _core.Reason, message: str) -> _core.Error:

@@ -1,26 +1,16 @@
 """Copies between any framework's arrays and GL's images and buffers."""
 
 import sys
-import threading
 import time
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from . import _arrays, _core, _options, _streams, _video
+from . import _arrays, _core, _in_flight, _options, _streams, _video
 from ._objects import GLObject, Rendering, gl_side
-from ._options import Copy
+from ._options import Copy, Resize, Srgb
 from ._video import Yuv
 
-# A framework may reuse a dropped array's memory at once, unaware of the stream that still reads it.
-_in_flight: deque[tuple[_core.Marker, object]] = deque()
-_in_flight_lock = threading.RLock()
-
-
-def release_finished() -> None:
-    with _in_flight_lock:
-        while _in_flight and _in_flight[0][0].reached():
-            _in_flight.popleft()
+_NEVER = _core.Fallback.never
 
 
 def _can_be_array(side: Any) -> bool:
@@ -44,6 +34,7 @@ class Batch:
     """
 
     __slots__ = (
+        "converted_back",
         "must_hold",
         "must_wait",
         "others",
@@ -59,8 +50,9 @@ class Batch:
         self.stream, *self.others = _streams.current_streams() if stream is None else [stream]
         self.requests: list[_core.Request] = []
         self.written: list[tuple[Any, Any]] = []  # Tensors, and what stood in for each.
+        self.converted_back: list[tuple[Any, Any]] = []  # The same, for stand-ins of another type.
         self.must_hold = False  # Whether the arrays must be kept alive until the copy has run.
-        self.must_wait = False  # Whether an array is in pinned memory, which the host may use next.
+        self.must_wait = False  # Whether an array is in host memory, which the host may use next.
         self.torch: Any = sys.modules.get("torch")
         self.tensor: Any = getattr(self.torch, "Tensor", ())
         self.torch_has_joined = stream is None
@@ -89,10 +81,35 @@ class Batch:
             self.others.append(own_stream)
         return capsule
 
-    def sides(self, source: Any, target: Any) -> tuple[Any, Any, bool]:
+    def converted(self, array: Any, dtype: object, to_gl: bool) -> Any:
+        """The array if it has the buffer's type, or else one that has, made by its framework."""
+        own = _core.examine(_arrays.capsule_of(array, self.stream)[0]).type
+        if own == (wanted := _arrays.dlpack_type(dtype)):
+            return array
+        name = _arrays.type_name(*wanted)
+        if isinstance(array, self.tensor):
+            stand_in = array.detach().to(getattr(self.torch, name))
+            if not to_gl:
+                self.converted_back.append((array, stand_in))
+            return stand_in
+        if not hasattr(array, "astype"):
+            raise TypeError(
+                f"glcuda: cannot convert a {type(array).__name__} from {_arrays.type_name(*own)} "
+                f"to {name}, since it has no astype(). Convert it first."
+            )
+        stand_in = array.astype(name)
+        if not to_gl:
+            self.converted_back.append((array, stand_in))
+        return stand_in
+
+    def sides(self, source: Any, target: Any, fallback: _core.Fallback) -> tuple[Any, Any, bool]:
         """The array, GL's side, and whether that is the target. glcuda's buffers can be either."""
-        first = None if isinstance(source, self.tensor) else gl_side(source)
-        second = gl_side(target) if first is None or not isinstance(target, self.tensor) else None
+        first = None if isinstance(source, self.tensor) else gl_side(source, fallback)
+        second = (
+            gl_side(target, fallback)
+            if first is None or not isinstance(target, self.tensor)
+            else None
+        )
         if second is not None and (first is None or _can_be_array(first)):
             return source, second, True
         if first is not None and (second is None or _can_be_array(second)):
@@ -118,13 +135,19 @@ class Batch:
         return request
 
     def add(self, one: Any) -> None:  # A Copy. mypy would refuse the chained comparisons below.
-        array, side, to_gl = self.sides(one.source, one.target)
+        if one.fallback is not _NEVER and not isinstance(one.fallback, _core.Fallback):
+            raise TypeError(f"glcuda: fallback is {one.fallback!r}; give a glcuda.Fallback")
+        array, side, to_gl = self.sides(one.source, one.target, one.fallback)
         if not isinstance(one.axes, str):
             raise TypeError(f'glcuda: axes is {one.axes!r}; give letters, such as "CHW"')
         if isinstance(array, Yuv):
             request = self.video_request(array, one.axes, side, to_gl)
         else:
+            if one.dtype is not None and not (type(side) is list or _core.is_image(side)):
+                array = self.converted(array, one.dtype, to_gl)
             request = _core.Request(self.capsule(array, to_gl), side, to_gl)
+            if one.dtype is not None:
+                request.has_dtype = True
             if one.axes:
                 request.axes = one.axes
             if isinstance(array, _core.SharedBuffer) and not array.is_mapped():
@@ -154,11 +177,11 @@ class Batch:
     def hold_until(self, marker: _core.Marker, arrays: object) -> None:
         while self.must_wait and not marker.reached():
             time.sleep(0)
-        _in_flight.append((marker, arrays))
+        if not self.must_wait:
+            _in_flight.hold(marker, arrays)
 
     def submit(self) -> None:
-        if _in_flight:
-            release_finished()
+        _in_flight.release_finished()
         marker = _core.copy(
             self.requests, self.stream, self.others, self.must_hold or self.must_wait
         )
@@ -169,6 +192,9 @@ class Batch:
                 self.torch.autograd.graph.increment_version(tensor)
             else:
                 (tensor if tensor.grad_fn is not None else tensor.detach()).copy_(plain)
+        for array, stand_in in self.converted_back:
+            is_leaf = isinstance(array, self.tensor) and array.grad_fn is None
+            (array.detach() if is_leaf else array)[...] = stand_in
 
 
 def copy_many(copies: Iterable[Copy], *, stream: object = None) -> None:
@@ -183,8 +209,58 @@ def copy_many(copies: Iterable[Copy], *, stream: object = None) -> None:
     batch.submit()
 
 
-def copy(source: Any, target: Any, *, stream: object = None, **options: Any) -> None:
-    """Copies an array to GL's side or back, converting, in stream order. See `Copy`."""
+def copy(
+    source: object,
+    target: object,
+    *,
+    stream: object = None,
+    axes: str = "",
+    flip: bool = False,
+    bgr: bool = False,
+    origin: tuple[int, ...] | None = None,
+    level: int | None = None,
+    size: tuple[int, ...] | None = None,
+    tile: tuple[int, int] | None = None,
+    vmin: float | None = None,
+    vmax: float | None = None,
+    scale: float | Sequence[float] | None = None,
+    offset: float | Sequence[float] | None = None,
+    grey: bool = False,
+    srgb: Srgb | None = None,
+    resize: Resize | None = None,
+    byte_offset: int = 0,
+    colormap: object = None,
+    nan_color: Sequence[float] | None = None,
+    mipmaps: bool | None = None,
+    dtype: object = None,
+    fallback: _core.Fallback = _core.Fallback.never,
+) -> None:
+    """Copies an array to GL's side or back, converting, in stream order. `Copy` has the options."""
     batch = Batch(stream)
-    batch.add(Copy(source, target, **options))
+    batch.add(
+        Copy(
+            source,
+            target,
+            axes=axes,
+            flip=flip,
+            bgr=bgr,
+            origin=origin,
+            level=level,
+            size=size,
+            tile=tile,
+            vmin=vmin,
+            vmax=vmax,
+            scale=scale,
+            offset=offset,
+            grey=grey,
+            srgb=srgb,
+            resize=resize,
+            byte_offset=byte_offset,
+            colormap=colormap,
+            nan_color=nan_color,
+            mipmaps=mipmaps,
+            dtype=dtype,
+            fallback=fallback,
+        )
+    )
     batch.submit()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _contexts, _core
-from ._objects import TEXTURE_2D, GLObject
+from ._objects import RENDERBUFFER, TEXTURE_2D, GLObject
 
 _TARGETS = {
     "Texture": TEXTURE_2D,
@@ -16,6 +16,7 @@ _TARGETS = {
     "TextureCube": 0x8513,
 }
 _TEXTURE_2D_MULTISAMPLE = 0x9100
+_TYPES = {"f1": "uint8", "f2": "float16", "f4": "float32"}
 
 # Contexts that have lost an object that glcuda had used, and the thread that had used it.
 _left_behind: dict[Any, int] = {}
@@ -30,7 +31,7 @@ def _is_standalone(context: Any) -> bool:
     return getattr(context, "screen", True) is None
 
 
-def _require_usable(thing: Any, what: str) -> None:
+def _require_usable(thing: Any, described: GLObject, what: str) -> None:
     if _is_released(thing):
         raise ValueError(f"glcuda: {what} has been released")
     if (context := getattr(thing, "ctx", None)) is None:
@@ -40,24 +41,71 @@ def _require_usable(thing: Any, what: str) -> None:
             _core.Reason.object_deleted,
             f"cannot use {what}: its context has been released. Make the object again.",
         )
-    _contexts.require_current(what, context, context.__enter__ if _is_standalone(context) else None)
+    is_standalone = _is_standalone(context)
+    # A window's context cannot be visited, so its first object has to show that it is current.
+    is_first = (
+        not is_standalone
+        and not getattr(context, "_glcuda_group", 0)
+        and described.kind != "framebuffer"
+    )
+    if is_first and _core.current_share_group() and not _is_in_current_context(thing, described):
+        raise _contexts.not_current(what)
+    _contexts.require_current(what, context, context.__enter__ if is_standalone else None)
+
+
+def is_own(thing: Any) -> bool:
+    """Whether it is an object of moderngl's that has no `__glcuda__` to describe it otherwise."""
+    python_type: type = type(thing)
+    return _kind_of(python_type) is not None and not hasattr(thing, "__glcuda__")
+
+
+@functools.cache
+def _kind_of(python_type: type) -> str | None:
+    """The name of moderngl's class that the type is, or derives from."""
+    own = (
+        base.__name__
+        for base in python_type.__mro__
+        if base.__module__.partition(".")[0] == "moderngl"
+    )
+    return next(
+        (name for name in own if name in (*_TARGETS, "Buffer", "Renderbuffer", "Framebuffer")), None
+    )
+
+
+def _is_in_current_context(thing: Any, described: GLObject) -> bool:
+    """Whether the current context's object of that name has the size and the type of `thing`."""
+    relaxed = _core.Fallback.if_needed
+    try:
+        if described.kind == "buffer":
+            buffer = _core.RegisteredBuffer(
+                thing.glo, fallback=relaxed, workarounds=_core.Workarounds.costless
+            )
+            return _core.describe(buffer, None)[0] == [thing.size]
+        target = RENDERBUFFER if described.kind == "renderbuffer" else described.target
+        (_, height, width, channels), dtype = _core.describe(
+            _core.GLImage(thing.glo, target, fallback=relaxed), None
+        )
+    except _core.Error as error:
+        if error.reason.name not in ("no_such_object", "no_storage", "wrong_target"):
+            raise
+        return False
+    is_depth = getattr(thing, "depth", False) is True
+    has_type = is_depth or _TYPES.get(thing.dtype, dtype) == dtype
+    return (width, height, channels) == (*thing.size[:2], thing.components) and has_type
 
 
 def describe(thing: Any) -> GLObject | None:
-    names = [kind.__name__ for kind in type(thing).__mro__]
-    known = [name for name in names if name in (*_TARGETS, "Buffer", "Renderbuffer", "Framebuffer")]
-    if not known:
+    python_type: type = type(thing)
+    if (kind := _kind_of(python_type)) is None:
         return None
-    kind = known[0]
-    _require_usable(thing, f"moderngl's {kind} {thing.glo}")
-    if kind == "Buffer":
-        return GLObject("buffer", thing.glo)
-    if kind not in _TARGETS:
-        return GLObject("renderbuffer" if kind == "Renderbuffer" else "framebuffer", thing.glo)
-    multisampled = kind == "Texture" and int(getattr(thing, "samples", 0)) > 0
-    return GLObject(
-        "texture", thing.glo, _TEXTURE_2D_MULTISAMPLE if multisampled else _TARGETS[kind]
-    )
+    if kind in _TARGETS:
+        multisampled = kind == "Texture" and int(getattr(thing, "samples", 0)) > 0
+        target = _TEXTURE_2D_MULTISAMPLE if multisampled else _TARGETS[kind]
+        described = GLObject("texture", thing.glo, target)
+    else:
+        described = GLObject(kind.lower(), thing.glo)  # type: ignore[arg-type]
+    _require_usable(thing, described, f"moderngl's {kind} {thing.glo}")
+    return described
 
 
 @functools.cache

@@ -4,12 +4,13 @@ import dataclasses
 import functools
 import importlib
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from . import _core
 
 TEXTURE_2D, RENDERBUFFER = 0x0DE1, 0x8D41
+_NEAREST, _LINEAR = 0x2600, 0x2601
 
 # Each of these modules has `describe(thing) -> GLObject | None`.
 _LIBRARIES = {
@@ -59,7 +60,18 @@ class GLObject:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Rendering(GLObject):
+class InContext(GLObject):
+    """A description that the user may keep, while other GL contexts come and go."""
+
+    enter: Callable[[], object]  # Makes the object's context current, or raises unless it is.
+
+    def __glcuda__(self) -> GLObject:
+        self.enter()
+        return self
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Rendering(InContext):
     """What a renderer has drawn in a framebuffer, and how to make its own result of that."""
 
     is_depth: bool = False
@@ -89,18 +101,18 @@ def describe(thing: Any) -> GLObject | None:
         if not isinstance(described, GLObject):
             raise TypeError(f"glcuda: {kind.__name__}.__glcuda__ must return a glcuda.GLObject")
         return described
-    known = _library_of(kind) or (library("moderngl") if hasattr(thing, "glo") else None)
+    known = _library_of(kind)
     found: GLObject | None = known.describe(thing) if known else None
     return found
 
 
-def _make_resource(described: GLObject) -> _core.Resource:
+def _make_resource(described: GLObject, fallback: _core.Fallback) -> _core.Resource:
     name = gl_number(described.name)
     if described.kind == "buffer":
-        return _core.RegisteredBuffer(name)
+        return _core.RegisteredBuffer(name, fallback=fallback)
     if described.kind != "framebuffer":
-        return _core.GLImage(name, _target_of(described))
-    framebuffer = _core.GLFramebuffer(name)
+        return _core.GLImage(name, _target_of(described), fallback=fallback)
+    framebuffer = _core.GLFramebuffer(name, fallback=fallback)
     return framebuffer.depth() if getattr(described, "is_depth", False) else framebuffer.color()
 
 
@@ -114,7 +126,7 @@ def _part_of(resource: _core.Resource, described: GLObject) -> _core.Part:
     return result
 
 
-def _side_of_object(thing: Any, described: GLObject) -> object:
+def _side_of_object(thing: Any, described: GLObject, fallback: _core.Fallback) -> object:
     """The resource is made at the first copy, and kept on the object for the later ones."""
     owner = thing if described.owner is None else described.owner
     kept = vars(owner).setdefault("_glcuda_resources", {}) if hasattr(owner, "__dict__") else {}
@@ -122,14 +134,25 @@ def _side_of_object(thing: Any, described: GLObject) -> object:
     if key not in kept:
         if described.owner is None:
             kept.clear()  # The object has got a new name.
-        kept[key] = _make_resource(described)
+        kept[key] = _make_resource(described, fallback)
     return _part_of(kept[key], described)
 
 
-def gl_side(thing: Any) -> Any:
+def has_mipmap_filter(thing: Any) -> bool:
+    """Of any object of moderngl's. Its filter may change between copies."""
+    return getattr(thing, "filter", (_LINEAR,))[0] not in (_NEAREST, _LINEAR)
+
+
+def _with_mipmaps(thing: Any, resource: _core.Resource) -> object:
+    if not has_mipmap_filter(thing):
+        return resource
+    return _part_of(resource, GLObject("texture", thing.glo, mipmaps=True))
+
+
+def gl_side(thing: Any, fallback: _core.Fallback = _core.Fallback.never) -> Any:
     """What the extension module takes for a thing of GL's, or None if it is no such thing."""
     if (known := getattr(thing, "_glcuda_image", None)) is not None:
-        return known
+        return _with_mipmaps(thing, known)
     if isinstance(thing, _core.Resource):
         described = getattr(thing, "_described", None)
         return thing if described is None else _part_of(thing, described)
@@ -138,13 +161,15 @@ def gl_side(thing: Any) -> Any:
     if isinstance(thing, _core.GLFramebuffer):
         return thing.color()
     if isinstance(thing, (list, tuple)):
-        sides = [gl_side(item) for item in thing]
+        sides = [gl_side(item, fallback) for item in thing]
         return None if any(side is None for side in sides) else sides
     if (described := describe(thing)) is None:
         return None
-    if hasattr(thing, "glo") and not hasattr(thing, "__glcuda__"):
-        return library("moderngl").keep(thing, lambda: _make_resource(described))
-    return _side_of_object(thing, described)
+    if library("moderngl").is_own(thing):
+        return _with_mipmaps(
+            thing, library("moderngl").keep(thing, lambda: _make_resource(described, fallback))
+        )
+    return _side_of_object(thing, described, fallback)
 
 
 def gl_number(thing: Any) -> int:
@@ -185,12 +210,13 @@ def gl_framebuffer(framebuffer: Any) -> int:
     return gl_number(framebuffer if described is None else described.name)
 
 
-def gl_image(image: Any, target: object, resource: Any) -> tuple[int, int]:
-    """The name and the target. It notes on the new resource what a copy must know besides."""
+def gl_image(image: Any, target: object, resource: Any) -> tuple[int, int, bool]:
+    """The name, the target, and whether it is a region. It notes the rest on the new resource."""
     if (described := describe(image)) is None:
-        return gl_number(image), gl_number(TEXTURE_2D if target is None else target)
+        return gl_number(image), gl_number(TEXTURE_2D if target is None else target), False
     if described.kind not in ("texture", "renderbuffer"):
         raise TypeError(f"glcuda: a {type(image).__name__} is not a texture or a renderbuffer")
     if described.size is not None or described.flip or described.mipmaps:
         resource._described = described
-    return gl_number(described.name), _target_of(described) if target is None else gl_number(target)
+    number = _target_of(described) if target is None else gl_number(target)
+    return gl_number(described.name), number, described.size is not None

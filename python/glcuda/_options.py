@@ -3,10 +3,13 @@
 import dataclasses
 import operator
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from . import _colors, _core
 from ._objects import Rendering
+
+Srgb: TypeAlias = Literal["encode", "decode"]
+Resize: TypeAlias = Literal["nearest", "linear", "area", "peak"] | _core.Filter
 
 
 @dataclasses.dataclass(slots=True)
@@ -16,8 +19,9 @@ class Copy:
     GL's side is an image, a list of images, a framebuffer or a buffer, or a view or a frame. It may
     be glcuda's, moderngl's, pyglet's, VisPy's, pyrender's or MuJoCo's, or a GLObject. For an image:
 
-    axes: the array's, from N, D, H, W and C; by default HW, HWC, DHW or DHWC. N goes with
-        layers, a list, or the tiles of an atlas, which count along x and then upwards.
+    axes: the array's, from N, D, H, W and C; by default HW, HWC, DHW or DHWC, or CHW or NCHW
+        where only that fits. N goes with layers, a list, or the tiles of an atlas, which count
+        along x and then upwards.
     flip, bgr: the array's first row is the top one; its first channel is blue.
     origin, size, level: the region, as (x, y) or (x, y, z). With only `origin` it has the array's
         size; with neither it is the whole level. `tile` is the size of an atlas's tiles, if they
@@ -33,7 +37,12 @@ class Copy:
     mipmaps: rebuilds the texture's smaller levels. It is on by default where the texture's
         library draws with them.
 
-    A buffer holds the array's elements as they are, in row-major order, from `byte_offset`.
+    A buffer holds the array's elements in row-major order, from `byte_offset`. `dtype` says what
+    type the buffer holds, and the array is converted to or from it. An array of halves or doubles
+    needs that, unless the buffer was given a type when it was registered.
+
+    The array may be in host memory, and the call then waits for the copy. `fallback` is for the
+    resource that glcuda makes at the first copy with another library's object.
     """
 
     source: Any
@@ -51,12 +60,14 @@ class Copy:
     scale: float | Sequence[float] | None = None
     offset: float | Sequence[float] | None = None
     grey: bool = False
-    srgb: Literal["encode", "decode"] | None = None
-    resize: Literal["nearest", "linear", "area", "peak"] | _core.Filter | None = None
+    srgb: Srgb | None = None
+    resize: Resize | None = None
     byte_offset: int = 0
     colormap: Any = None
     nan_color: Sequence[float] | None = None
     mipmaps: bool | None = None
+    dtype: object = None
+    fallback: _core.Fallback = _core.Fallback.never
 
 
 def choice(name: str, given: object, choices: tuple[object, ...]) -> int:

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from . import _contexts, _core
-from ._objects import GLObject, Rendering
+from ._objects import GLObject, InContext, Rendering
 
 
 def _context_of(renderer: Any) -> Any:
@@ -59,13 +59,20 @@ def describe(thing: Any) -> GLObject | None:
         options.update(_depth(thing))
     elif thing._segmentation_rendering:
         options.update(_segmentation(thing))
-    return Rendering("framebuffer", context.offFBO, **options)
+    return Rendering("framebuffer", context.offFBO, enter=lambda: _context_of(thing), **options)
 
 
 def texture(renderer: Any, name: str | int) -> GLObject:
-    """A texture of the renderer's model, for `copy`. The renderer's context becomes current."""
+    """A texture of the renderer's model, for `copy`. A copy makes its context current."""
     index = renderer.model.texture(name).id
     context = _context_of(renderer)
     is_2d = renderer.model.tex_type[index] == int(mujoco.mjtTexture.mjTEXTURE_2D)
     target = 0x0DE1 if is_2d else 0x8513  # GL_TEXTURE_2D, or GL_TEXTURE_CUBE_MAP.
-    return GLObject("texture", int(context.texture[index]), target, mipmaps=True, owner=renderer)
+    return InContext(
+        "texture",
+        int(context.texture[index]),
+        target,
+        mipmaps=True,
+        owner=renderer,
+        enter=lambda: _context_of(renderer),
+    )

@@ -43,7 +43,12 @@ def _frame(renderer: Any, **options: Any) -> Rendering:
             f"cannot use {what}: it has drawn nothing yet. Call glcuda.pyrender.draw.",
         )
     return Rendering(
-        "framebuffer", int(framebuffer), flip=True, owner=renderer._renderer, **options
+        "framebuffer",
+        int(framebuffer),
+        flip=True,
+        owner=renderer._renderer,
+        enter=lambda: _require_current(renderer, what),
+        **options,
     )
 
 

@@ -105,11 +105,13 @@ class Copier:
         _copiers[self._number] = self
 
     def write(self, tensor: "torch.Tensor") -> None:
+        """Copies the tensor to GL's side."""
         torch.ops.glcuda.write(tensor.detach(), self._number, self._gl_state)
 
     def read(
         self, shape: Sequence[int], dtype: "torch.dtype", device: "torch.device | str" = "cuda"
     ) -> "torch.Tensor":
+        """Copies GL's side into a new tensor."""
         return torch.ops.glcuda.read(
             self._number, shape, dtype, torch.device(device), self._gl_state
         )

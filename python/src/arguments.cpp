@@ -26,6 +26,14 @@ CUstream stream_of(nb::handle stream) {
 }
 
 TensorLayout layout_of(TensorLayout base, nb::handle dtype, nb::handle shape) {
+    // A record is opaque: its bytes make one more axis.
+    if (const nb::object record =
+            dtype.is_none() ? nb::none() : nb::getattr(dtype, "names", nb::none());
+        !record.is_none()) {
+        base = layout_of({}, nb::str("uint8"), shape.is_none() ? nb::int_{-1} : shape);
+        base.shape.push_back(nb::cast<std::int64_t>(dtype.attr("itemsize")));
+        return base;
+    }
     if (!dtype.is_none()) {
         std::tie(base.type_code, base.type_bits) =
             convert<std::pair<std::uint8_t, std::uint8_t>>("dlpack_type", dtype);

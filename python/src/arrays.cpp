@@ -7,15 +7,15 @@ namespace binding {
 namespace {
 
 /// The shape and type of the array that holds GL's side without loss. An image's axes are DHWC.
-std::pair<std::vector<std::int64_t>, nb::object> describe(nb::handle object,
-                                                          std::optional<unsigned> level) {
+std::pair<std::vector<std::int64_t>, std::string> describe(nb::handle object,
+                                                           std::optional<unsigned> level) {
     const GLSide side{object};
     const ArrayShape shape = side.shape(level.value_or(glcuda::base_level));
     if (shape.is_image)
         return {{shape.extent.depth, shape.extent.height, shape.extent.width, shape.channels},
-                nb::cast(to_string(shape.type))};
+                to_string(shape.type)};
     const TensorLayout layout = core::Exported::of(0, shape.bytes, side.layout()).layout;
-    return {layout.shape, convert("type_name", layout.type_code, layout.type_bits)};
+    return {layout.shape, convert<std::string>("type_name", layout.type_code, layout.type_bits)};
 }
 
 /// New memory in the CUDA context of `beside`, whose work is in `stream`.

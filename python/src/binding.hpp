@@ -15,6 +15,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <nanobind/typing.h>
 
 #include <chrono>
 #include <thread>
@@ -27,6 +28,8 @@ using namespace nb::literals;
 
 using glcuda::Reason;
 using glcuda::TensorLayout;
+
+using Shape = nb::typed<nb::tuple, int, nb::ellipsis>;
 
 /// Python's glcuda.Fallback. The C++ one is a class, which nanobind cannot make an enumeration of.
 enum class Fallback { never, if_needed, always };
@@ -110,15 +113,16 @@ inline constexpr const char* capsule_name =
     is_versioned<Managed> ? "dltensor_versioned" : "dltensor";
 
 /// The capsule frees its tensor, unless a consumer has taken the tensor from it.
-template <class Managed> nb::object to_capsule(core::Exported source) {
-    return nb::steal(PyCapsule_New(
-        std::move(source).to_tensor<Managed>(), capsule_name<Managed>, [](PyObject* capsule) {
-            if (PyCapsule_IsValid(capsule, capsule_name<Managed>) == 0) return;
-            const nb::error_scope pending;
-            auto* unused =
-                static_cast<Managed*>(PyCapsule_GetPointer(capsule, capsule_name<Managed>));
-            unused->deleter(unused);
-        }));
+template <class Managed>
+nb::object to_capsule(core::Exported source, DLDeviceType where = kDLCUDA) {
+    auto* tensor = std::move(source).to_tensor<Managed>();
+    tensor->dl_tensor.device.device_type = where;
+    return nb::steal(PyCapsule_New(tensor, capsule_name<Managed>, [](PyObject* capsule) {
+        if (PyCapsule_IsValid(capsule, capsule_name<Managed>) == 0) return;
+        const nb::error_scope pending;
+        auto* unused = static_cast<Managed*>(PyCapsule_GetPointer(capsule, capsule_name<Managed>));
+        unused->deleter(unused);
+    }));
 }
 
 /// Calls `use(managed)` with a capsule's tensor, of either version.

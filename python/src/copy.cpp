@@ -1,5 +1,6 @@
 // Turns the requests of glcuda._copy into a batch.
 #include "gl_side.hpp"
+#include "host_arrays.hpp"
 
 #include <glcuda/copy.hpp>
 
@@ -14,6 +15,7 @@ namespace binding {
 namespace {
 
 using glcuda::DeviceArray;
+using Objects = nb::typed<nb::list, nb::any>;
 using Kind = core::CopyRequest::Kind;
 
 /// The options of a Copy that change values. glcuda._copy has checked them.
@@ -48,6 +50,7 @@ struct Request {
     nb::object origin = nb::none(), size = nb::none(), tile = nb::none();
     std::optional<unsigned> level{};
     std::size_t byte_offset = 0;
+    bool has_dtype = false; ///< The caller has said what the buffer holds.
     std::optional<Conversion> conversion{};
     std::optional<Chroma> chroma{};
     ResourceHandle* array_owner = nullptr; ///< A SharedBuffer that is the array.
@@ -62,6 +65,25 @@ DeviceArray array_of(nb::handle capsule, const std::string& axes) {
         return glcuda::to_device_array(described, axes);
     });
 }
+
+/// What the requests of one call share.
+struct Batch {
+    CUstream stream;
+    HostArrays host_arrays{};
+
+    /// A request's array, or its stand-in if it is in host memory.
+    DeviceArray array_for(const Request& request, const std::vector<GLSide>& sides,
+                          const std::string& axes) {
+        return with_tensor(request.capsule, [&](auto* managed) {
+            auto described = *managed;
+            if (described.dl_tensor.device.device_type != kDLCPU || sides.empty())
+                return array_of(request.capsule, axes);
+            host_arrays.make_reachable(described.dl_tensor, !request.to_gl, sides[0].context(),
+                                       stream);
+            return glcuda::to_device_array(described, axes);
+        });
+    }
+};
 
 DeviceArray video_of(const DeviceArray& luma, const Chroma& chroma, const std::string& axes) {
     return DeviceArray::yuv(luma, array_of(chroma.u, axes), array_of(chroma.v, axes),
@@ -156,12 +178,13 @@ void require_same_rows(const DLTensor& array, const TensorLayout& declared) {
                    ", so their rows would not match. Transpose or pad the array, or flatten it.");
 }
 
-void describe_buffer_copy(const GLSide& side, const Request& request, core::CopyRequest& copy) {
+void describe_buffer_copy(const GLSide& side, const Request& request, Batch& batch,
+                          core::CopyRequest& copy) {
     if (!request.axes.empty() || request.flip || request.bgr || request.mipmaps || request.level ||
         !request.origin.is_none() || !request.size.is_none() || !request.tile.is_none() ||
         request.conversion || request.chroma)
-        throw nb::type_error(
-            "glcuda: a buffer takes elements as they are; its only option is byte_offset");
+        throw nb::type_error("glcuda: a buffer takes elements as they are; its only options are "
+                             "byte_offset and dtype");
     const TensorLayout& layout = side.layout();
     const DLTensor tensor =
         with_tensor(request.capsule, [](auto* managed) { return managed->dl_tensor; });
@@ -173,12 +196,19 @@ void describe_buffer_copy(const GLSide& side, const Request& request, core::Copy
                "copy: the buffer holds " +
                    convert<std::string>("type_name", layout.type_code, layout.type_bits) +
                    ", and the array " + convert<std::string>("type_name", type.code, type.bits) +
-                   ". Convert the array first.");
+                   ". Give dtype, which converts it.");
+    // Autocast and NumPy give these types unasked, and GL would take their bytes for floats.
+    if (layout.type_bits <= 8 && !request.has_dtype &&
+        (type.code == kDLBfloat || (type.code == kDLFloat && (type.bits == 16 || type.bits == 64))))
+        refuse(Reason::wrong_type, "copy: the array holds " +
+                                       convert<std::string>("type_name", type.code, type.bits) +
+                                       ", and the buffer's type is not known. Say what it holds, "
+                                       "as in dtype=\"float32\", which converts the array.");
     if (request.to_gl && side.is_read_only_buffer())
         refuse(Reason::wrong_access, "copy to a buffer: it is read-only. Register it for writing.");
     if (layout.shape.size() > 1) require_same_rows(tensor, layout);
     copy.kind = Kind::buffer;
-    copy.array = array_of(request.capsule, "*");
+    copy.array = batch.array_for(request, {side}, "*");
     copy.target = side.target();
     copy.target.offset = side.part().byte_offset + request.byte_offset;
     if (const auto room = side.part().bytes;
@@ -195,8 +225,29 @@ bool is_one_image(nb::handle capsule) {
     });
 }
 
-void describe_image_copy(const std::vector<GLSide>& sides, const Request& request,
+/// Whether a tensor's last three axes fit GL's side as CHW, and do not fit it as HWC.
+bool has_planes(const GLSide& side, const Request& request) {
+    const DLTensor tensor =
+        with_tensor(request.capsule, [](auto* managed) { return managed->dl_tensor; });
+    if (tensor.ndim < 3 || tensor.ndim > 4) return false;
+    const std::int64_t* last = tensor.shape + tensor.ndim - 3;
+    if (last[0] > 4) return false;
+    const bool has_own_size = (request.conversion && request.conversion->resize) ||
+                              (!request.origin.is_none() && request.size.is_none());
+    if (has_own_size) return last[2] > 4;
+    const glcuda::Extent size = request.size.is_none()
+                                    ? side.shape(request.level.value_or(glcuda::base_level)).extent
+                                    : extent_of(request.size);
+    const auto fits = [&](const std::int64_t* rows) {
+        return rows[0] == size.height && rows[1] == size.width;
+    };
+    return fits(last + 1) && !(last[2] <= 4 && fits(last));
+}
+
+void describe_image_copy(const std::vector<GLSide>& sides, const Request& request, Batch& batch,
                          core::CopyRequest& copy) {
+    if (request.has_dtype)
+        throw nb::type_error("glcuda: dtype is for buffers; an image has its own type");
     if (request.byte_offset != 0)
         throw nb::type_error("glcuda: byte_offset is for buffers; an image takes origin");
     const int rank =
@@ -210,7 +261,9 @@ void describe_image_copy(const std::vector<GLSide>& sides, const Request& reques
         axes = "DHW";
     else if (axes.empty() && rank > 3 && is_one_image(request.capsule) && !sides[0].has_slices())
         axes = "HWC";
-    DeviceArray& array = copy.array = array_of(request.capsule, axes);
+    if (request.axes.empty() && axes != "DHW" && !sides.empty() && has_planes(sides[0], request))
+        axes = rank == 3 && copy.kind != Kind::image_list ? "CHW" : rank == 4 ? "NCHW" : axes;
+    DeviceArray& array = copy.array = batch.array_for(request, sides, axes);
     if (request.chroma) array = video_of(array, *request.chroma, axes);
     array.bgr = request.bgr;
     if (request.flip) array = array.flipped();
@@ -241,12 +294,13 @@ void run_copies(CUstream stream, const std::vector<const core::CopyRequest*>& re
 
 /// Runs the copies in `stream`, after the work in the `others` and before their later work. With
 /// `mark`, it returns something that tells when the copies are done.
-std::optional<Marker> copy(const nb::list& requests, nb::handle stream, const nb::list& others,
+std::optional<Marker> copy(const Objects& requests, nb::handle stream, const Objects& others,
                            bool mark) {
     CUstream handle = stream_of(stream);
     std::vector<core::CopyRequest> copies(requests.size());
     std::vector<const core::CopyRequest*> pointers;
     std::vector<GLSide> sides;
+    Batch batch{handle};
     std::optional<core::StreamSet> streams;
 
     for (const nb::handle object : requests) {
@@ -263,8 +317,8 @@ std::optional<Marker> copy(const nb::list& requests, nb::handle stream, const nb
             sides.emplace_back(request.gl_side);
         }
         if (one.kind != Kind::image_list && !sides[0].is_image())
-            describe_buffer_copy(sides[0], request, one);
-        else describe_image_copy(sides, request, one);
+            describe_buffer_copy(sides[0], request, batch, one);
+        else describe_image_copy(sides, request, batch, one);
 
         if (!streams && !sides.empty() && (mark || !others.empty()))
             streams.emplace(sides[0].context(), handle);
@@ -276,6 +330,7 @@ std::optional<Marker> copy(const nb::list& requests, nb::handle stream, const nb
             join_stream(*streams, stream_of(other));
     const Unlocked unlocked;
     run_copies(handle, pointers, streams);
+    batch.host_arrays.finish(handle);
     if (!mark || !streams) return {};
     return Marker{*streams};
 }
@@ -283,8 +338,11 @@ std::optional<Marker> copy(const nb::list& requests, nb::handle stream, const nb
 /// For the viewer: copies arrays, one after the other, into the next frame of a `newest_only`
 /// queue, and publishes the frame. It is one call because the viewer's thread may take the GIL
 /// whenever a call releases it. The first result is false if a stream is being captured.
-std::pair<bool, std::optional<Marker>> publish_copies(nb::handle producer, const nb::list& capsules,
-                                                      const nb::list& streams, bool mark) {
+std::pair<bool, std::optional<Marker>> publish_copies(nb::handle producer, const Objects& capsules,
+                                                      const Objects& streams, bool mark) {
+    std::vector<CUstream> handles;
+    for (const nb::handle stream : streams) handles.push_back(stream_of(stream));
+    HostArrays host_arrays;
     std::vector<core::CopyRequest> copies(capsules.size());
     std::vector<const core::CopyRequest*> pointers;
     std::size_t offset = 0;
@@ -293,14 +351,15 @@ std::pair<bool, std::optional<Marker>> publish_copies(nb::handle producer, const
         pointers.push_back(&one);
         one.kind = Kind::buffer;
         one.to_gl = one.target.is_view = true;
-        one.array = array_of(capsule, "*");
+        DLTensor tensor = with_tensor(capsule, [](auto* managed) { return managed->dl_tensor; });
+        if (tensor.device.device_type == kDLCPU)
+            host_arrays.make_reachable(tensor, /*is_written=*/false,
+                                       core::ambient_context({"show"}), handles.at(0));
+        one.array = glcuda::to_device_array(tensor, "*");
         one.target.element = core::element_of<std::byte>();
         one.target.offset = offset;
-        offset += with_tensor(
-            capsule, [](auto* managed) { return core::element_bytes(managed->dl_tensor); });
+        offset += core::element_bytes(tensor);
     }
-    std::vector<CUstream> handles;
-    for (const nb::handle stream : streams) handles.push_back(stream_of(stream));
     const auto attachment = attachment_of(producer);
 
     const Unlocked unlocked;
@@ -315,6 +374,7 @@ std::pair<bool, std::optional<Marker>> publish_copies(nb::handle producer, const
         join_stream(of_frame, handles.at(0));
         for (core::CopyRequest& one : copies) one.target.view = frame.view(0);
         run_copies(handles[0], pointers, around);
+        host_arrays.finish(handles[0]);
     } catch (...) {
         frame.finish(
             /*publish=*/false); // Unwinding would make the queue fail for later arrays too.
@@ -365,7 +425,7 @@ void bind_copy(nb::module_& module) {
     nb::class_<Request>(module, "Request")
         .def(nb::init<nb::object, nb::object, bool>())
         .def("arrays",
-             [](const Request& self) {
+             [](const Request& self) -> nb::object {
                  return self.chroma ? nb::make_tuple(self.capsule, self.chroma->u, self.chroma->v)
                                     : nb::make_tuple(self.capsule);
              })
@@ -379,12 +439,15 @@ void bind_copy(nb::module_& module) {
         .def_rw("tile", &Request::tile, nb::arg().none())
         .def_rw("level", &Request::level, nb::arg().none())
         .def_rw("byte_offset", &Request::byte_offset)
-        .def_rw("conversion", &Request::conversion)
+        .def_rw("has_dtype", &Request::has_dtype)
+        .def_rw("conversion", &Request::conversion, nb::arg().none())
         .def_rw("chroma", &Request::chroma);
     nb::class_<Marker>(module, "Marker").def("reached", &Marker::is_reached);
     module.def("copy", copy);
+    module.def("free_pinned_memory", HostArrays::free_spares);
     module.def("publish_copies", publish_copies);
-    module.def("load_kernels", glcuda::load_kernels, nb::call_guard<Unlocked>());
+    module.def("load_kernels", glcuda::load_kernels, nb::call_guard<Unlocked>(),
+               "Loads the kernels of `copy` now, so that the first copy does not wait for that.");
 }
 
 } // namespace binding

@@ -14,7 +14,8 @@ std::string in_pythons_terms(std::string message) {
         {"layer_surface(face), layer_texture(face)", "surface(layer=face), texture(layer=face)"},
         {"glcuda::allocate_shareable or ShareableAllocator",
          "glcuda.torch.memory_pool() or glcuda.cupy.memory_pool()"},
-        {"Pass device memory.", "If the array is in host memory, move it to the GPU first."},
+        {"Pass device memory.",
+         "Pass the array itself, which may be in host memory, in place of its address."},
         {"Give a value range", "Give vmin and vmax"},
         {"give a region, or ask to resize.", "or give origin, size or resize."},
         {"Call tiles() on the region.", "Give tile."},
@@ -45,12 +46,17 @@ void bind_errors(nb::module_& module) {
     if (const glcuda::ErrorHandler earlier = glcuda::set_error_handler(print))
         glcuda::set_error_handler(earlier);
 
-    nb::enum_<Reason> reasons{module, "Reason"};
+    nb::enum_<Reason> reasons{
+        module, "Reason",
+        "Why an operation failed. The manual's troubleshooting page has the fix for each."};
 #define GLCUDA_X(name) reasons.value(#name, Reason::name);
     GLCUDA_REASONS(GLCUDA_X)
 #undef GLCUDA_X
 
-    PyObject* type = PyErr_NewException("glcuda.Error", PyExc_RuntimeError, nullptr);
+    PyObject* type = PyErr_NewExceptionWithDoc(
+        (nb::cast<std::string>(module.attr("__name__")) + ".Error").c_str(),
+        "What glcuda raises. `reason` is a Reason, and `result` the CUDA driver's error code or 0.",
+        PyExc_RuntimeError, nullptr);
     module.attr("Error") = nb::handle{type};
     nb::register_exception_translator(
         [](const std::exception_ptr& thrown, void* payload) {

@@ -9,7 +9,13 @@ class MappingTurn final : public Turn {
 public:
     MappingTurn(Mappable* const* resources, std::size_t count, nb::handle stream) {
         CUstream handle = choose_stream(stream);
-        for (std::size_t i = 0; i < count; ++i) mapping_.add(&resources[i]->state);
+        for (std::size_t i = 0; i < count; ++i) {
+            if (resources[i]->is_region)
+                refuse(Reason::invalid_argument,
+                       "map a region of a texture: its view would be of the whole atlas. Copy to "
+                       "the region, or map the atlas.");
+            mapping_.add(&resources[i]->state);
+        }
         without_gil([&] { mapping_.start(handle); });
         join_the_rest();
     }
@@ -65,7 +71,8 @@ template <class Class> void def_unmap(Class& type) {
                 static_cast<MappingTurn&>(*self.turn)
                     .end(stream.is_none() ? nullptr : stream_of(stream));
             },
-            "stream"_a = nb::none())
+            "stream"_a = nb::none(),
+            "Gives the memory back to GL, after the work in the mapping's streams and in `stream`.")
         .def(
             "__exit__",
             [](Self& self, nb::handle, nb::handle, nb::handle) {
@@ -86,20 +93,26 @@ void def_map(nb::class_<Mappable, ResourceHandle>& type) {
             if (!dtype.is_none() || !shape.is_none()) static_cast<void>(mapping.exported());
             return mapping;
         },
-        "stream"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "shape"_a = nb::none());
+        "stream"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "shape"_a = nb::none(),
+        "Begins CUDA's turn on this resource. `dtype` and `shape` say how a buffer's view is laid "
+        "out.");
 }
 
 void bind_mappings(nb::module_& module) {
-    nb::class_<SingleMapping, View> one{module, "Mapping", nb::pooled{8}};
+    nb::class_<SingleMapping, View> one{
+        module, "Mapping", nb::pooled{8},
+        "CUDA's turn on one resource, and also its view. It ends with its `with` block."};
     def_unmap(one);
     one.def("__enter__", [](nb::handle self) { return nb::borrow(self); });
 
-    nb::class_<MappingGroup> group{module, "MappingGroup"};
+    nb::class_<MappingGroup> group{
+        module, "MappingGroup", "CUDA's turn on several resources. `with` gives a view of each."};
     def_unmap(group);
     const auto views = [](const MappingGroup& self) {
-        return nb::tuple{nb::cast(self.views, nb::rv_policy::copy)};
+        return nb::typed<nb::tuple, View, nb::ellipsis>{nb::cast(self.views, nb::rv_policy::copy)};
     };
-    group.def("views", views).def("__enter__", views);
+    group.def("views", views, "A view of each resource, in the order given.")
+        .def("__enter__", views);
 
     module.def(
         "map",

@@ -22,18 +22,26 @@ void bind_options(nb::module_& module) {
     using glcuda::Access;
 
     using glcuda::Transport;
-    nb::enum_<Access>(module, "Access", nb::is_arithmetic())
+    nb::enum_<Access>(module, "Access", nb::is_arithmetic(),
+                      "What CUDA does with a resource. With write_discard it writes everything, "
+                      "and reads nothing that GL wrote.")
         .value("read_write", Access::read_write)
         .value("read_only", Access::read_only)
         .value("write_discard", Access::write_discard);
-    nb::enum_<Fallback>(module, "Fallback")
+    nb::enum_<Fallback>(module, "Fallback",
+                        "Whether bytes may be copied through host memory, which is slow, where GL "
+                        "and CUDA cannot share them.")
         .value("never", Fallback::never)
         .value("if_needed", Fallback::if_needed)
         .value("always", Fallback::always);
-    nb::enum_<glcuda::Workarounds>(module, "Workarounds")
+    nb::enum_<glcuda::Workarounds>(module, "Workarounds",
+                                   "Which workarounds for the driver's faults a resource gets. "
+                                   "costless leaves out those that cost time.")
         .value("all", glcuda::Workarounds::all)
         .value("costless", glcuda::Workarounds::costless);
-    nb::enum_<Transport>(module, "Transport")
+    nb::enum_<Transport>(module, "Transport",
+                         "How a resource's bytes travel: registered and shared make no copy, "
+                         "mirrored copies on the GPU, and staged through the host.")
         .value("registered", Transport::registered)
         .value("shared", Transport::shared)
         .value("staged", Transport::staged)
@@ -44,11 +52,13 @@ void bind_machine(nb::module_& module) {
     using glcuda::Diagnosis;
     using glcuda::GLProfile;
     using glcuda::HeadlessContext;
-    nb::enum_<GLProfile>(module, "GLProfile")
+    nb::enum_<GLProfile>(module, "GLProfile", "The kind of GL that a HeadlessContext has.")
         .value("core", GLProfile::core)
         .value("compatibility", GLProfile::compatibility)
         .value("es", GLProfile::es);
-    nb::class_<HeadlessContext>(module, "HeadlessContext")
+    nb::class_<HeadlessContext>(
+        module, "HeadlessContext",
+        "A GL context with no window. It is current once made, and lasts while it is referred to.")
         .def(
             "__init__",
             [](HeadlessContext* self, std::optional<int> device, GLProfile profile) {
@@ -56,23 +66,31 @@ void bind_machine(nb::module_& module) {
                                                   : HeadlessContext{profile}};
             },
             "cuda_device"_a = nb::none(), "profile"_a = GLProfile::core)
-        .def("make_current", &HeadlessContext::make_current)
-        .def("release", &HeadlessContext::release)
-        .def("create_shared", &HeadlessContext::create_shared)
-        .def("to_moderngl", [](nb::handle self) { return convert("moderngl_context", self); })
+        .def("make_current", &HeadlessContext::make_current, "Makes it current on this thread.")
+        .def("release", &HeadlessContext::release,
+             "Leaves this thread with no context, if this one is current.")
+        .def("create_shared", &HeadlessContext::create_shared,
+             "Makes a context that shares objects with this one, for another thread.")
+        .def(
+            "to_moderngl", [](nb::handle self) { return convert("moderngl_context", self); },
+            nb::sig("def to_moderngl(self) -> typing.Any"),
+            "A moderngl context that draws with this one, and keeps it alive.")
         .def_static(
             "get_proc_address",
             [](const char* name) {
                 return reinterpret_cast<std::uintptr_t>(HeadlessContext::get_proc_address(name));
             },
-            "name"_a);
+            "name"_a, "The address of a GL function, for a loader.");
 
-    nb::enum_<Diagnosis::Verdict>(module, "Verdict")
+    nb::enum_<Diagnosis::Verdict>(module, "Verdict",
+                                  "What a Diagnosis says that this machine can do.")
         .value("zero_copy", Diagnosis::Verdict::zero_copy)
         .value("fallback_only", Diagnosis::Verdict::fallback_only)
         .value("unusable", Diagnosis::Verdict::unusable);
-    nb::class_<Diagnosis> diagnosis{module, "Diagnosis"};
-    nb::class_<Diagnosis::Workaround>(diagnosis, "Workaround")
+    nb::class_<Diagnosis> diagnosis{module, "Diagnosis",
+                                    "What `diagnose` has found. Print it for a report."};
+    nb::class_<Diagnosis::Workaround>(diagnosis, "Workaround",
+                                      "One of the driver's faults that glcuda steers round.")
         .def_ro("name", &Diagnosis::Workaround::name)
         .def_ro("symptom", &Diagnosis::Workaround::symptom)
         .def_ro("seen_on", &Diagnosis::Workaround::seen_on)
@@ -88,7 +106,9 @@ void bind_machine(nb::module_& module) {
         .def_ro("verdict", &Diagnosis::verdict)
         .def_ro("advice", &Diagnosis::advice)
         .def("__str__", [](const Diagnosis& self) { return to_string(self); });
-    module.def("diagnose", glcuda::diagnose, nb::call_guard<Unlocked>());
+    module.def(
+        "diagnose", glcuda::diagnose, nb::call_guard<Unlocked>(),
+        "Examines the driver and the current GL context, and tries a round trip between them.");
     module.def("collect", glcuda::collect, nb::call_guard<Unlocked>());
 }
 
@@ -107,6 +127,9 @@ NB_MODULE(_core, module) {
     // Frameworks keep tensors, and so views, until the very end.
     nanobind::set_leak_warnings(false);
 
+    module.attr("version") = glcuda::detail::text("%d.%d.%d", GLCUDA_VERSION / 10000,
+                                                  GLCUDA_VERSION / 100 % 100, GLCUDA_VERSION % 100)
+                                 .c_str();
     binding::bind_errors(module);
     binding::bind_options(module);
     binding::bind_machine(module);

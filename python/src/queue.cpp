@@ -191,38 +191,47 @@ std::optional<Frame> acquire(QueueEnd& end, std::optional<double> timeout) {
 }
 
 /// Leaving a generator early is no failure.
-bool is_failure(const nb::args& exception) {
-    return !exception[0].is_none() && !exception[0].is(nb::handle{PyExc_GeneratorExit});
+bool is_failure(nb::handle exception) {
+    return !exception.is_none() && !exception.is(nb::handle{PyExc_GeneratorExit});
 }
 
 void bind_frames(nb::module_& module) {
-    nb::class_<Frame, View>(module, "Frame")
-        .def("parts",
-             [](const Frame& self) {
-                 nb::list parts;
-                 self.own().frame();
-                 for (std::size_t i = 0; i < self.own().queue.layouts.size(); ++i)
-                     parts.append(Frame{self.turn, i});
-                 return nb::tuple{parts};
-             })
-        .def("gl_handle",
-             [](const Frame& self) {
-                 self.require_role(self.own().for_gl,
-                                   "name a frame: it is CUDA's turn on it. Use it as a view.");
-                 return self.own().frame().gl_name(self.index);
-             })
+    nb::class_<Frame, View>(
+        module, "Frame",
+        "One side's turn on a frame. A producer's reaches the consumer only by `publish`.")
+        .def(
+            "parts",
+            [](const Frame& self) {
+                nb::list parts;
+                self.own().frame();
+                for (std::size_t i = 0; i < self.own().queue.layouts.size(); ++i)
+                    parts.append(Frame{self.turn, i});
+                return nb::typed<nb::tuple, Frame, nb::ellipsis>{parts};
+            },
+            "The frame as each of its parts. By itself it stands for the first.")
+        .def(
+            "gl_handle",
+            [](const Frame& self) {
+                self.require_role(self.own().for_gl,
+                                  "name a frame: it is CUDA's turn on it. Use it as a view.");
+                return self.own().frame().gl_name(self.index);
+            },
+            "The GL name, on GL's side.")
         .def("_is_staged",
              [](const Frame& self) {
                  return self.own().frame().slot().parts.at(self.index).resource->transport() ==
                         glcuda::Transport::staged;
              })
-        .def("size",
-             [](const Frame& self) {
-                 const core::PartShape part = self.shape();
-                 if (part.is_image())
-                     return nb::cast(std::pair{part.extent.width, part.extent.height});
-                 return nb::cast(part.bytes / std::max<std::size_t>(row_bytes(self.layout), 1));
-             })
+        .def(
+            "size",
+            [](const Frame& self) {
+                const core::PartShape part = self.shape();
+                if (part.is_image())
+                    return nb::cast(std::pair{part.extent.width, part.extent.height});
+                return nb::cast(part.bytes / std::max<std::size_t>(row_bytes(self.layout), 1));
+            },
+            nb::sig("def size(self) -> int | tuple[int, int]"),
+            "The length of a buffer's first axis, or an image's width and height.")
         .def(
             "truncate",
             [](const Frame& self, std::size_t length) {
@@ -231,36 +240,61 @@ void bind_frames(nb::module_& module) {
                 self.own().frame().truncate(self.index, length,
                                             std::max<std::size_t>(row_bytes(self.layout), 1));
             },
-            "length"_a)
-        .def("number",
-             [](const Frame& self) {
-                 self.require_role(
-                     !self.own().writes,
-                     "number a frame: that happens when it is published. Ask as the consumer.");
-                 return self.own().frame().number();
-             })
-        .def("publish",
-             [](const Frame& self) {
-                 self.require_role(self.own().writes,
-                                   "publish a frame: this is the consumer. Use release().");
-                 self.own().finish(/*publish=*/true);
-             })
-        .def("release", [](const Frame& self) { self.own().finish(/*publish=*/false); })
+            "length"_a, "For the producer: it fills only so much of a buffer's first axis.")
+        .def(
+            "number",
+            [](const Frame& self) {
+                self.require_role(
+                    !self.own().writes,
+                    "number a frame: that happens when it is published. Ask as the consumer.");
+                return self.own().frame().number();
+            },
+            "For the consumer: how many frames were published before this one.")
+        .def(
+            "publish",
+            [](const Frame& self) {
+                self.require_role(self.own().writes,
+                                  "publish a frame: this is the consumer. Use release().");
+                self.own().finish(/*publish=*/true);
+            },
+            "For the producer: passes the frame to the consumer, after the work so far.")
+        .def(
+            "release", [](const Frame& self) { self.own().finish(/*publish=*/false); },
+            "Gives the frame back. A producer's is dropped.")
         .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
-        .def("__exit__", [](const Frame& self, const nb::args& exception) {
-            if (is_failure(exception)) self.own().queue.state.close(/*failed=*/true);
-            if (self.turn->is_open()) self.own().finish(/*publish=*/false);
-        });
+        .def(
+            "__exit__",
+            [](const Frame& self, nb::handle exception, nb::handle, nb::handle) {
+                if (is_failure(exception)) self.own().queue.state.close(/*failed=*/true);
+                if (self.turn->is_open()) self.own().finish(/*publish=*/false);
+            },
+            nb::arg().none(), nb::arg().none(), nb::arg().none());
 
-    nb::class_<QueueEnd>(module, "QueueEnd")
-        .def("acquire", acquire, "timeout"_a = nb::none())
-        .def("try_acquire", [](QueueEnd& self) { return acquire(self, 0); })
-        .def("closed", [](const QueueEnd& self) { return self.is_finished(); })
-        .def("close", [](QueueEnd& self) { self.detach(/*failed=*/false); })
-        .def("__iter__", [](nb::handle self) { return convert("frames_of", self); })
+    nb::class_<QueueEnd>(module, "QueueEnd",
+                         "The producer's or the consumer's place in a FrameQueue. Iterating gives "
+                         "frames until it is closed.")
+        .def("acquire", acquire, "timeout"_a = nb::none(),
+             "The next frame, or None after `timeout` seconds or once the queue is closed.")
+        .def(
+            "try_acquire", [](QueueEnd& self) { return acquire(self, 0); },
+            "The next frame if one is ready, or else None.")
+        .def(
+            "closed", [](const QueueEnd& self) { return self.is_finished(); },
+            "Whether no more frames will come.")
+        .def(
+            "close", [](QueueEnd& self) { self.detach(/*failed=*/false); },
+            "Closes the queue, and leaves it.")
+        .def("__iter__",
+             [](nb::handle self) {
+                 return nb::borrow<nb::typed<nb::iterator, Frame>>(convert("frames_of", self));
+             })
         .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
-        .def("__exit__",
-             [](QueueEnd& self, const nb::args& exception) { self.detach(is_failure(exception)); })
+        .def(
+            "__exit__",
+            [](QueueEnd& self, nb::handle exception, nb::handle, nb::handle) {
+                self.detach(is_failure(exception));
+            },
+            nb::arg().none(), nb::arg().none(), nb::arg().none())
         .def("__repr__", [](const QueueEnd& self) {
             return nb::str("<glcuda.QueueEnd: {} {}, {}>")
                 .format(self.stream.is_valid() ? "CUDA" : "GL",
@@ -276,7 +310,9 @@ std::shared_ptr<core::UntypedEnd> attachment_of(nb::handle end) {
 }
 
 void bind_queue(nb::module_& module) {
-    nb::enum_<QueuePolicy>(module, "QueuePolicy")
+    nb::enum_<QueuePolicy>(module, "QueuePolicy",
+                           "in_order delivers every frame. newest_only drops old frames, so that "
+                           "the producer never waits.")
         .value("in_order", QueuePolicy::in_order)
         .value("newest_only", QueuePolicy::newest_only);
     bind_frames(module);
@@ -284,7 +320,8 @@ void bind_queue(nb::module_& module) {
     const glcuda::QueueOptions defaults;
     const auto policy = "policy"_a = defaults.policy, depth = "depth"_a = defaults.depth,
                fallback = "fallback"_a = Fallback::never;
-    nb::class_<FrameQueue>(module, "FrameQueue")
+    nb::class_<FrameQueue>(module, "FrameQueue",
+                           "A ring of buffers or images from one producer to one consumer.")
         .def(
             "__init__",
             [](FrameQueue* self, const nb::object& shape, const nb::object& dtype,
@@ -300,35 +337,43 @@ void bind_queue(nb::module_& module) {
                 return make_queue({image_argument(size, format)},
                                   {chosen, frames, to_cpp(allowed)});
             },
-            "size"_a, "gl_format"_a = 0x8058U, nb::kw_only(), policy, depth, fallback)
+            "size"_a, "gl_format"_a = 0x8058U, nb::kw_only(), policy, depth, fallback,
+            "A queue of 2D textures.")
         .def_static(
             "of_parts",
             [](nb::handle parts, QueuePolicy chosen, unsigned frames, Fallback allowed) {
                 return make_queue(part_arguments(parts), {chosen, frames, to_cpp(allowed)});
             },
-            "parts"_a, nb::kw_only(), policy, depth, fallback)
+            "parts"_a, nb::kw_only(), policy, depth, fallback,
+            "A queue whose frames have several parts, each a BufferPart or an ImagePart.")
         .def(
             "cuda_producer",
             [](const FrameQueue& self, nb::handle stream) {
                 return QueueEnd{self, QueueSide::producer, stream};
             },
-            "stream"_a = nb::none())
+            "stream"_a = nb::none(), "The producer's end, for CUDA.")
         .def(
             "cuda_consumer",
             [](const FrameQueue& self, nb::handle stream) {
                 return QueueEnd{self, QueueSide::consumer, stream};
             },
-            "stream"_a = nb::none())
-        .def("gl_producer",
-             [](const FrameQueue& self) {
-                 return QueueEnd{self, QueueSide::producer};
-             })
-        .def("gl_consumer",
-             [](const FrameQueue& self) {
-                 return QueueEnd{self, QueueSide::consumer};
-             })
-        .def("resize", resize, "size"_a)
-        .def("close", [](const FrameQueue& self) { self.state.close(/*failed=*/false); });
+            "stream"_a = nb::none(), "The consumer's end, for CUDA.")
+        .def(
+            "gl_producer",
+            [](const FrameQueue& self) {
+                return QueueEnd{self, QueueSide::producer};
+            },
+            "The producer's end, for GL.")
+        .def(
+            "gl_consumer",
+            [](const FrameQueue& self) {
+                return QueueEnd{self, QueueSide::consumer};
+            },
+            "The consumer's end, for GL.")
+        .def("resize", resize, "size"_a, "Gives later frames another size, or one for each part.")
+        .def(
+            "close", [](const FrameQueue& self) { self.state.close(/*failed=*/false); },
+            "Lets the consumer finish what has been published, and ends the queue.");
 }
 
 } // namespace binding

@@ -26,6 +26,7 @@ struct ResourceHandle {
 
     core::ResourcePtr state; ///< Copy it before using it without the GIL.
     bool is_image = false, read_only = false;
+    bool is_region = false; ///< It was made of another library's region of a texture.
     TensorLayout layout;
 
     std::weak_ptr<Turn> turn; ///< Its latest mapping,

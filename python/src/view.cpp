@@ -103,16 +103,56 @@ core::Exported View::exported() const {
     return source;
 }
 
+core::Exported View::on_host() const {
+    core::Exported source = exported();
+    const std::size_t bytes = bytes_of(source.layout);
+    const std::shared_ptr<char[]> copied{new char[bytes]};
+    turn->lend_to_current_streams();
+    // Shared memory that is not mapped has no stream, and follows the default one.
+    CUstream stream = turn->main_stream() != nullptr ? turn->main_stream() : CU_STREAM_LEGACY;
+    const core::StreamSet streams = turn->streams();
+    without_gil([&] {
+        const core::Attempt attempt{"copy a view to the host"};
+        const core::ContextScope scope{*streams.context(), attempt};
+        if (streams.main() != nullptr) streams.gather(stream, attempt);
+        if (bytes > 0)
+            core::driver().copy_to_host.checked(attempt, copied.get(), source.address, bytes,
+                                                stream);
+        core::driver().stream_synchronize.checked(attempt, stream);
+    });
+    return {reinterpret_cast<CUdeviceptr>(copied.get()), 0, false, std::move(source.layout),
+            copied};
+}
+
+nb::object View::to_numpy(nb::handle dtype, nb::handle copy) const {
+    if (copy.is(nb::bool_{false}))
+        throw nb::value_error("glcuda: a view is in device memory, so NumPy needs a copy of it");
+    if (get().is_image)
+        throw nb::type_error(
+            "glcuda: an image is no array. Use glcuda.read, which makes one of it.");
+    const core::Exported source = on_host();
+    const nb::bytearray bytes{reinterpret_cast<const void*>(source.address),
+                              bytes_of(source.layout)};
+    const nb::module_ numpy = nb::module_::import_("numpy");
+    const nb::object flat = numpy.attr("frombuffer")(
+        bytes, convert("type_name", source.layout.type_code, source.layout.type_bits));
+    return numpy.attr("asarray")(flat.attr("reshape")(source.layout.shape), dtype);
+}
+
 nb::object View::dlpack(nb::handle stream, nb::handle max_version, nb::handle device,
                         nb::handle copy) const {
+    const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
+    if (!device.is_none() && device.equal(nb::make_tuple(int{kDLCPU}, 0)) &&
+        !copy.is(nb::bool_{false}))
+        return versioned ? to_capsule<DLManagedTensorVersioned>(on_host(), kDLCPU)
+                         : to_capsule<DLManagedTensor>(on_host(), kDLCPU);
     core::Exported source = exported();
     const bool to_jax =
         jax_is_loaded() && convert<bool>("may_be_stream_of_jax", stream,
                                          reinterpret_cast<std::uintptr_t>(turn->main_stream()));
     if (copy.is(nb::bool_{true}) ||
         (!device.is_none() && !device.equal(nb::make_tuple(int{kDLCUDA}, source.device))))
-        throw nb::buffer_error("glcuda: a view is exported where it is, with no copy");
-    const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
+        throw nb::buffer_error("glcuda: a view is exported where it is, or copied to the host");
 
     turn->lend_by_dlpack(stream, to_jax);
     if (versioned) return to_capsule<DLManagedTensorVersioned>(std::move(source));
@@ -120,10 +160,10 @@ nb::object View::dlpack(nb::handle stream, nb::handle max_version, nb::handle de
     return to_capsule<DLManagedTensor>(std::move(source));
 }
 
-nb::dict View::array_interface() {
+Interface View::array_interface() {
     const core::Exported source = exported();
     memory = source.owner;
-    nb::dict described;
+    Interface described;
     described["version"] = 3;
     described["data"] = nb::make_tuple(source.address, read_only);
     described["shape"] = nb::tuple{nb::cast(source.layout.shape)};
@@ -139,18 +179,21 @@ nb::dict View::array_interface() {
 void bind_view(nb::module_& module) {
     using glcuda::AddressMode;
     using glcuda::Filter;
-    nb::enum_<Filter>(module, "Filter")
+    nb::enum_<Filter>(module, "Filter",
+                      "How texels are sampled. area and peak are only for `copy`.")
         .value("nearest", Filter::nearest)
         .value("linear", Filter::linear)
         .value("area", Filter::area)
         .value("peak", Filter::peak);
-    nb::enum_<AddressMode>(module, "AddressMode")
+    nb::enum_<AddressMode>(module, "AddressMode", "What a texture object gives outside the image.")
         .value("wrap", AddressMode::wrap)
         .value("clamp", AddressMode::clamp)
         .value("mirror", AddressMode::mirror)
         .value("border", AddressMode::border);
 
-    nb::class_<View> type{module, "View"};
+    nb::class_<View> type{
+        module, "View",
+        "A buffer, as an array for any framework, or an image, during CUDA's turn."};
     def_exports(type, [](View& view) -> View& { return view; });
     type.def(
             "view",
@@ -160,49 +203,53 @@ void bind_view(nb::module_& module) {
                 static_cast<void>(other.exported());
                 return other;
             },
-            "dtype"_a = nb::none(), "shape"_a = nb::none())
-        .def_prop_ro("shape",
-                     [](const View& self) {
-                         const core::UntypedView view = self.get();
-                         if (!view.is_image)
-                             return nb::tuple{nb::cast(self.exported().layout.shape)};
-                         const ArrayShape image = shape_of(view, glcuda::base_level);
-                         const glcuda::Extent size = image.extent;
-                         return size.depth > 1
-                                    ? nb::tuple{nb::make_tuple(size.depth, size.height, size.width,
-                                                               image.channels)}
-                                    : nb::tuple{
-                                          nb::make_tuple(size.height, size.width, image.channels)};
-                     })
-        .def_prop_ro("dtype",
-                     [](const View& self) {
-                         const core::UntypedView view = self.get();
-                         if (view.is_image)
-                             return nb::cast(to_string(shape_of(view, glcuda::base_level).type));
-                         const TensorLayout layout = self.exported().layout;
-                         return convert("type_name", layout.type_code, layout.type_bits);
-                     })
-        .def("device_ptr_and_size",
-             [](View& self) {
-                 const core::Exported source = View{self.turn, self.index, {}}.exported();
-                 self.memory = source.owner;
-                 self.turn->lend_to_current_streams();
-                 return std::pair{source.address, source.layout.shape[0]};
-             })
+            "dtype"_a = nb::none(), "shape"_a = nb::none(),
+            "The same bytes with another type or shape.")
+        .def_prop_ro(
+            "shape",
+            [](const View& self) {
+                const core::UntypedView view = self.get();
+                if (!view.is_image) return Shape{nb::cast(self.exported().layout.shape)};
+                const ArrayShape image = shape_of(view, glcuda::base_level);
+                const glcuda::Extent size = image.extent;
+                return size.depth > 1
+                           ? Shape{nb::make_tuple(size.depth, size.height, size.width,
+                                                  image.channels)}
+                           : Shape{nb::make_tuple(size.height, size.width, image.channels)};
+            },
+            "A buffer's own, or an image's (height, width, channels), after any depth.")
+        .def_prop_ro(
+            "dtype",
+            [](const View& self) -> std::string {
+                const core::UntypedView view = self.get();
+                if (view.is_image) return to_string(shape_of(view, glcuda::base_level).type);
+                const TensorLayout layout = self.exported().layout;
+                return convert<std::string>("type_name", layout.type_code, layout.type_bits);
+            },
+            "The name of the element type.")
+        .def(
+            "device_ptr_and_size",
+            [](View& self) {
+                const core::Exported source = View{self.turn, self.index, {}}.exported();
+                self.memory = source.owner;
+                self.turn->lend_to_current_streams();
+                return std::pair{source.address, source.layout.shape[0]};
+            },
+            "A buffer's device address, and its size in bytes.")
         .def(
             "array",
             [](const View& self, unsigned index, std::optional<unsigned> level) {
                 return reinterpret_cast<std::uintptr_t>(
                     image_of(self).array(index, level_or_base(level)));
             },
-            "index"_a = 0, "level"_a = nb::none())
+            "index"_a = 0, "level"_a = nb::none(), "The CUarray of one layer or face of one level.")
         .def(
             "extent",
             [](const View& self, std::optional<unsigned> level) {
                 const glcuda::Extent extent = image_of(self).extent(level_or_base(level));
                 return std::tuple{extent.width, extent.height, extent.depth};
             },
-            "level"_a = nb::none())
+            "level"_a = nb::none(), "A level's width, height and depth.")
         .def(
             "surface",
             [](const View& self, std::optional<unsigned> level, std::optional<unsigned> layer) {
@@ -211,7 +258,8 @@ void bind_view(nb::module_& module) {
                            "make a surface: the view is read-only. Use texture().");
                 return image_of(self).surface_of(layer, level_or_base(level));
             },
-            "level"_a = nb::none(), nb::kw_only(), "layer"_a = nb::none())
+            "level"_a = nb::none(), nb::kw_only(), "layer"_a = nb::none(),
+            "A CUDA surface object for a level, or for one layer of it.")
         .def(
             "texture",
             [](const View& self, std::optional<unsigned> level, std::optional<unsigned> layer,
@@ -232,7 +280,8 @@ void bind_view(nb::module_& module) {
             "level"_a = nb::none(), nb::kw_only(), "layer"_a = nb::none(),
             "filter"_a = Filter::nearest, "address_mode"_a = AddressMode::clamp,
             "normalized_coordinates"_a = false, "read_as_float"_a = false, "decode_srgb"_a = false,
-            "mipmaps"_a = false, "mipmap_filter"_a = Filter::nearest)
+            "mipmaps"_a = false, "mipmap_filter"_a = Filter::nearest,
+            "A CUDA texture object for a level, or for one layer of it.")
         .def("__repr__", [](nb::pointer_and_handle<View> self) {
             return nb::str("<glcuda.{}: {}{}>")
                 .format(self.h.type().attr("__name__"), self.p->turn->is_open() ? "open" : "ended",

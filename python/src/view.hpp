@@ -52,6 +52,8 @@ private:
     bool lent_ = false, lent_to_jax_ = false;
 };
 
+using Interface = nb::typed<nb::dict, nb::str, nb::any>;
+
 /// A buffer or an image during a turn.
 struct View {
     std::shared_ptr<Turn> turn;
@@ -64,7 +66,11 @@ struct View {
     [[nodiscard]] core::Exported exported() const;
     [[nodiscard]] nb::object dlpack(nb::handle stream, nb::handle max_version, nb::handle device,
                                     nb::handle copy) const;
-    nb::dict array_interface();
+    Interface array_interface();
+
+    /// A copy in host memory. Blocks.
+    [[nodiscard]] core::Exported on_host() const;
+    [[nodiscard]] nb::object to_numpy(nb::handle dtype, nb::handle copy) const;
 };
 
 /// Gives a class the DLPack protocol and the CUDA array interface. `view_of` finds its View.
@@ -78,6 +84,13 @@ template <class Class, class ViewOf> void def_exports(Class& type, ViewOf view_o
             },
             nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
             "dl_device"_a = nb::none(), "copy"_a = nb::none())
+        .def(
+            "__array__",
+            [view_of](Self& self, nb::handle dtype, nb::handle copy) {
+                return view_of(self).to_numpy(dtype, copy);
+            },
+            "dtype"_a = nb::none(), "copy"_a = nb::none(),
+            "Copies the elements to a NumPy array, and waits for that.")
         .def("__dlpack_device__",
              [view_of](Self& self) {
                  const View& view = view_of(self);

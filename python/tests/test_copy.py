@@ -44,9 +44,9 @@ def test_bad_copies_are_refused_before_anything_is_written(gl):
     with refused("out_of_range"):
         glcuda.copy_many(glcuda.Copy(DeviceArray(array), texture) for array in (RGB, RGB[1:]))
     with refused("invalid_argument", "host memory"):
-        glcuda.copy(RGB, texture)
+        glcuda.copy(glcuda.DeviceArray(RGB.ctypes.data, RGB.shape), texture)
     with refused("invalid_argument", "CHW"):
-        glcuda.copy(DeviceArray(RGB.transpose(2, 0, 1)), texture)
+        glcuda.copy(DeviceArray(RGB.transpose(2, 1, 0)), texture)
     with refused("wrong_access"):
         glcuda.copy(texture, DeviceArray(RGB, read_only=True))
     with pytest.raises(TypeError, match="one array and one image"):

@@ -81,3 +81,34 @@ def test_a_cell_that_is_run_again_leaves_nothing_of_glcudas_behind(gl):
         left.append(glcuda.collect())
     gl.__enter__()
     assert left[:2] == [0, 0]
+
+
+def test_a_texture_that_is_drawn_with_mipmaps_gets_new_ones(gl):
+    texture = gl.texture((8, 8), 4)
+    glcuda.copy(DeviceArray(np.zeros((8, 8, 4), "u1")), texture)
+    texture.build_mipmaps()
+    glcuda.copy(DeviceArray(np.full((8, 8, 4), 7, "u1")), texture)
+    assert texture.read(level=2) == bytes([7] * 16)
+
+
+def test_a_windows_texture_is_refused_while_another_window_is_current(gl):
+    first = start_gl()
+    old = first.texture((7, 5), 4)
+    first._screen = object()  # Like a window's context, it cannot be visited.
+    new = start_gl().texture((7, 5), 3, bytes(105))
+    assert new.glo == old.glo
+    with refused("wrong_gl_context"):
+        glcuda.copy(DeviceArray(IMAGE), old)
+    assert new.read() == bytes(105)
+    first.__enter__()
+    glcuda.copy(DeviceArray(IMAGE), old)
+    assert old.read() == IMAGE.tobytes()
+    gl.__enter__()
+
+
+def test_a_class_that_only_looks_like_moderngls_is_refused(gl):
+    class Texture:
+        glo = gl.texture((7, 5), 4).glo
+
+    with pytest.raises(TypeError, match="GLObject"):
+        glcuda.copy(DeviceArray(IMAGE), Texture())

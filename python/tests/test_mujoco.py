@@ -63,3 +63,11 @@ def test_misuse_is_refused_by_name(renderer):
     renderer.close()
     with refused("object_deleted", "closed"):
         glcuda.read(renderer)
+
+
+def test_a_kept_texture_is_its_own_renderers(renderer):
+    poster, before = glcuda.mujoco.texture(renderer, "poster"), renderer.render()
+    with renderer_of(mujoco.MjModel.from_xml_string(MODEL)) as other:
+        glcuda.copy(DeviceArray(random_bytes(256, 256, 3)), poster)
+        np.testing.assert_array_equal(other.render(), before)
+    assert (renderer.render() != before).any()

@@ -40,7 +40,7 @@ def test_a_colour_map_is_a_name_or_a_table_and_nan_has_its_own_colour(gl):
 def test_mipmaps_rebuilds_the_smaller_levels(gl):
     texture = gl.texture((4, 4), 1, bytes(16))
     texture.build_mipmaps()
-    glcuda.copy(DeviceArray(np.full((4, 4), 9, np.uint8)), texture)
+    glcuda.copy(DeviceArray(np.full((4, 4), 9, np.uint8)), texture, mipmaps=False)
     assert texture.read(level=2) == bytes([0])
     glcuda.copy(DeviceArray(np.full((4, 4), 9, np.uint8)), texture, mipmaps=True)
     assert texture.read(level=2) == bytes([9])

@@ -84,3 +84,10 @@ def test_a_deleted_texture_and_another_context_are_refused_by_name(pyglet):
     with refused("wrong_gl_context", "pyglet's Texture"):
         glcuda.read(texture)
     other.release()
+
+
+@pytest.mark.parametrize("kind", [glcuda.GLImage, glcuda.RegisteredImage])
+def test_a_region_cannot_be_mapped(pyglet, kind):
+    region = kind(pyglet.image.Texture.create(16, 16).get_region(4, 8, 8, 8))
+    with refused("invalid_argument", "whole atlas"):
+        region.map()

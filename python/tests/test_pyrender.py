@@ -2,7 +2,7 @@ import numpy as np
 import pyrender
 import pytest
 import trimesh
-from support import DeviceArray, on_host, random_bytes, refused, start_cuda
+from support import DeviceArray, on_host, random_bytes, refused, run_python, start_cuda
 
 import glcuda
 import glcuda.pyrender
@@ -75,3 +75,20 @@ def test_a_deleted_renderer_is_refused_by_name():
     renderer.delete()
     with refused("object_deleted", "OffscreenRenderer"):
         glcuda.read(renderer)
+
+
+def test_a_kept_frame_is_refused_while_another_renderer_is_current():
+    # Deleting one renderer ends EGL for the other, so the two get a process of their own.
+    script = """
+from test_pyrender import *
+start_cuda()
+first, second = pyrender.OffscreenRenderer(40, 30), pyrender.OffscreenRenderer(40, 30)
+colour, _ = glcuda.pyrender.draw(first, scene_with(random_bytes(8, 8, 4))[0], FLAT)
+glcuda.pyrender.draw(second, scene_with(random_bytes(4, 4, 4))[0], FLAT)
+with refused("wrong_gl_context"):
+    glcuda.read(colour)
+print("refused", flush=True)
+import os
+os._exit(0)
+"""
+    assert run_python("-c", script).endswith("refused\n")

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import support
-from pictures import CAPTION, NAN, VIRIDIS, colours, shows
+from pictures import CAPTION, NAN, VIRIDIS, colours, enlarged, shows
 from PIL import Image
 from support import DeviceArray, random_bytes, run_python
 
@@ -53,11 +53,11 @@ def test_one_channel_has_a_colour_bar(saved):
 
 def test_colours_may_come_first_or_last_and_with_any_strides(saved):
     image = random_bytes(6, 10, 3)
-    assert shows(saved(DeviceArray(image)), colours(image))
+    assert shows(saved(DeviceArray(image)), image)
     planes = DeviceArray(image.transpose(2, 0, 1))
-    assert shows(saved(planes), colours(image))
+    assert shows(saved(planes), image)
     backwards = glcuda.DeviceArray(planes.address + 9, (6, 10, 3), "uint8", (10, -1, 60))
-    assert shows(saved(backwards), colours(image[:, ::-1]))
+    assert shows(saved(backwards), image[:, ::-1])
 
 
 def test_a_batch_is_a_grid(saved):
@@ -78,6 +78,107 @@ def test_shrinking_hides_no_outlier_of_an_array_beyond_the_largest_texture(saved
     picture = np.asarray(saved(DeviceArray(array)))[:-CAPTION]
     for colour in (VIRIDIS[0], VIRIDIS[-1], NAN):
         assert (picture == colour).all(2).any()
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i8", "f4"])
+@pytest.mark.parametrize("colour", [(255, 255, 255), (0, 0, 0), (139, 69, 19)])
+def test_a_colour_image_has_its_own_colours(saved, colour, dtype):
+    image = np.full((6, 10, 3), colour)
+    assert shows(saved((image / (255 if dtype == "f4" else 1)).astype(dtype)), image, 1)
+
+
+def test_a_few_outliers_do_not_change_the_other_colours(saved):
+    image = np.random.default_rng(1).random((12, 20, 3), "f4")
+    image[0, 0] = 50
+    assert shows(saved(image), image.clip(0, 1) * 255, 1)
+    assert shows(saved(image - 0.5), colours(image - 0.5), 1)  # These are numbers, and no colours.
+
+
+@pytest.mark.parametrize("dtype", ["?", "f4"])
+def test_an_empty_mask_differs_from_a_full_one(saved, dtype):
+    for value, colour in ((0, VIRIDIS[0]), (1, VIRIDIS[-1])):
+        assert shows(saved(np.full((6, 10), value, dtype)), np.full((6, 10, 3), colour))
+
+
+def middle_of(picture):
+    return np.asarray(picture, "f8")[100:300, 220:420].reshape(-1, 3)
+
+
+def test_a_shrunk_mask_looks_as_dense_as_it_is_and_a_shrunk_sky_keeps_its_mean(saved):
+    noise = np.random.default_rng(2).random((1500, 1500))
+    for density in (0.05, 0.45, 0.55, 0.95):
+        shown = middle_of(saved(noise < density))[::50]
+        entries = abs(shown[:, None] - VIRIDIS).sum(2).argmin(1)
+        assert entries.mean() / 255 == pytest.approx(density, abs=0.03)
+    sky = np.repeat(np.uint8(noise < 0.04)[..., None] * 250, 3, 2)
+    assert middle_of(saved(sky)).mean() == pytest.approx(10, abs=1)
+
+
+def grid_of(planes, columns):
+    """With one range for all, and gaps of one element."""
+    height, width = planes.shape[-2:]
+    tiles = colours(planes.reshape(-1, width)).reshape(-1, columns, height, width, 3)
+    padded = np.pad(tiles, [(0, 0), (0, 0), (0, 1), (0, 1), (0, 0)], constant_values=32)
+    return np.vstack([np.hstack(row) for row in padded])[:-1, :-1]
+
+
+def test_heads_weights_and_flow_show_every_plane(saved):
+    heads, weights, flow = map(
+        np.random.default_rng(3).random, [(4, 8, 8), (5, 6, 3, 3), (6, 5, 2)]
+    )
+    heads[3, 0, 0] = np.nan
+    assert shows(saved(heads), grid_of(heads, 2))
+    assert "1 NaN" in glcuda.show(heads)._pane.caption.summary
+    assert shows(saved(weights), grid_of(weights, 6))
+    assert shows(saved(flow), grid_of(flow.transpose(2, 0, 1), 2))
+
+
+def test_each_slice_has_its_own_range_and_can_be_chosen(saved):
+    volume = np.stack([MATRIX, MATRIX[::-1] / 1000], 1)
+    assert shows(saved(volume, axes="hdw", cmap="viridis"), colours(MATRIX))
+    glcuda.show(volume, axes="HDW").select(1)
+    assert shows(saved(volume, axes="HDW"), colours(MATRIX[::-1]))
+
+
+@pytest.mark.parametrize("where", [DeviceArray, np.asarray])
+def test_arrays_of_any_types_and_shapes_are_shown_side_by_side(saved, where):
+    image, target = random_bytes(5, 7, 3), np.float64(MATRIX)
+    picture = np.asarray(saved({"prediction": where(image), "target": target}))
+    left, right = (Image.fromarray(half) for half in np.split(picture, 2, 1))
+    for half, expected in ((left, image), (right, colours(MATRIX))):
+        found, wanted = np.asarray(half)[:-CAPTION], enlarged(expected, half.size)
+        assert abs(found - wanted)[20:].max() <= 3
+        assert (found[:20] == 255).all(2).any()  # Its label.
+
+
+def test_a_texture_is_shown_the_way_up_that_gl_draws_it(gl, saved):
+    image = random_bytes(6, 10, 3)
+    assert shows(saved(gl.texture((10, 6), 3, image)), image[::-1])
+
+
+def test_the_name_gives_the_format(gl, tmp_path):
+    viewer = glcuda.show(MATRIX)
+    for name, kind in (("a.jpg", "JPEG"), ("b", "PNG")):
+        viewer.save(tmp_path / name)
+        assert Image.open(tmp_path / name).format == kind
+    viewer.close()
+
+
+def test_a_new_title_at_each_step_meets_a_limit_and_a_fork_does_not_hang(monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    script = """
+import os, glcuda
+try:
+    for step in range(100):
+        viewer = glcuda.show([[0]], f"step {step}")
+except ValueError as error:
+    print(step, "limit" in str(error), flush=True)
+if os.fork() == 0:
+    viewer.close()
+    os._exit(0)
+print(os.wait()[1])
+"""
+    assert run_python("-W", "error::RuntimeWarning", "-c", script).startswith("32 True\n0\n")
 
 
 def test_the_array_is_shown_as_it_was_at_the_last_call(saved, tmp_path):
@@ -107,6 +208,8 @@ def test_the_callers_gl_context_stays_current(gl, saved):
         (np.zeros((8, 9)), {"axes": "HWC"}, "do not name the shape"),
         (np.zeros((8, 9)), {"vmin": np.nan}, "finite"),
         ("text", {}, "no array of numbers"),
+        (np.broadcast_to(np.float32(0), (10**5, 10**5)), {}, "under 2"),
+        ([MATRIX] * 65, {}, "1 to 64"),
     ],
 )
 def test_bad_input_is_named(array, options, message):

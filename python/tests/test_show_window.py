@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import support
-from pictures import CAPTION, colours, eventually, shows
+from pictures import BACKGROUND, CAPTION, colours, eventually, shows
 from PIL import Image, ImageGrab
 from support import DeviceArray, run_python
 
@@ -90,7 +90,7 @@ def test_the_caption_has_the_shape_the_range_and_the_exact_value(viewer, window)
     window.point(5 * SIDE + 1, 3 * SIDE + 1)
     eventually(lambda: viewer._pane.caption.under_cursor == f"[3, 5] = {MATRIX[3, 5]!s}")
     caption = viewer._pane.caption
-    assert caption.summary == "(9, 16) float32 HW"
+    assert caption.summary == "(9, 16) float32 HW   peaks   H for help"
     assert (caption.low, caption.high) == (f"{MATRIX.min():.4g}", f"{MATRIX.max():.4g}")
     eventually(lambda: (np.asarray(window.screenshot())[-CAPTION:] != before).any())
 
@@ -119,19 +119,69 @@ def test_a_resized_window_is_filled_again(window):
     window.expect(MATRIX)
 
 
-def test_closing_the_window_does_not_stop_the_program(viewer, window):
+@pytest.mark.parametrize("key", ["q", "Escape"])
+def test_a_window_that_the_user_has_closed_still_saves_the_last_array(
+    viewer, window, key, tmp_path
+):
     assert not viewer.wait(0.01)
-    surface = viewer._pane.surface  # With no window manager there is no close button.
-    surface._glfw.set_window_should_close(surface._handle, True)
     glcuda.show(DeviceArray(MATRIX), "first")
+    xdotool("key", key)
+    eventually(lambda: glcuda.show(DeviceArray(MATRIX), "first").closed)
     assert viewer.wait(20)
-    assert glcuda.show(DeviceArray(MATRIX), "first").closed
+    assert glcuda.show(DeviceArray(-MATRIX), "first").closed
+    eventually(lambda: viewer._pane is None)  # Its memory is freed once the calls stop.
+    viewer.save(tmp_path / "last.png")
+    assert shows(Image.open(tmp_path / "last.png"), colours(-MATRIX))
+
+
+def test_save_has_the_last_array_while_paused(viewer, window, tmp_path):
+    xdotool("key", "space")
+    eventually(lambda: "paused" in viewer._pane.caption.summary)
+    glcuda.show(DeviceArray(-MATRIX), "first").save(tmp_path / "last.png")
+    assert shows(Image.open(tmp_path / "last.png"), colours(-MATRIX))
+
+
+def test_f_fits_the_range_to_what_is_in_view(window):
+    window.point(480, 270, "click", "--repeat", 2, 4)
+    xdotool("key", "f")
+    in_view = MATRIX[2:7, 4:12]
+    window.expect(colours(MATRIX, in_view.min(), in_view.max()), origin=(2.25, 4), step=0.5 / SIDE)
+
+
+def test_c_m_and_h_switch_planes_means_and_help(viewer, window):
+    glcuda.show(support.random_bytes(9, 16, 3), "first")
+    for key, words in ((None, "HWC   means"), ("m", "HWC   peaks"), ("c", "HWN   means")):
+        xdotool("key", key or "r")
+        eventually(lambda words=words: words in viewer._pane.caption.summary)
+    for key, is_listed in (("h", True), ("question", False)):
+        xdotool("key", key)
+        eventually(
+            lambda is_listed=is_listed: (
+                (window.screenshot().getpixel((21, 21)) == (0, 0, 0)) == is_listed
+            )
+        )
+
+
+def test_arrays_side_by_side_pan_together(window):
+    glcuda.show([DeviceArray(MATRIX), DeviceArray(MATRIX)], "first")
+    eventually(lambda: window.screenshot().getpixel((100, 100)) == BACKGROUND)
+    window.point(300, 300, "mousedown", 1)
+    window.point(300, 200, "mouseup", 1)
+    eventually(lambda: window.screenshot().getpixel((100, 100)) != BACKGROUND)
+    np.testing.assert_array_equal(*np.split(np.asarray(window.screenshot())[20:-CAPTION], 2, 1))
+
+
+def test_a_killed_window_gives_one_warning_and_comes_back(viewer, window):
+    with pytest.warns(RuntimeWarning, match="is gone") as heard:
+        viewer._pane.window._process.kill()
+        eventually(lambda: len(heard) > 0 and not windows_called("first"))
+        eventually(lambda: glcuda.show(DeviceArray(-MATRIX), "first") and windows_called("first"))
+    assert sum("is gone" in str(warning.message) for warning in heard) == 1
+    Window("first").expect(-MATRIX)
 
 
 def assert_no_complaint(output):
-    """Beside the test double, a window's GL is Mesa's own, so the viewer falls back."""
-    fallbacks = 0 if support.ON_GPU else output.count("through host memory")
-    assert output.count("glcuda:") == fallbacks, output
+    assert "glcuda:" not in output
 
 
 PROGRAM = """
@@ -162,8 +212,62 @@ def test_the_window_lives_while_the_program_waits_and_it_exits_cleanly(ending):
     assert_no_complaint(errors)
 
 
-def test_beside_another_vendors_gl_it_falls_back_and_says_so_once(monkeypatch, tmp_path):
+def test_the_window_goes_when_the_program_is_killed():
+    command = [sys.executable, "-c", PROGRAM + "input()"]
+    with subprocess.Popen(command, cwd=Path(__file__).parent, stdin=subprocess.PIPE) as child:
+        Window("child")
+        child.kill()
+    eventually(lambda: not windows_called("child"))
+
+
+@pytest.mark.parametrize("options", [[], ["-extension", "GLX"]], ids=["killed", "without_gl"])
+def test_a_failing_display_gives_one_warning_and_the_program_goes_on(
+    options, monkeypatch, tmp_path
+):
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        monkeypatch.setenv("DISPLAY", ":" + server.stdout.readline().strip())
+        script = f"""{PROGRAM}
+import time
+while {not options} and not (viewer._pane and viewer._pane.pictures):
+    time.sleep(0.01)
+if {not options}:
+    os.kill({server.pid}, signal.SIGTERM)
+viewer.wait()
+for _ in range(25):
+    glcuda.show(array, "child")
+    time.sleep(0.1)
+viewer.save({str(tmp_path / "saved.png")!r})
+"""
+        try:
+            output = run_python("-W", "error::RuntimeWarning", "-c", script)
+        finally:
+            server.terminate()
+    assert output.count("glcuda:") == output.count("is gone") == 1
+    assert shows(Image.open(tmp_path / "saved.png"), colours(np.eye(9, 16)))
+
+
+def test_where_egl_is_refused_a_program_with_glx_gets_its_picture(tmp_path):
+    script = f"""
+from support import *
+ctypes.CDLL("libX11.so.6")
+def refuse(*_):
+    raise glcuda.Error("no EGL")
+glcuda._core.HeadlessContext = refuse
+glcuda.show(np.eye(9, 16)).save({str(tmp_path / "glx.png")!r})
+"""
+    assert_no_complaint(run_python("-c", script))
+    assert shows(Image.open(tmp_path / "glx.png"), colours(np.eye(9, 16)))
+
+
+def test_a_window_of_another_vendors_gl_shows_the_array(gl, monkeypatch):
     monkeypatch.setenv("__GLX_VENDOR_LIBRARY_NAME", "mesa")
+    viewer = glcuda.show(DeviceArray(MATRIX), "remote")
+    Window("remote").expect(MATRIX)
+    viewer.close()
+
+
+def test_with_no_gl_on_the_arrays_gpu_it_falls_back_and_says_so_once(tmp_path):
     script = f"""
 import ctypes, support
 if not support.ON_GPU:  # The first member of its controls is the device that GL is said to run on.
@@ -173,7 +277,7 @@ if not support.ON_GPU:  # The first member of its controls is the device that GL
 for _ in range(3):
     glcuda.show(array, "child").save({str(tmp_path / "staged.png")!r})
 """
-    assert run_python("-c", script).count("through host memory") == 1
+    assert run_python("-c", script).count("through host memory") == (not support.ON_GPU)
     assert shows(Image.open(tmp_path / "staged.png"), colours(np.eye(9, 16)))
 
 

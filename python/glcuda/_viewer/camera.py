@@ -63,6 +63,14 @@ class Camera:
         )
         return math.floor(column), math.floor(row)
 
+    def in_view(
+        self, extent: tuple[int, int], pixels: tuple[int, int]
+    ) -> tuple[int, int, int, int]:
+        """The corner and the size of the elements that the pixels cover."""
+        spans = self.spans(extent, pixels).tolist()
+        left, top = spans[0][0], spans[pixels[0]][0]
+        return left, top, spans[pixels[0] - 1][1] - left, spans[-1][1] - top
+
     def spans(self, extent: tuple[int, int], pixels: tuple[int, int]) -> Any:
         """For each column of pixels, and then each row: where its elements begin and end."""
         return _spans(tuple(zip(self.origin, self.step, extent, pixels, strict=True)))

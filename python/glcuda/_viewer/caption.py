@@ -47,10 +47,16 @@ def _range_texts(low: float, high: float) -> tuple[str, str]:
     return low_text, high_text
 
 
+def label_of(label: str, found: Findings) -> str:
+    """Each of the arrays that are side by side has a range of its own."""
+    return f"{label}   {' to '.join(_range_texts(found.low, found.high))}"
+
+
 def describe(
     layout: Layout, style: Style, found: Findings, index: tuple[int, ...] | None, notes: list[str]
 ) -> Caption:
     parts = [f"{layout.shape} {layout.dtype} {layout.axes}" + " YUV" * bool(layout.video)]
+    parts += ["means" if found.takes_means else "peaks"]
     parts += [f"{found.nans} NaN (magenta)"] * (found.nans > 0)
     parts += [f"{found.infinities} inf (+ red, - cyan)"] * (found.infinities > 0)
     parts += ["magnitudes"] * layout.dtype.startswith("complex")
@@ -62,12 +68,10 @@ def describe(
         )
         values = _values(layout.dtype, found.probed[: layout.channels * layout.itemsize])
         under_cursor = f"[{where}] = {' '.join(map(str, values))}"
-    least, most = (0.0, 1.0) if layout.video else (found.least, found.most)
-    low, high = _range_texts(
-        least if style.vmin is None else style.vmin, most if style.vmax is None else style.vmax
-    )
     colors = style.colors if layout.channels == 1 else b""
-    return Caption("   ".join(parts + notes), under_cursor, low, high, colors)
+    return Caption(
+        "   ".join(parts + notes), under_cursor, *_range_texts(found.low, found.high), colors
+    )
 
 
 @functools.cache
@@ -75,15 +79,25 @@ def _font() -> Any:
     return ImageFont.load_default(14)
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=256)
 def _text(text: str) -> Image.Image:
     """Most of a caption stays from frame to frame, and drawing text is the slow part."""
+    text = " ".join(text[:256].splitlines())
     mask = Image.new("L", (int(_font().getlength(text)) + 1, 20))
     ImageDraw.Draw(mask).text((0, 1), text, 255, _font())
     return mask
 
 
-def render(caption: Caption, width: int) -> bytes:
+def banner(text: str) -> Any:
+    """A line of white on black, as an array of RGBA."""
+    strip = Image.new("RGBA", (_text(text).width + 12, 20), "black")
+    strip.paste("white", (6, 0), _text(text))
+    return np.asarray(strip)
+
+
+@functools.lru_cache(maxsize=8)
+def render(caption: Caption, width: int) -> Any:
+    """An array of RGBA."""
     strip = Image.new("RGBA", (width, HEIGHT), "black")
     strip.paste("white", (6, 2), _text(caption.summary))
     strip.paste("white", (6, 22), _text(caption.under_cursor))
@@ -102,4 +116,4 @@ def render(caption: Caption, width: int) -> bytes:
             strip.paste(colors.resize((_BAR_WIDTH, 14), Image.Resampling.NEAREST), (bar, 25))
         else:
             strip.paste("white", (bar, 22), middle)
-    return strip.tobytes()
+    return np.asarray(strip)

@@ -4,38 +4,43 @@ import dataclasses
 import functools
 import math
 
-_COLOR_COUNTS = (1, 3, 4)
+_LARGEST_KERNEL = 7
 
 
 def _infer_axes(shape: tuple[int, ...]) -> str:
     if len(shape) <= 2:
         return "HW"[2 - len(shape) :]
-    first, last = shape[-3] in _COLOR_COUNTS, shape[-1] in _COLOR_COUNTS
-    ambiguous = (first and last and not shape[-3] == shape[-1] == 1) or (
-        shape[-1] == 2 and not first
-    )
-    if ambiguous:
+    if len(shape) == 4 and shape[2] == shape[3] <= _LARGEST_KERNEL:  # A convolution's weights.
+        return "NCHW" if shape[1] == 3 else "NNHW"
+    # Four planes in front are heads or a latent far more often than they are RGBA.
+    first, last = shape[-3] in (1, 3), shape[-1] in (1, 3, 4)
+    if first and last and not shape[-3] == shape[-1] == 1:
         lead = "D" * (len(shape) - 4) + "N" * (len(shape) > 3)
         raise ValueError(
             f"glcuda: an array of shape {shape} can be shown in several ways. Give axes, such as "
             f'"{lead}HWC" or "{lead}CHW". N makes a grid, and each D is stepped through.'
         )
-    image = "CHW" if first else "HWC" if last else "HW"
+    image = "CHW" if first else "HWC" if last else "HWN" if shape[-1] == 2 else "HW"
+    if image == "HW" and shape[-3] == 4:
+        image = "NHW"
     outer = len(shape) - len(image)
     return "D" * (outer - 1) + "N" * (outer > 0) + image
 
 
-def checked_axes(shape: tuple[int, ...], axes: str) -> str:
-    if not axes:
+def checked_axes(shape: tuple[int, ...], given: str) -> str:
+    if not given:
         return _infer_axes(shape)
+    axes = given.upper().replace("B", "N")
     if (
         len(axes) != len(shape)
         or set(axes) - set("DNHWC")
-        or any(axes.count(axis) > 1 for axis in "NHWC")
+        or any(axes.count(axis) > 1 for axis in "HWC")
+        or axes.count("N") > 2
     ):
         raise ValueError(
-            f"glcuda: axes {axes!r} do not name the shape {shape}. Give a letter for each axis: H, "
-            "W, C for colours, N for a grid, and D for any that are to be stepped through."
+            f"glcuda: axes {given!r} do not name the shape {shape}. Give a letter for each axis: "
+            "H, W, C for colours, N for one or two that make a grid, and D for any that are to be "
+            "stepped through."
         )
     if "C" in axes and shape[axes.index("C")] > 4:
         raise ValueError(
@@ -68,10 +73,31 @@ class Layout:
     video: Video | None = None
 
     def size(self, axis: str) -> int:
-        return self.shape[self.axes.index(axis)] if axis in self.axes else 1
+        """Two N axes count as one."""
+        return math.prod(
+            size for size, own in zip(self.shape, self.axes, strict=True) if own == axis
+        )
 
     def stride(self, axis: str) -> int:
-        return math.prod(self.shape[self.axes.index(axis) + 1 :]) if axis in self.axes else 0
+        """Of the last axis with that letter."""
+        return math.prod(self.shape[self.axes.rindex(axis) + 1 :]) if axis in self.axes else 0
+
+    @property
+    def outer_grid(self) -> tuple[int, int]:
+        """How many images the last N axis has, and the stride of the first N axis."""
+        if "N" not in self.axes:
+            return 1, 0
+        inner = max(self.shape[self.axes.rindex("N")], 1)
+        return inner, math.prod(self.shape[self.axes.index("N") + 1 :])
+
+    def switched(self) -> "Layout":
+        """With colours as planes, or else three or four planes as colours, where that can be."""
+        axes = self.axes
+        if self.size("C") > 1 and axes.count("N") < 2:
+            axes = axes.replace("C", "N")
+        elif "C" not in axes and self.outer_grid[0] in (2, 3, 4) and not self.video:
+            axes = "C".join(axes.rsplit("N", 1))
+        return dataclasses.replace(self, axes=axes)
 
     @functools.cached_property
     def count(self) -> int:
@@ -101,6 +127,8 @@ class Layout:
 
     @functools.cached_property
     def columns(self) -> int:
+        if self.axes.count("N") == 2 and self.size("N") < 4 * self.outer_grid[0] ** 2:
+            return self.outer_grid[0]  # A row for each index of the first N.
         across = math.sqrt(self.size("N") * self.size("H") / max(self.size("W"), 1))
         return max(1, min(self.size("N"), math.ceil(across)))
 
@@ -120,8 +148,9 @@ class Layout:
         at = {"N": row * self.columns + column, "H": y, "W": x, "C": 0}
         if not 0 <= column < self.columns or any(not 0 <= at[a] < self.size(a) for a in at):
             return None
-        steps = iter(chosen)
-        return tuple(next(steps) if axis == "D" else at[axis] for axis in self.axes)
+        parts = divmod(at["N"], self.outer_grid[0])[-self.axes.count("N") :]
+        several = {"D": iter(chosen), "N": iter(parts)}
+        return tuple(next(several[axis]) if axis in several else at[axis] for axis in self.axes)
 
     def first_element(self, chosen: list[int]) -> int:
         steps = iter(chosen)

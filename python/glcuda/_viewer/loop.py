@@ -1,4 +1,4 @@
-"""The one thread that owns every window."""
+"""The one thread that draws every picture."""
 
 import atexit
 import math
@@ -8,8 +8,6 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from .surfaces import start_glfw
-
 Result = TypeVar("Result")
 
 
@@ -17,16 +15,11 @@ class Loop:
     """Calls each of `tickers` until it returns None, and waits as long as the results allow."""
 
     def __init__(self) -> None:
-        self.glfw: Any = None
         self.tickers: list[Callable[[bool], float | None]] = []  # The argument says to close.
         self._tasks: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._woken, self._is_idle, self._is_stopping = threading.Event(), False, False
-        started: Future[None] = Future()
-        self._thread = threading.Thread(
-            target=self._run, args=[started], name="glcuda.show", daemon=True
-        )
+        self._thread = threading.Thread(target=self._run, name="glcuda.show", daemon=True)
         self._thread.start()
-        started.result()
         atexit.register(self.stop)
 
     def submit(self, task: Callable[[], Result]) -> "Future[Result]":
@@ -35,32 +28,25 @@ class Loop:
             future.set_exception(RuntimeError("glcuda: the viewer has ended with the program"))
             return future
         self._tasks.put((task, future))
-        self._wake()
+        self.wake()
         return future
 
     def notify(self) -> None:
         """Says that a ticker has new work. Unless the thread sleeps for long, it will notice."""
         if self._is_idle:
             self._is_idle = False
-            self._wake()
+            self.wake()
 
     def stop(self) -> None:
         if self._thread.is_alive():
             self._is_stopping = True
-            self._wake()
+            self.wake()
             self._thread.join(10)
 
-    def _wake(self) -> None:
+    def wake(self) -> None:
         self._woken.set()
-        if self.glfw:
-            self.glfw.post_empty_event()
 
-    def _run(self, started: "Future[None]") -> None:
-        try:
-            self.glfw = start_glfw()
-        except Exception as error:
-            return started.set_exception(error)
-        started.set_result(None)
+    def _run(self) -> None:
         while True:
             is_last = self._is_stopping
             self._woken.clear()
@@ -77,7 +63,4 @@ class Loop:
                 return None
             seconds = min((wait for wait in waits.values() if wait is not None), default=math.inf)
             self._is_idle = self._is_idle and seconds > 0.1
-            if self.glfw:
-                self.glfw.wait_events_timeout(min(seconds, 60))
-            else:
-                self._woken.wait(min(seconds, 60))
+            self._woken.wait(min(seconds, 60))

@@ -1,4 +1,4 @@
-"""Shows pictures below a notebook's cell, where there is no display for a window."""
+"""Shows pictures below a notebook's cell."""
 
 import sys
 import time
@@ -9,7 +9,8 @@ from typing import Any
 def running_shell() -> Any:
     """The notebook's kernel, or None. A terminal's IPython cannot show pictures."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return None if shell is None or type(shell).__name__.startswith("Terminal") else shell
+    in_terminal = any(kind.__name__.startswith("Terminal") for kind in type(shell).__mro__)
+    return None if in_terminal else shell
 
 
 class InlinePicture:

@@ -1,4 +1,4 @@
-"""Draws snapshots into a texture, with the GL context of one window."""
+"""Draws snapshots into a texture, in the current GL context."""
 
 import ctypes
 import dataclasses
@@ -11,12 +11,12 @@ import numpy as np
 
 from . import shaders
 from .layout import Layout, Video
-from .snapshots import Snapshot
+from .snapshots import Snapshot, Style
 
 _STORAGE_BUFFER, _COPY_READ, _COPY_WRITE, _MAX_BLOCK_SIZE = 0x90D2, 0x8F36, 0x8F37, 0x90DE
-_READ_FRAMEBUFFER, _DRAW_FRAMEBUFFER, _COLOR_BIT, _NEAREST = 0x8CA8, 0x8CA9, 0x4000, 0x2600
+_READ_FRAMEBUFFER, _RGBA, _UNSIGNED_BYTE = 0x8CA8, 0x1908, 0x1401
 # These release the GIL. moderngl's own calls keep it, and would hold the program up meanwhile.
-_SLOW_CALLS = ("glDispatchCompute", "glBlitFramebuffer", "glFinish", "glGetBufferSubData")
+_SLOW_CALLS = ("glDispatchCompute", "glReadPixels", "glFinish", "glGetBufferSubData")
 _LUMA_WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
 
 
@@ -24,11 +24,28 @@ _LUMA_WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (
 class Findings:
     """What a drawing found out on the GPU."""
 
-    least: float
-    most: float
+    low: float
+    high: float
+    takes_means: bool
     nans: int
     infinities: int
     probed: bytes
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """How to draw one item of a snapshot."""
+
+    layout: Layout
+    offset: int
+    first: int  # The first element of the slice.
+    corner: tuple[int, int]
+    pixels: tuple[int, int]
+    spans: Any
+    box: tuple[int, int, int, int] | None  # The part of the picture that gives the range.
+    fits_range: bool
+    swaps_means_and_peaks: bool
+    probed: list[int]  # Elements whose bytes `findings` will give.
 
 
 def _from_yuv(video: Video) -> Any:
@@ -70,15 +87,15 @@ class Painter:
         limit = ctypes.c_int64()
         self._call("glGetInteger64v", _MAX_BLOCK_SIZE, ctypes.addressof(limit))
         self._window_bytes = 1 << min(limit.value.bit_length() - 1, 30)
-        self._whole = self._gl.buffer(reserve=48 + 64)  # The statistics, and the probed elements.
-        self._parts = self._gl.buffer(reserve=48 * shaders.GROUPS)
+        self._found: list[Any] = []  # For each item: its statistics, and the probed elements.
+        self._parts = self._gl.buffer(reserve=shaders.STATISTICS_BYTES * shaders.GROUPS)
         self._spans, self._upload = self._gl.buffer(reserve=8), self._gl.buffer(reserve=4)
         self._programs: dict[tuple[str, int], list[Any]] = {}
         self._colors: Any = None
         self._screen: Any = None
         self._written_spans: Any = None
-        self._data = 0
-        self._is_examined = False
+        self._data = self._data_bytes = 0
+        self._examined: dict[int, tuple[object, object]] = {}  # What the statistics are of.
 
     def _call(self, name: str, *arguments: int) -> None:
         if (function := self._functions.get(name)) is None:
@@ -92,15 +109,15 @@ class Painter:
         self._call("glDispatchCompute", columns, rows, 1)
         self._gl.memory_barrier()
 
-    def resize(self, size: tuple[int, int]) -> bool:
-        """Returns whether the texture is a new one."""
-        if self._screen is not None and self._screen.size == size:
-            return False
-        if self._screen is not None:
+    def resize(self, size: tuple[int, int]) -> None:
+        if self._screen is not None and self._screen.size != size:
             self._screen.color_attachments[0].release()
             self._screen.release()
-        self._screen = self._gl.framebuffer(self._gl.texture(size, 4))
-        return True
+            self._screen = None
+        self._screen = self._screen or self._gl.framebuffer(self._gl.texture(size, 4))
+
+    def clear(self) -> None:
+        self._screen.clear(0.125, 0.125, 0.125, 1)
 
     def load(self, snapshot: Snapshot, colors_changed: bool) -> None:
         if isinstance(snapshot.data, np.ndarray):
@@ -114,84 +131,93 @@ class Painter:
                 self._colors.release()
             colors = snapshot.style.colors
             self._colors = self._gl.texture((len(colors) // 16, 1), 4, colors, dtype="f4")
-        self._is_examined = False
+        self._data_bytes = max(item.offset + item.layout.nbytes for item in snapshot.items)
+        while len(self._found) < len(snapshot.items):
+            self._found.append(self._gl.buffer(reserve=shaders.PROBE_OFFSET + 64))
+        self._examined.clear()
 
-    def _bind(self, layout: Layout) -> list[Any]:
-        size = max(-(-layout.nbytes // 4) * 4, 4)
+    def _bind(self, slot: int, job: Job) -> list[Any]:
+        layout, size = job.layout, max(-(-self._data_bytes // 4) * 4, 4)
         starts = range(0, size, self._window_bytes)
         for i, start in enumerate(starts):
             length = min(size - start, self._window_bytes)
             binding = shaders.FIRST_DATA_BINDING + i
             self._call("glBindBufferRange", _STORAGE_BUFFER, binding, self._data, start, length)
-        for binding, buffer in enumerate((self._whole, self._parts, self._spans)):
+        for binding, buffer in enumerate((self._found[slot], self._parts, self._spans)):
             buffer.bind_to_storage_buffer(binding)
         if (key := (layout.dtype, len(starts))) not in self._programs:
             sources = shaders.sources(*key, self._window_bytes)
             self._programs[key] = [self._gl.compute_shader(source) for source in sources]
         for program in self._programs[key]:
+            program["base"], program["first"] = job.offset // layout.itemsize, job.first
             program["count"] = layout.count
             program["channels"] = layout.channels, max(layout.stride("C"), 1)
+            program["sizes"] = tuple(layout.size(axis) for axis in "WHN")
+            program["strides"] = tuple(layout.stride(axis) for axis in "WHN")
+            program["outer_grid"] = layout.outer_grid
+            program["grid"] = layout.columns, layout.gap
         return self._programs[key]
 
-    def draw(
-        self, snapshot: Snapshot, spans: Any, pixels: tuple[int, int], first: int, probed: list[int]
-    ) -> None:
-        """Queues the picture's work. `probed` are elements whose bytes `findings` will give."""
-        layout, style = snapshot.layout, snapshot.style
-        if spans is not self._written_spans:
-            self._spans.orphan(spans.nbytes)
-            self._spans.write(spans)
-            self._written_spans = spans
-        statistics, picture = self._bind(layout)
-        if not self._is_examined:
+    def _examine(self, statistics: Any, slot: int, job: Job) -> None:
+        """Finds the statistics of the whole array and of the box, unless they are known."""
+        wanted = job.layout, job.box and (job.box, job.first)
+        known = self._examined.get(slot, (None, None))
+        boxes = [(0, 0, 0, 0)] * (known[0] != job.layout or (known != wanted and not job.box))
+        for box in [*boxes, job.box] if job.box and known != wanted else boxes:
+            statistics["box"] = box
             for joins_parts, groups in ((False, shaders.GROUPS), (True, 1)):
                 statistics["joins_parts"] = joins_parts
                 self._run(statistics, groups)
-            self._is_examined = True
+        self._examined[slot] = wanted
 
-        picture["pixels"], picture["first"] = pixels, first
-        picture["sizes"] = tuple(layout.size(axis) for axis in "WHN")
-        picture["strides"] = tuple(layout.stride(axis) for axis in "WHN")
-        picture["grid"] = layout.columns, layout.gap
+    def draw(self, slot: int, job: Job, style: Style) -> None:
+        """Queues the work for one item."""
+        layout = job.layout
+        if job.spans is not self._written_spans:
+            self._spans.orphan(job.spans.nbytes)
+            self._spans.write(job.spans)
+            self._written_spans = job.spans
+        statistics, picture = self._bind(slot, job)
+        self._examine(statistics, slot, job)
+
+        picture["corner"], picture["pixels"] = job.corner, job.pixels
         picture["given"] = tuple(
-            math.nan if end is None else end for end in (style.vmin, style.vmax)
+            math.nan if end is None or job.fits_range else end for end in (style.vmin, style.vmax)
         )
-        picture["opaque"] = {"uint8": 255, "uint16": 65535}.get(layout.dtype, 1)
+        picture["fits_range"] = job.fits_range
+        picture["swaps_means_and_peaks"] = job.swaps_means_and_peaks
+        picture["full_scale"] = 255 if "int" in layout.dtype else 0
+        picture["opaque"] = (
+            65535 if layout.dtype == "uint16" else 255 if "int" in layout.dtype else 1
+        )
         picture["chroma"] = (layout.video.width, layout.video.height) if layout.video else (0, 0)
         if layout.video:
             picture["from_yuv"] = tuple(_from_yuv(layout.video).T.ravel())
         self._colors.use(0)
         self._screen.color_attachments[0].bind_to_image(0, read=False)
-        self._run(picture, -(-pixels[0] // 32), -(-pixels[1] // 8))
+        self._run(picture, -(-job.pixels[0] // 32), -(-job.pixels[1] // 8))
 
         self._call("glBindBuffer", _COPY_READ, self._data)
-        self._call("glBindBuffer", _COPY_WRITE, self._whole.glo)
+        self._call("glBindBuffer", _COPY_WRITE, self._found[slot].glo)
         size = layout.itemsize
-        for i, element in enumerate(probed):
-            self._call(
-                "glCopyBufferSubData", _COPY_READ, _COPY_WRITE, element * size, 48 + i * size, size
-            )
+        for i, element in enumerate(job.probed):
+            ends = job.offset + element * size, shaders.PROBE_OFFSET + i * size
+            self._call("glCopyBufferSubData", _COPY_READ, _COPY_WRITE, *ends, size)
 
-    def write_rows(self, top: int, size: tuple[int, int], rgba: bytes) -> None:
-        self._screen.color_attachments[0].write(rgba, (0, top, *size))
-
-    def present(self) -> None:
-        """The texture has the top row first, and the window the bottom one."""
-        width, height = self._screen.size
-        self._call("glBindFramebuffer", _READ_FRAMEBUFFER, self._screen.glo)
-        self._call("glBindFramebuffer", _DRAW_FRAMEBUFFER, 0)
-        self._call(
-            "glBlitFramebuffer", 0, 0, width, height, 0, height, width, 0, _COLOR_BIT, _NEAREST
+    def findings(self, slot: int) -> Findings:
+        stored = ctypes.create_string_buffer(self._found[slot].size)
+        self._call("glBindBuffer", _COPY_READ, self._found[slot].glo)
+        self._call("glGetBufferSubData", _COPY_READ, 0, len(stored), ctypes.addressof(stored))
+        numbers = np.frombuffer(stored.raw, np.float64).tolist()
+        (nans, infinities), (low, high, means) = numbers[4:6], numbers[16:19]
+        return Findings(
+            low, high, bool(means), int(nans), int(infinities), stored.raw[shaders.PROBE_OFFSET :]
         )
 
-    def findings(self) -> Findings:
+    def read(self, into: Any) -> None:
+        """Waits for the drawing, and puts it in the first rows of an array as wide as it."""
         self._call("glFinish")
-        stored = ctypes.create_string_buffer(self._whole.size)
-        self._call("glBindBuffer", _COPY_READ, self._whole.glo)
-        self._call("glGetBufferSubData", _COPY_READ, 0, len(stored), ctypes.addressof(stored))
-        found = stored.raw
-        least, most, _, _, nans, infinities = np.frombuffer(found, np.float64, 6)
-        return Findings(float(least), float(most), int(nans), int(infinities), found[48:])
-
-    def read(self) -> bytes:
-        return bytes(self._screen.color_attachments[0].read())
+        self._call("glBindFramebuffer", _READ_FRAMEBUFFER, self._screen.glo)
+        self._call(
+            "glReadPixels", 0, 0, *self._screen.size, _RGBA, _UNSIGNED_BYTE, into.ctypes.data
+        )

@@ -1,23 +1,25 @@
-"""One picture and its controls. All of this runs on the viewer's thread."""
+"""One picture, and the window that shows it if there is one. It all runs on the viewer's thread."""
 
 import functools
 import itertools
 import math
 import re
 import time
-import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from .. import _core
 from . import caption
-from .camera import Camera
-from .layout import Layout
+from .context import Context
+from .controls import HELP, Controls, grid_of
 from .painter import Painter
-from .snapshots import DeviceFeed, Snapshot
-from .surfaces import Headless, Window
+from .snapshots import DeviceFeed, Item, Snapshot
+from .warn import warn
+from .window import Window
 
 # Each picture makes the GPU turn from the program's work to GL's and back. So a program that keeps
 # the GPU busy gets fewer of them.
@@ -26,92 +28,102 @@ _PERIOD, _BUSY_PERIOD, _POLL = 1 / 240, 1 / 20, 0.002
 
 @functools.cache
 def _warn_of_staging() -> None:
-    warnings.warn(
-        "glcuda: the window's GL does not run on the array's GPU, so show() passes each "
-        "picture through host memory. `python -m glcuda` says why.",
-        RuntimeWarning,
-        stacklevel=1,
+    warn(
+        "no GL runs on the array's GPU, so show() passes each array through host memory. "
+        "`python -m glcuda` says why."
     )
 
 
-def _first_size(layout: Layout) -> tuple[int, int]:
-    width, height = (max(size, 1) for size in layout.extent)
+def _first_size(items: tuple[Item, ...]) -> tuple[int, int]:
+    width, height = (
+        max(size, 1) * cells
+        for size, cells in zip(items[0].layout.extent, grid_of(items), strict=True)
+    )
     scale = min(960 / width, 720 / height)
     scale = math.floor(scale) if scale > 1 else scale
     return max(round(width * scale), 640), max(round(height * scale), 360) + caption.HEIGHT
 
 
+def _paste(picture: Any, part: Any, left: int, top: int) -> None:
+    room = picture[top : top + len(part), left : left + part.shape[1]]
+    room[...] = part[: room.shape[0], : room.shape[1]]
+
+
 class Pane:
-    def __init__(self, title: str, layout: Layout, glfw: Any) -> None:
+    def __init__(self, title: str, items: tuple[Item, ...], cuda_device: int | None) -> None:
         self.source: DeviceFeed | Snapshot | None = None
         self.pictures = 0  # How many new snapshots have been drawn.
-        self.caption = caption.Caption()
-        self._title, self._camera = title, Camera()
-        size = _first_size(layout)
-        self.surface: Any = Window(glfw, size, title, self) if glfw else Headless(size)
+        self.caption, self.controls = caption.Caption(), Controls()
+        self.window: Window | None = None
+        self.is_dismissed = False  # The user has closed the window.
+        self._title, self._size = title, _first_size(items)
+        self._context = Context(cuda_device)
         try:
-            self._painter = Painter(self.surface.get_proc_address)
+            self._painter = Painter(self._context.get_proc_address)
         except BaseException:
-            self.surface.close()
+            self._context.close()
             raise
         self._shown: Snapshot | None = None
-        self._written: caption.Caption | None = None
-        self._cursor: tuple[float, float] | None = None
-        self._chosen: list[int] = []
-        self._stepped_axis = 0
-        self._paused = self._is_stale = self._had_to_wait = False
+        self._is_stale = self._had_to_wait = self._has_warned = False
         self._next_picture = self._next_drawing = 0.0
+
+    def open_window(self, on_event: Callable[[], None]) -> None:
+        self.is_dismissed = False
+        try:
+            self.window = Window(self._title, self._size, on_event)
+        except OSError as error:
+            self._lose_window(str(error))
+
+    def _close_window(self) -> None:
+        if self.window:
+            self.window.close()
+        self.window, self.controls.paused = None, False
+
+    def _lose_window(self, why: str) -> None:
+        self._close_window()
+        if not self._has_warned:
+            warn(f"the window {self._title!r} is gone: {why}. A later show() tries again.")
+        self._has_warned = True
 
     def invalidate(self) -> None:
         self._is_stale = True
 
-    def on_move(self, cursor: tuple[float, float] | None, dragging: bool) -> None:
-        if dragging and cursor and self._cursor:
-            self._camera.pan(cursor[0] - self._cursor[0], cursor[1] - self._cursor[1])
-        self._cursor = cursor
-        self.invalidate()
-
-    def on_scroll(self, up: float) -> None:
-        if self._cursor:
-            self._camera.zoom(2 ** (up / 2), *self._cursor)
-            self.invalidate()
-
-    def on_key(self, key: str | None) -> None:
-        if key == "r":
-            self._camera.is_fitted = True
-        elif key == "space":
-            self._paused = not self._paused
-        elif key == "s":
-            self._save_under_new_name()
-        elif key in ("left", "right") and self._chosen:
-            self._chosen[self._stepped_axis] += 1 if key == "right" else -1
-        elif key in ("up", "down") and self._chosen:
-            self._stepped_axis += 1 if key == "down" else -1
-            self._stepped_axis %= len(self._chosen)
-        self.invalidate()
+    def _take_events(self, window: Window) -> None:
+        for name, *arguments in window.events():
+            if name == "failed":
+                return self._lose_window(*arguments)
+            if name == "key" and arguments[0] in ("escape", "q"):
+                self.is_dismissed = True
+                return self._close_window()
+            if name == "size":
+                self._size = max(arguments[0], 1), max(arguments[1], caption.HEIGHT + 1)
+            if name in ("size", "drawn"):
+                window.is_ready, self._has_warned = True, False
+            elif name == "key" and arguments[0] == "s":
+                self._save_under_new_name()
+            else:
+                getattr(self.controls, f"on_{name}")(*arguments)
+            self._is_stale |= name != "drawn"
+        return None
 
     def _save_under_new_name(self) -> None:
-        stem = re.sub(r"[^\w-]+", "_", self._title)
+        stem = re.sub(r"[^\w-]+", "_", self._title)[:64]
         path = next(p for i in itertools.count(1) if not (p := Path(f"{stem}-{i}.png")).exists())
         try:
             self.picture().save(path)
             print(f"glcuda: saved {path.resolve()}", flush=True)
         except OSError as error:
-            warnings.warn(f"glcuda: cannot save {path}: {error}", RuntimeWarning, stacklevel=1)
+            warn(f"cannot save {path}: {error}")
 
     def has_news(self) -> bool:
         source = self.source
-        if self._paused or source is None:
-            return False
-        return (
-            source.taken < source.published
-            if isinstance(source, DeviceFeed)
-            else source is not self._shown
-        )
+        if isinstance(source, DeviceFeed):
+            return source.taken < source.published
+        return source is not None and source is not self._shown
 
     def take_news(self) -> bool:
         """Returns False if the GPU has not finished the snapshot yet."""
-        self.surface.make_current()
+        self._context.make_current()
         source, period = self.source, _PERIOD
         if isinstance(source, DeviceFeed):
             before = source.taken
@@ -128,8 +140,6 @@ class Pane:
             return False
         old, self._shown, self._had_to_wait = self._shown, new, False
         self._painter.load(new, old is None or old.style.colors != new.style.colors)
-        if old is not None and old.layout.extent != new.layout.extent:
-            self._camera.is_fitted = True
         self._release(old)
         self._next_picture = time.monotonic() + period
         self.pictures += 1
@@ -138,75 +148,59 @@ class Pane:
 
     def tick(self) -> float:
         """Does what is due. Returns how many seconds may pass before the next call."""
-        if not self.surface.has_window:
-            return math.inf
-        if not self.has_news():
+        if self.window:
+            self._take_events(self.window)
+        if not (window := self.window) or not window.is_ready:
+            return math.inf  # The window's next event wakes the thread.
+        if self.controls.paused or not self.has_news():
             self._next_picture = max(self._next_picture, time.monotonic())
         elif time.monotonic() >= self._next_picture:
             self.take_news()
         if self._is_stale and self._shown and time.monotonic() >= self._next_drawing:
-            self._next_drawing = time.monotonic() + _PERIOD
-            self._draw(present=True)
-        waits = [max(self._next_picture - time.monotonic(), _POLL)] if self.has_news() else []
-        if self._is_stale and self._shown:
-            waits.append(self._next_drawing - time.monotonic())
+            self._next_drawing, self._is_stale = time.monotonic() + _PERIOD, False
+            window.present(self._size, self._draw(in_window=True).tobytes())
+        waits = [self._next_drawing - time.monotonic()] if self._is_stale and self._shown else []
+        if self.has_news() and not self.controls.paused:
+            waits.append(max(self._next_picture - time.monotonic(), _POLL))
         return max(min(waits, default=math.inf), 0)
 
-    def _draw(self, present: bool) -> None:
-        """The caption tells what a drawing found, so it takes one more drawing to show it."""
+    def _draw(self, in_window: bool) -> Any:
+        """The picture and its caption, as an array of RGBA."""
         assert self._shown is not None
-        self.surface.make_current()
-        layout, (width, height) = self._shown.layout, self.surface.size
-        pixels = max(width, 1), max(height - caption.HEIGHT, 1)
-        if self._painter.resize((pixels[0], pixels[1] + caption.HEIGHT)):
-            self._written = None
-        self._camera.fit(layout.extent, pixels)
-        chosen = [*self._chosen, *[0] * len(layout.slices)]
-        self._chosen = [
-            max(min(at, size - 1), 0) for at, size in zip(chosen, layout.slices, strict=False)
-        ]
-        self._stepped_axis = min(self._stepped_axis, max(len(self._chosen) - 1, 0))
+        items, style, controls = self._shown.items, self._shown.style, self.controls
+        width, height = self._size[0], self._size[1] - caption.HEIGHT
+        self._context.make_current()
+        self._painter.resize((width, height))
+        jobs = controls.jobs(items, (width, height))
+        if len(jobs) > 1:  # The cells may not cover everything.
+            self._painter.clear()
+        for slot, job in enumerate(jobs):
+            self._painter.draw(slot, job, style)
+        picture = np.empty((height + caption.HEIGHT, width, 4), np.uint8)
+        self._painter.read(picture)
 
-        index = None
-        if self._cursor and 0 <= self._cursor[1] < pixels[1] and layout.count > 0:
-            index = layout.index_at(*self._camera.element_at(*self._cursor), self._chosen)
-        probed = [] if index is None else layout.channel_elements(index)
-        spans = self._camera.spans(layout.extent, pixels)
-        self._write_caption(pixels)
-        self._painter.draw(self._shown, spans, pixels, layout.first_element(self._chosen), probed)
-        if present:
-            self._painter.present()
-            self.surface.swap()
-        found = self._painter.findings()
+        findings = [self._painter.findings(slot) for slot in range(len(jobs))]
+        for item, job, found in zip(items, jobs, findings, strict=True):
+            if item.label:
+                _paste(
+                    picture,
+                    caption.banner(caption.label_of(item.label, found))[:, : job.pixels[0]],
+                    *job.corner,
+                )
+        for row, line in enumerate(HELP * (controls.shows_help and in_window)):
+            _paste(picture, caption.banner(line), 20, 20 + 20 * row)
+        notes = [*controls.notes(), "H for help" if in_window else self._title]
         self.caption = caption.describe(
-            layout, self._shown.style, found, index, self._notes(layout)
+            jobs[controls.hovered].layout, style, findings[controls.hovered], controls.index, notes
         )
-        # While new snapshots keep coming, the next one brings the caption with it.
-        self._is_stale = not present or (self.caption != self._written and not self.has_news())
-        if not present:
-            self._write_caption(pixels)
-
-    def _write_caption(self, pixels: tuple[int, int]) -> None:
-        if self._written != self.caption:
-            rows = caption.render(self.caption, pixels[0])
-            self._painter.write_rows(pixels[1], (pixels[0], caption.HEIGHT), rows)
-            self._written = self.caption
-
-    def _notes(self, layout: Layout) -> list[str]:
-        steps = [
-            f"<{at}> of {size}" if axis == self._stepped_axis else f"{at} of {size}"
-            for axis, (at, size) in enumerate(zip(self._chosen, layout.slices, strict=True))
-        ]
-        return [f"slice {', '.join(steps)}"] * bool(steps) + ["paused"] * self._paused
+        picture[height:] = caption.render(self.caption, width)
+        return picture
 
     def picture(self) -> Image.Image:
-        """What the window shows, with the caption."""
+        """What the window shows, with the title in its caption."""
         if self._shown is None:
             raise OSError("the first array has not arrived yet")
-        self._draw(present=False)
-        width, height = self.surface.size
-        size = max(width, 1), max(height, caption.HEIGHT + 1)
-        return Image.frombytes("RGBA", size, self._painter.read()).convert("RGB")
+        return Image.fromarray(self._draw(in_window=False)).convert("RGB")
 
     @staticmethod
     def _release(snapshot: Snapshot | None) -> None:
@@ -215,8 +209,9 @@ class Pane:
 
     def close(self) -> None:
         """Frees the queue's memory while the context that it is imported into is still there."""
-        self.surface.make_current()
+        self._close_window()
+        self._context.make_current()
         self._release(self._shown)
         self._shown = self.source = None
         _core.collect()
-        self.surface.close()
+        self._context.close()

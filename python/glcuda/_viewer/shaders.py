@@ -25,8 +25,12 @@ _WIDE_SOURCES = {
 GROUPS = 256  # Of the first stage of the statistics.
 FIRST_DATA_BINDING = 3
 
+STATISTICS_BYTES = 64
+PROBE_OFFSET = 2 * STATISTICS_BYTES + 32  # Past the members of Found.
+
 _COMMON = """
-struct Statistics { double least, most, sum, finite, nans, infinities; };
+// `outside` counts values outside 0 to 1, and `unlike_mask` those that are not 0, 1 or 255.
+struct Statistics { double least, most, sum, finite, nans, infinities, outside, unlike_mask; };
 
 uint bits(uint i, uint size) {
     uint in_word = 4u / size;
@@ -38,43 +42,75 @@ float from_e4m3(uint b) {
     if ((b & 127u) == 127u) return uintBitsToFloat(0x7FC00000u);
     return 256.0 * unpackHalf2x16((b & 128u) << 8 | (b & 127u) << 7).x;
 }
-REAL element(uint i) { return ELEMENT; }
+uniform uint base; // The elements before this array, of others in the same snapshot.
+REAL element(uint i) { i += base; return ELEMENT; }
 
-layout(std430, binding = 0) buffer Whole { Statistics whole; };
-uniform uint count;
-uniform uvec2 channels; // How many there are, and their stride.
+layout(std430, binding = 0) buffer Found {
+    Statistics whole;
+    Statistics ranged; // Of the part that the range is taken from.
+    double used_low, used_high, used_means;
+};
+uniform uint count, first;
+uniform uvec2 channels;       // How many there are, and their stride.
+uniform uvec3 sizes, strides; // Across, down, and from image to image.
+uniform uvec2 outer_grid;     // The images along the inner N, and the stride of the outer one.
+uniform uvec2 grid;           // The columns, and the gap.
+
+// From a place in the picture to x, y and the image. False between and beside the images.
+bool locate(uvec2 at, out uvec3 place) {
+    uvec2 cell = sizes.xy + grid.y, tile = sizes.z > 1u ? at / cell : uvec2(0u);
+    place = uvec3(at - tile * cell, tile.y * grid.x + tile.x);
+    return all(lessThan(place, sizes));
+}
+
+uint first_channel(uvec3 place) {
+    uint image = place.z % outer_grid.x * strides.z + place.z / outer_grid.x * outer_grid.y;
+    return first + place.x * strides.x + place.y * strides.y + image;
+}
 """
 
 _STATISTICS = """
 layout(local_size_x = 256) in;
 layout(std430, binding = 1) buffer Parts { Statistics parts[]; };
 uniform bool joins_parts;
+uniform uvec4 box; // A corner and a size in the picture. With no size, it stands for every slice.
 shared Statistics shares[256];
 
 Statistics joined(Statistics a, Statistics b) {
     if (a.finite == 0.0) { a.least = b.least; a.most = b.most; }
     if (b.finite == 0.0) { b.least = a.least; b.most = a.most; }
     return Statistics(min(a.least, b.least), max(a.most, b.most), a.sum + b.sum,
-                      a.finite + b.finite, a.nans + b.nans, a.infinities + b.infinities);
+                      a.finite + b.finite, a.nans + b.nans, a.infinities + b.infinities,
+                      a.outside + b.outside, a.unlike_mask + b.unlike_mask);
 }
 
-// The sum is of the values divided by `count`, so that it cannot overflow. Alpha is left out.
-Statistics gathered() {
-    REAL least = 0.0, most = 0.0, sum = 0.0, share = REAL(1.0) / REAL(max(count, 1u));
-    uint finite = 0u, nans = 0u, infinities = 0u;
-    for (uint i = gl_GlobalInvocationID.x; i < count; i += 256u * gl_NumWorkGroups.x) {
-        if (channels.x == 4u && i / channels.y % 4u == 3u) continue;
-        REAL value = element(i);
-        if (isnan(value)) ++nans;
-        else if (isinf(value)) ++infinities;
-        else {
-            least = finite == 0u ? value : min(least, value);
-            most = finite == 0u ? value : max(most, value);
-            sum += value * share;
-            ++finite;
-        }
+REAL least = 0.0, most = 0.0, sum = 0.0;
+uint finite = 0u, nans = 0u, infinities = 0u, outside = 0u, unlike_mask = 0u;
+
+// The sum is of the values divided by `count`, so that it cannot overflow.
+void add(REAL value, bool is_alpha) {
+    if (isnan(value)) ++nans;
+    else if (isinf(value)) ++infinities;
+    else if (!is_alpha) {
+        least = finite == 0u ? value : min(least, value);
+        most = finite == 0u ? value : max(most, value);
+        sum += value * (REAL(1.0) / REAL(count));
+        ++finite;
+        outside += uint(value < 0.0 || value > 1.0);
+        unlike_mask += uint(value != 0.0 && value != 1.0 && value != 255.0);
     }
-    return Statistics(least, most, sum, finite, nans, infinities);
+}
+
+Statistics gathered() {
+    uint end = box.z == 0u ? count : box.z * box.w;
+    for (uint i = gl_GlobalInvocationID.x; i < end; i += 256u * gl_NumWorkGroups.x) {
+        uvec3 place;
+        if (box.z == 0u) add(element(i), channels.x == 4u && i / channels.y % 4u == 3u);
+        else if (locate(box.xy + uvec2(i % box.z, i / box.z), place))
+            for (uint c = 0u; c < channels.x; ++c)
+                add(element(first_channel(place) + c * channels.y), c == 3u);
+    }
+    return Statistics(least, most, sum, finite, nans, infinities, outside, unlike_mask);
 }
 
 void main() {
@@ -85,8 +121,10 @@ void main() {
         barrier();
         if (own < apart) shares[own] = joined(shares[own], shares[own + apart]);
     }
-    if (own == 0u && joins_parts) whole = shares[0];
-    else if (own == 0u) parts[gl_WorkGroupID.x] = shares[0];
+    if (own != 0u) return;
+    if (!joins_parts) parts[gl_WorkGroupID.x] = shares[0];
+    else ranged = shares[0];
+    if (joins_parts && box.z == 0u) whole = shares[0];
 }
 """
 
@@ -95,11 +133,10 @@ layout(local_size_x = 32, local_size_y = 8) in;
 layout(binding = 0, rgba8) writeonly uniform image2D screen;
 layout(binding = 0) uniform sampler2D colors;
 layout(std430, binding = 2) readonly buffer Spans { uvec2 spans[]; }; // Columns, then rows.
-uniform ivec2 pixels;
-uniform uint first;
-uniform uvec3 sizes, strides; // Across, down, and from image to image.
-uniform uvec2 grid;           // The columns, and the gap.
+uniform ivec2 corner, pixels;
 uniform dvec2 given;          // NaN for an end of the range that is to be found.
+uniform float full_scale;     // 255 for integers, and 0 for the other types.
+uniform bool fits_range, swaps_means_and_peaks;
 uniform float opaque;
 uniform uvec2 chroma;         // 0 unless it is video.
 uniform mat4 from_yuv;
@@ -108,12 +145,12 @@ const vec3 background = vec3(0.125);
 
 int oddity(REAL v) { return isnan(v) ? 3 : !isinf(v) ? 0 : v > 0.0 ? 2 : 1; }
 
-VEC texel(uint x, uint y, uint n) {
-    uint i = first + x * strides.x + y * strides.y + n * strides.z;
+VEC texel(uvec3 place) {
+    uint i = first_channel(place);
     VEC v = VEC(element(i), 0.0, 0.0, opaque);
     if (chroma.x != 0u) {
-        uvec2 at = uvec2(x, y) >> uvec2(notEqual(chroma, sizes.xy));
-        uint u = count + (n * chroma.y + at.y) * chroma.x + at.x;
+        uvec2 at = place.xy >> uvec2(notEqual(chroma, sizes.xy));
+        uint u = count + (place.z * chroma.y + at.y) * chroma.x + at.x;
         uint to_v = chroma.x * chroma.y * sizes.z;
         return VEC(from_yuv * vec4(v.x, element(u), element(u + to_v), 1.0));
     }
@@ -123,52 +160,74 @@ VEC texel(uint x, uint y, uint n) {
     return v;
 }
 
+// Colours are shown as they are, if they are bytes or if all but a few lie from 0 to 1.
+dvec2 natural_range(bool is_colour) {
+    if (chroma.x != 0u) return dvec2(0.0, 1.0);
+    if (is_colour && !fits_range) {
+        if (full_scale == 0.0 && ranged.outside <= 0.02 * ranged.finite)
+            return dvec2(0.0, 1.0);
+        if (full_scale != 0.0 && whole.least >= 0.0 && whole.most <= full_scale)
+            return dvec2(0.0, full_scale);
+    }
+    if (ranged.least != ranged.most) return dvec2(ranged.least, ranged.most);
+    return dvec2(min(ranged.least, 0.0LF), max(ranged.most, 1.0LF)); // Zeros must differ from ones.
+}
+
+// From 0 to 1. Halving keeps the differences from overflowing.
+vec3 shade(VEC v, REAL low, REAL high) {
+    VEC part = low == high ? VEC(0.5) : (0.5 * v - 0.5 * low) / (0.5 * high - 0.5 * low);
+    vec3 colour = vec3(clamp(part, REAL(0.0), REAL(1.0)));
+    if (channels.x == 2u) colour.b = 0.0;
+    if (channels.x != 4u) return colour;
+    return mix(background, colour, clamp(float(v.a) / opaque, 0.0, 1.0));
+}
+
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
     if (any(greaterThanEqual(pixel, pixels))) return;
-    bool is_video = chroma.x != 0u;
-    dvec2 found = is_video ? dvec2(0.0, 1.0) : dvec2(whole.least, whole.most);
+    bool is_colour = channels.x > 2u;
+    dvec2 found = natural_range(is_colour);
     REAL low = REAL(isnan(given.x) ? found.x : given.x);
     REAL high = REAL(isnan(given.y) ? found.y : given.y);
-    REAL mean = is_video ? REAL(0.5) : REAL(whole.sum * (double(count) / max(whole.finite, 1.0)));
+    REAL mean = REAL(ranged.sum * (double(count) / max(ranged.finite, 1.0)));
+    if (chroma.x != 0u) mean = 0.5;
+    bool takes_means = (is_colour || whole.unlike_mask == 0.0) != swaps_means_and_peaks;
+    if (pixel == ivec2(0)) { used_low = low; used_high = high; used_means = double(takes_means); }
 
-    // Of the texels that a pixel covers, it shows a NaN, or else an infinity, or else the one that
-    // is farthest from the mean. Halving keeps the differences from overflowing.
-    VEC shown = VEC(0.0);
+    // Of the texels that a pixel covers, it shows a NaN, or else an infinity. Otherwise it shows
+    // their mean, or their peak, which is the one that is farthest from the array's mean.
+    VEC peak = VEC(0.0);
+    vec3 total = vec3(0.0);
     REAL farthest = -1.0;
     int special = 0;
-    uvec2 across = spans[pixel.x], down = spans[pixels.x + pixel.y], cell = sizes.xy + grid.y;
-    uint colours = min(channels.x, 3u);
+    uint covered = 0u, colours = min(channels.x, 3u);
+    uvec2 across = spans[pixel.x], down = spans[pixels.x + pixel.y];
     for (uint y = down.x; y < down.y; ++y)
         for (uint x = across.x; x < across.y; ++x) {
-            uvec2 at = uvec2(x, y), tile = uvec2(0u);
-            if (sizes.z > 1u) { tile = at / cell; at -= tile * cell; }
-            uint n = tile.y * grid.x + tile.x;
-            if (any(greaterThanEqual(uvec3(at, n), sizes))) continue;
-            VEC v = texel(at.x, at.y, n);
+            uvec3 place;
+            if (!locate(uvec2(x, y), place)) continue;
+            VEC v = texel(place);
             special = max(special, max(oddity(v.r), oddity(v.g)));
             special = max(special, max(oddity(v.b), oddity(v.a)));
+            ++covered;
+            if (takes_means) total += shade(v, low, high);
             VEC apart = abs(0.5 * v - 0.5 * mean);
             REAL distance = apart.r;
             if (colours > 1u) distance = max(distance, apart.g);
             if (colours > 2u) distance = max(distance, apart.b);
-            if (distance > farthest) { farthest = distance; shown = v; }
+            if (distance > farthest) { farthest = distance; peak = v; }
         }
 
     vec3 colour = background;
     if (special != 0) {
         colour = special == 3 ? vec3(1, 0, 1) : special == 2 ? vec3(1, 0, 0) : vec3(0, 1, 1);
-    } else if (farthest >= 0.0) {
-        VEC part = low == high ? VEC(0.5) : (0.5 * shown - 0.5 * low) / (0.5 * high - 0.5 * low);
-        colour = vec3(clamp(part, REAL(0.0), REAL(1.0)));
+    } else if (covered > 0u) {
+        colour = takes_means ? total / float(covered) : shade(peak, low, high);
         int size = textureSize(colors, 0).x;
         ivec2 entry = ivec2(min(int(colour.x * size), size - 1), 0);
         if (colours == 1u) colour = texelFetch(colors, entry, 0).rgb;
-        if (colours == 2u) colour.b = 0.0;
-        float alpha = clamp(float(shown.a) / opaque, 0.0, 1.0);
-        if (channels.x == 4u) colour = mix(background, colour, alpha);
     }
-    imageStore(screen, pixel, vec4(colour, 1.0));
+    imageStore(screen, corner + pixel, vec4(colour, 1.0));
 }
 """
 

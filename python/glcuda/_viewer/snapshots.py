@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _arrays, _core, _options, _video
-from .._copy import Batch, release_finished
+from .. import _arrays, _core, _in_flight, _options, _video
+from .._copy import Batch
 from .layout import Layout, Video, checked_axes
 
 # DLPack's codes of the 8-bit floats that can be shown.
@@ -26,11 +26,31 @@ class Style(NamedTuple):
     colors: bytes
 
 
+class Item(NamedTuple):
+    """One of the arrays that a window shows side by side."""
+
+    label: str
+    layout: Layout
+    offset: int  # In bytes, from the snapshot's start.
+
+
 @dataclasses.dataclass
 class Snapshot:
-    layout: Layout
+    items: tuple[Item, ...]
     style: Style
     data: Any  # A frame of the queue, or a NumPy array.
+
+
+def _packed(layouts: dict[str, Layout]) -> tuple[tuple[Item, ...], list[str], int]:
+    """The items, the order of their bytes, and the total. Wide elements go first, to be aligned."""
+    order, offsets, total = sorted(layouts, key=lambda label: -layouts[label].itemsize), {}, 0
+    for label in order:
+        offsets[label], total = total, total + layouts[label].nbytes
+    if len(layouts) > 1 and total >= 2**31:
+        raise ValueError(
+            f"glcuda: cannot show arrays of {total} bytes together. The limit is 2^31."
+        )
+    return tuple(Item(label, layouts[label], offsets[label]) for label in layouts), order, total
 
 
 @functools.lru_cache(maxsize=64)
@@ -56,19 +76,29 @@ def is_on_device(array: Any) -> bool:
     return isinstance(array, _arrays.DeviceArray) or hasattr(array, "__cuda_array_interface__")
 
 
-def host_snapshot(array: Any, axes: str, style: Style) -> Snapshot:
+def _host_bytes(array: Any, axes: str) -> tuple[Layout, Any]:
+    """A broadcast array may be far larger than memory, so the limit comes before the copy."""
     if _arrays.is_torch(array):  # NumPy lacks some of its types.
-        array = array.detach().resolve_conj().resolve_neg().contiguous()
-        facts = _core.examine(_arrays.capsule_of(array, 0)[0])
-        layout = _layout(tuple(facts.shape), *facts.type, axes)
-        data = np.frombuffer(ctypes.string_at(facts.address, layout.nbytes), np.uint8)
-        return Snapshot(layout, style, data)
+        array = array.detach().resolve_conj().resolve_neg()
+        layout = _layout(
+            tuple(array.shape), *_core.examine(_arrays.capsule_of(array, 0)[0]).type, axes
+        )
+        array = array.contiguous()
+        return layout, np.frombuffer(ctypes.string_at(array.data_ptr(), layout.nbytes), np.uint8)
     data = np.asarray(array.numpy() if hasattr(array, "numpy") else array)
-    if data.dtype.kind in "OSUMm":
+    if data.dtype.kind in "OSUMmV":
         raise TypeError(f"glcuda: cannot show a {type(array).__name__}; it is no array of numbers")
-    data = np.array(data, data.dtype.newbyteorder("="), order="C")
     layout = _layout(data.shape, *_arrays.dlpack_type(data.dtype.name), axes)
-    return Snapshot(layout, style, data.reshape(-1).view(np.uint8))
+    return layout, np.array(data, data.dtype.newbyteorder("="), order="C").reshape(-1).view(
+        np.uint8
+    )
+
+
+def host_snapshot(arrays: dict[str, Any], axes: str, style: Style) -> Snapshot:
+    copies = {label: _host_bytes(array, axes) for label, array in arrays.items()}
+    items, order, _ = _packed({label: layout for label, (layout, _) in copies.items()})
+    parts = [copies[label][1] for label in order]
+    return Snapshot(items, style, parts[0] if len(parts) == 1 else np.concatenate(parts))
 
 
 @functools.cache
@@ -76,7 +106,7 @@ def _has_one_gpu(torch_cuda: Any) -> bool:
     return bool(torch_cuda.device_count() == 1)
 
 
-def device_of(array: Any) -> tuple[object, contextlib.AbstractContextManager[object]]:
+def device_of(array: Any) -> tuple[int | None, contextlib.AbstractContextManager[object]]:
     """The array's GPU, if its framework says, and what makes that one current for a moment."""
     array = array.y if isinstance(array, _video.Yuv) else array
     if _arrays.is_torch(array) and array.is_cuda:
@@ -84,7 +114,7 @@ def device_of(array: Any) -> tuple[object, contextlib.AbstractContextManager[obj
         return index, _NO_SCOPE if _has_one_gpu(cuda) else cuda.device(index)
     if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
         return array.device.id, array.device
-    return 0, _NO_SCOPE
+    return None, _NO_SCOPE
 
 
 class DeviceFeed:
@@ -104,30 +134,33 @@ class DeviceFeed:
         )
         self._producer = self._queue.cuda_producer(_core.OwnStream())
         self._consumer: _core.QueueEnd | None = None
-        self._descriptions: deque[tuple[int, Layout, Style]] = deque(maxlen=4096)
+        self._descriptions: deque[tuple[int, tuple[Item, ...], Style]] = deque(maxlen=4096)
         self.taken = 0  # One more than the number of the newest frame that the viewer has had.
 
-    def put(self, array: Any, axes: str, style: Style) -> bool:
-        """Queues a copy of the array. Returns False, having done nothing, during a capture."""
+    def put(self, arrays: dict[str, Any], axes: str, style: Style) -> bool:
+        """Queues a copy of the arrays. Returns False, having done nothing, during a capture."""
         with self._lock:
-            return self._is_closed or self._put(array, axes, style)
+            return self._is_closed or self._put(arrays, axes, style)
 
-    def _put(self, array: Any, axes: str, style: Style) -> bool:
-        batch = Batch(None)
-        if isinstance(array, _video.Yuv):
-            layout, capsules = self._video_planes(array, axes, batch)
-        else:
-            capsules = [batch.capsule(array, True)]
-            facts = _core.examine(capsules[0])
-            layout = _layout(tuple(facts.shape), *facts.type, axes)
-        if layout.nbytes > self._capacity:
-            self._queue.resize(capacity := -(-layout.nbytes // 256) * 256)
+    def _put(self, arrays: dict[str, Any], axes: str, style: Style) -> bool:
+        batch, layouts, planes = Batch(None), {}, {}
+        for label, array in arrays.items():
+            if isinstance(array, _video.Yuv):
+                layouts[label], planes[label] = self._video_planes(array, axes, batch)
+            else:
+                planes[label] = [batch.capsule(array, True)]
+                facts = _core.examine(planes[label][0])
+                layouts[label] = _layout(tuple(facts.shape), *facts.type, axes)
+        items, order, nbytes = _packed(layouts)
+        capsules = [capsule for label in order for capsule in planes[label]]
+        if nbytes > self._capacity:
+            self._queue.resize(capacity := -(-nbytes // 256) * 256)
             self._capacity = capacity
 
         # The viewer may take the frame before the call returns, so it is described first.
-        is_new = not self._descriptions or self._descriptions[-1][1:] != (layout, style)
+        is_new = not self._descriptions or self._descriptions[-1][1:] != (items, style)
         if is_new:
-            self._descriptions.append((self.published, layout, style))
+            self._descriptions.append((self.published, items, style))
         streams, mark = [batch.stream, *batch.others], batch.must_hold or batch.must_wait
         self.published += 1
         try:
@@ -138,7 +171,7 @@ class DeviceFeed:
         if not is_queued:
             self._take_back(is_new)
         elif marker:
-            release_finished()
+            _in_flight.release_finished()
             batch.hold_until(marker, capsules)
         return is_queued
 
@@ -170,7 +203,7 @@ class DeviceFeed:
         return dataclasses.replace(_layout(tuple(y.shape), *y.type, axes), video=chroma), planes
 
     @property
-    def layout(self) -> Layout:
+    def items(self) -> tuple[Item, ...]:
         return self._descriptions[-1][1]
 
     def take(self) -> Snapshot | None:
@@ -180,9 +213,9 @@ class DeviceFeed:
             return None
         number = frame.number()
         self.taken = number + 1
-        for first, layout, style in reversed(self._descriptions.copy()):
+        for first, items, style in reversed(self._descriptions.copy()):
             if first <= number:
-                return Snapshot(layout, style, frame)
+                return Snapshot(items, style, frame)
         frame.release()  # Thousands of newer ones have been published since.
         return None
 

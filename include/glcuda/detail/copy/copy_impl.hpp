@@ -3,6 +3,7 @@
 #include <glcuda/copy.hpp>
 #include <glcuda/detail/copy/run.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_NAMESPACE
 
 GLCUDA_API void detail::run_copies(CUstream stream, const CopyRequest* const* requests,
@@ -30,3 +31,4 @@ GLCUDA_API void load_kernels() {
 }
 
 GLCUDA_END_NAMESPACE
+// NOLINTEND(misc-definitions-in-headers)

@@ -5,6 +5,7 @@
 #include <glcuda/detail/copy/pass_link.hpp>
 #include <glcuda/gl_image.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_NAMESPACE
 
 namespace detail {
@@ -113,3 +114,4 @@ GLCUDA_API GLImage GLFramebuffer::color(unsigned index) const {
 GLCUDA_API GLImage GLFramebuffer::depth() const { return image_at(detail::gl::depth_attachment); }
 
 GLCUDA_END_NAMESPACE
+// NOLINTEND(misc-definitions-in-headers)

@@ -3,6 +3,7 @@
 #include <glcuda/context.hpp>
 #include <glcuda/detail/core/placement.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_NAMESPACE
 
 GLCUDA_API Context::Context(Fallback fallback) {
@@ -40,3 +41,4 @@ GLCUDA_API std::size_t collect() noexcept {
 }
 
 GLCUDA_END_NAMESPACE
+// NOLINTEND(misc-definitions-in-headers)

@@ -3,6 +3,7 @@
 #include <glcuda/detail/core/handle.hpp>
 #include <glcuda/detail/core/resource.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_DETAIL
 
 GLCUDA_API bool abort_on_failure() noexcept { return process().aborts_on_failure = true; }
@@ -59,3 +60,4 @@ GLCUDA_API void ImageHandle::allow_resize() {
 }
 
 GLCUDA_END_DETAIL
+// NOLINTEND(misc-definitions-in-headers)

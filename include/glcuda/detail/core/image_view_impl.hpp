@@ -3,6 +3,7 @@
 #include <glcuda/detail/core/image_arrays.hpp>
 #include <glcuda/detail/core/image_view.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_DETAIL
 
 inline Attempt viewing(const ImageArrays& image) noexcept {
@@ -146,3 +147,4 @@ GLCUDA_API CUtexObject ImageView::texture(const Sampler& sampler, unsigned level
 }
 
 GLCUDA_END_DETAIL
+// NOLINTEND(misc-definitions-in-headers)

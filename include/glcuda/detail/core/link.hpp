@@ -104,7 +104,11 @@ protected:
     }
 
     [[nodiscard]] unsigned access_flags() const noexcept {
-        if (spec.access == Access::read_only) return CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY;
+        // A framework's tensor can write to a read-only buffer. With the driver's flag, GL's
+        // commands would
+        // then see that write and its read-backs would not. The flag saves a buffer no time.
+        if (spec.access == Access::read_only && !is_buffer())
+            return CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY;
         if (spec.access == Access::write_discard) return CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD;
         return CU_GRAPHICS_REGISTER_FLAGS_NONE;
     }

@@ -5,6 +5,7 @@
 #include <glcuda/detail/core/resource.hpp>
 #include <glcuda/detail/core/stream_set.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_DETAIL
 
 /// CUDA's turn on some resources: their locks, their hand-over, and the streams that work on them.
@@ -186,3 +187,4 @@ GLCUDA_API UntypedView Mapping::view_at(std::size_t index) const {
 }
 
 GLCUDA_END_DETAIL
+// NOLINTEND(misc-definitions-in-headers)

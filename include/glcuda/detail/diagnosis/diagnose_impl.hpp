@@ -6,6 +6,7 @@
 #include <glcuda/diagnose.hpp>
 #include <glcuda/shared_buffer.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_NAMESPACE
 
 namespace detail {
@@ -120,3 +121,4 @@ GLCUDA_API Diagnosis diagnose() {
 }
 
 GLCUDA_END_NAMESPACE
+// NOLINTEND(misc-definitions-in-headers)

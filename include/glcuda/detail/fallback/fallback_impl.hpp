@@ -5,6 +5,7 @@
 #include <glcuda/detail/fallback/staged_link.hpp>
 #include <glcuda/fallback.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_DETAIL
 
 GLCUDA_API Link* register_or_stage(const LinkSpec& spec, Backing& backing, const Attempt& attempt) {
@@ -18,3 +19,4 @@ GLCUDA_API Link* register_or_stage(const LinkSpec& spec, Backing& backing, const
 }
 
 GLCUDA_END_DETAIL
+// NOLINTEND(misc-definitions-in-headers)

@@ -5,6 +5,7 @@
 #include <glcuda/detail/headless/displays.hpp>
 #include <glcuda/egl.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_NAMESPACE
 
 struct HeadlessContext::State : detail::Immovable {
@@ -118,3 +119,4 @@ GLCUDA_API void* HeadlessContext::display() const noexcept {
 }
 
 GLCUDA_END_NAMESPACE
+// NOLINTEND(misc-definitions-in-headers)

@@ -5,6 +5,7 @@
 
 #include <exception>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_DETAIL
 
 GLCUDA_API PartShape buffer_part(std::size_t count, std::size_t size) {
@@ -146,3 +147,4 @@ GLCUDA_API void UntypedFrame::truncate(std::size_t part, std::size_t count, std:
 }
 
 GLCUDA_END_DETAIL
+// NOLINTEND(misc-definitions-in-headers)

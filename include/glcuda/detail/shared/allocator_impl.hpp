@@ -3,6 +3,7 @@
 #include <glcuda/allocator.hpp>
 #include <glcuda/detail/shared/pool.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_NAMESPACE
 
 GLCUDA_API void* detail::allocate_elements(std::size_t count, std::size_t size, const int* device) {
@@ -37,3 +38,4 @@ GLCUDA_API void free_shareable(void* pointer) noexcept {
 }
 
 GLCUDA_END_NAMESPACE
+// NOLINTEND(misc-definitions-in-headers)

@@ -4,6 +4,7 @@
 #include <glcuda/detail/shared/handle.hpp>
 #include <glcuda/detail/shared/sharing.hpp>
 
+// NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_NAMESPACE
 
 namespace detail {
@@ -70,3 +71,4 @@ GLCUDA_API bool can_adopt(const void* data, std::size_t bytes) {
 }
 
 GLCUDA_END_NAMESPACE
+// NOLINTEND(misc-definitions-in-headers)

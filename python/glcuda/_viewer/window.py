@@ -1,0 +1,74 @@
+"""The viewer's side of a window, which another process owns. Nothing here waits for that one."""
+
+import contextlib
+import json
+import os
+import queue
+import signal
+import struct
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+
+def has_display() -> bool:
+    return sys.platform == "win32" or bool(os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))
+
+
+class Window:
+    def __init__(self, title: str, size: tuple[int, int], on_event: Callable[[], None]) -> None:
+        """`on_event` is called on another thread, when `events` has something new."""
+        self.is_ready = False  # It is open, and has shown the last picture.
+        self._events: queue.SimpleQueue[list[Any]] = queue.SimpleQueue()
+        self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._process = subprocess.Popen(
+            [sys.executable, str(Path(__file__).with_name("window_process.py"))],
+            bufsize=0,  # A fork would write out what a buffer held.
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))},
+            start_new_session=True,  # Ctrl-C is for the program.
+        )
+        self._outgoing.put(json.dumps([title, *size, os.getpid()]).encode() + b"\n")
+        threading.Thread(target=self._write, daemon=True).start()
+        threading.Thread(target=self._read, args=[on_event], daemon=True).start()
+
+    def _write(self) -> None:
+        if sys.platform != "win32":  # The program may have asked for SIGPIPE to end it.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
+        assert self._process.stdin is not None
+        with contextlib.suppress(OSError), self._process.stdin as pipe:
+            while rest := memoryview(self._outgoing.get()):
+                while rest:
+                    rest = rest[pipe.write(rest) :]
+
+    def _read(self, on_event: Callable[[], None]) -> None:
+        assert self._process.stdout is not None
+        unfinished = b""
+        with self._process.stdout as pipe:
+            while more := pipe.read(65536):
+                *lines, unfinished = (unfinished + more).split(b"\n")
+                for line in lines:
+                    with contextlib.suppress(ValueError):  # Python's start-up files may print.
+                        self._events.put(json.loads(line))
+                on_event()
+        self._events.put(["failed", f"its process ended with status {self._process.wait()}"])
+        on_event()
+
+    def events(self) -> Iterator[list[Any]]:
+        """Each is a name, and then its arguments."""
+        while not self._events.empty():
+            yield self._events.get()
+
+    def present(self, size: tuple[int, int], rgba: bytes) -> None:
+        self.is_ready = False
+        self._outgoing.put(struct.pack("II", *size))
+        self._outgoing.put(rgba)
+
+    def close(self) -> None:
+        self._outgoing.put(b"")
+        self._process.kill()

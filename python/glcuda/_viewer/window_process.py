@@ -1,0 +1,115 @@
+"""The program that owns one window. It runs in a process of its own, and imports none of glcuda.
+
+Xlib ends a process whose display has gone, and GLFW takes over Xlib's one error handler, so neither
+may be in the user's process. This one reads pictures from its input, and writes what the user does
+to its output, as a line of JSON for each event. It ends when its parent does.
+"""
+
+import ctypes
+import json
+import os
+import struct
+import sys
+import threading
+from typing import Any
+
+import glfw
+
+_RGBA, _UNSIGNED_BYTE, _COLOR_BIT = 0x1908, 0x1401, 0x4000
+_NAMED_KEYS = ("space", "left", "right", "up", "down", "escape")
+
+
+class Window:
+    def __init__(self, title: str, width: int, height: int) -> None:
+        self._events = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)  # What a library prints must not be taken for an event.
+        self._picture: tuple[int, int, bytes] | None = None
+        self._is_stale = False
+        glfw.ERROR_REPORTING = "ignore"
+        self._handle = None
+        if glfw.init():
+            glfw.window_hint(glfw.FOCUS_ON_SHOW, False)  # The user may be typing at a prompt.
+            self._handle = glfw.create_window(width, height, title, None, None)
+        if not self._handle:
+            self._send("failed", (glfw.get_error()[1] or b"GLFW gives no cause").decode())
+            sys.exit(1)
+        glfw.make_context_current(self._handle)
+        glfw.swap_interval(1)
+        self._listen()
+
+    def _send(self, *event: object) -> None:
+        print(json.dumps(event), file=self._events, flush=True)
+
+    def _listen(self) -> None:
+        window = self._handle
+        names = {getattr(glfw, f"KEY_{name.upper()}"): name for name in _NAMED_KEYS}
+
+        def moved(_: object, x: float, y: float) -> None:
+            scale = glfw.get_framebuffer_size(window)[0] / max(glfw.get_window_size(window)[0], 1)
+            dragging = glfw.get_mouse_button(window, glfw.MOUSE_BUTTON_LEFT) == glfw.PRESS
+            self._send("move", (x * scale, y * scale), dragging)
+
+        def pressed(_: object, key: int, scancode: int, action: int, __: int) -> None:
+            repeats = action == glfw.REPEAT and key in names and key != glfw.KEY_SPACE
+            if action == glfw.PRESS or repeats:
+                self._send("key", names.get(key) or glfw.get_key_name(key, scancode))
+
+        def entered(_: object, is_inside: bool) -> None:
+            if not is_inside:
+                self._send("move", None, False)
+
+        def typed(_: object, code: int) -> None:
+            if code == ord("?"):
+                self._send("key", "h")
+
+        glfw.set_cursor_pos_callback(window, moved)
+        glfw.set_cursor_enter_callback(window, entered)
+        glfw.set_scroll_callback(window, lambda _, __, up: self._send("scroll", up))
+        glfw.set_key_callback(window, pressed)
+        glfw.set_char_callback(window, typed)
+        glfw.set_window_refresh_callback(window, lambda _: setattr(self, "_is_stale", True))
+        glfw.set_framebuffer_size_callback(window, lambda _, *size: self._send("size", *size))
+        self._send("size", *glfw.get_framebuffer_size(window))
+
+    def _read_pictures(self) -> None:
+        while len(header := sys.stdin.buffer.read(8)) == 8:
+            width, height = struct.unpack("II", header)
+            if len(rgba := sys.stdin.buffer.read(4 * width * height)) < 4 * width * height:
+                break
+            self._picture, self._is_stale = (width, height, rgba), True
+            glfw.post_empty_event()
+        os._exit(0)
+
+    @staticmethod
+    def _call(name: str, *arguments: Any) -> None:
+        ctypes.CFUNCTYPE(None, *map(type, arguments))(glfw.get_proc_address(name))(*arguments)
+
+    def _draw(self, width: int, height: int, rgba: bytes) -> None:
+        """These calls are of GL 1.1, which every display has. The top row comes first."""
+        integer, real = ctypes.c_int, ctypes.c_float
+        self._call("glViewport", *map(integer, (0, 0, *glfw.get_framebuffer_size(self._handle))))
+        self._call("glClear", integer(_COLOR_BIT))
+        self._call("glRasterPos2f", real(-1), real(1))
+        self._call("glPixelZoom", real(1), real(-1))
+        layout = map(integer, (width, height, _RGBA, _UNSIGNED_BYTE))
+        self._call("glDrawPixels", *layout, ctypes.c_char_p(rgba))
+        glfw.swap_buffers(self._handle)
+
+    def run(self, parent: int) -> None:
+        """A fork of the parent keeps the input open, so the parent's own end is watched for too."""
+        threading.Thread(target=self._read_pictures, daemon=True).start()
+        while sys.platform == "win32" or os.getppid() == parent:
+            glfw.wait_events_timeout(0.5)
+            if glfw.window_should_close(self._handle):
+                return self._send("key", "escape")
+            if self._is_stale and self._picture:
+                self._is_stale = False
+                self._draw(*self._picture)
+                self._send("drawn")
+        return None
+
+
+if __name__ == "__main__":
+    title, width, height, parent = json.loads(sys.stdin.buffer.readline())
+    Window(title, width, height).run(parent)
+    os._exit(0)
