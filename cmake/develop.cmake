@@ -1,6 +1,7 @@
 # What the tests, examples and benchmarks share. A project that consumes glcuda never reads this.
 
 set(GLCUDA_SANITIZE "" CACHE STRING "Passed to -fsanitize=; such a build has no kernels")
+option(GLCUDA_ONLY_DEMO "Leave out all that ./dev demo does not run" OFF)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

@@ -2,16 +2,21 @@ find_path(GLCUDA_STB_DIR stb_image_write.h PATH_SUFFIXES stb REQUIRED)
 file(CONFIGURE OUTPUT stb.c CONTENT "#define STB_IMAGE_WRITE_IMPLEMENTATION\n#include <stb_image_write.h>\n")
 add_library(stb STATIC ${CMAKE_CURRENT_BINARY_DIR}/stb.c)
 target_include_directories(stb SYSTEM PUBLIC ${GLCUDA_STB_DIR})
-find_package(glfw3 REQUIRED)
 
 # The examples that make driver calls of their own link the test double, for its symbols.
 function(glcuda_add_example source)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE glcuda::compiled glcuda::egl glad glcuda_warnings ${ARGN})
+    target_link_libraries(${name} PRIVATE glcuda::compiled glad glcuda_warnings ${ARGN})
 endfunction()
 
 glcuda_add_example(no_kernels.cpp stb test_double)
+if(GLCUDA_ONLY_DEMO)
+    glcuda_add_example(attractor.cu stb)
+    return()
+endif()
+
+find_package(glfw3 REQUIRED)
 glcuda_add_example(window.cpp glfw test_double)
 glcuda_add_test(example_no_kernels $<TARGET_FILE:no_kernels>)
 set(on_a_display ${PROJECT_SOURCE_DIR}/tests/with-display)

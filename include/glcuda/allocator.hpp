@@ -40,15 +40,18 @@ template <class T, template <class> class Pointer = detail::RawPointer> struct S
     using value_type = T;
     using pointer = Pointer<T>;
 
+    /// For containers, which allocate other types too.
     template <class U> struct rebind { using other = ShareableAllocator<U, Pointer>; };
 
     ShareableAllocator() = default;
     template <class U> ShareableAllocator(const ShareableAllocator<U, Pointer>&) noexcept {}
 
+    /// Throws if the device has no room.
     [[nodiscard]] pointer allocate(std::size_t count) const {
         return pointer{static_cast<T*>(detail::allocate_elements(count, sizeof(T), nullptr))};
     }
 
+    /// Waits for the device, as `free_shareable` does.
     void deallocate(pointer memory, std::size_t) const noexcept {
         if constexpr (std::is_pointer_v<pointer>) free_shareable(memory);
         else free_shareable(memory.get());

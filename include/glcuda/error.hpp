@@ -66,6 +66,7 @@ public:
     Error(Reason reason, const char* message, CUresult result = CUDA_SUCCESS)
         : std::runtime_error{message}, reason_{reason}, result_{result} {}
 
+    /// Why it failed, for a program to switch on.
     [[nodiscard]] Reason reason() const noexcept { return reason_; }
 
     /// The driver's error code, or `CUDA_SUCCESS` when no driver call failed.

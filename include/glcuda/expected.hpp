@@ -14,6 +14,7 @@ public:
     explicit Expected(T value) noexcept : value_{std::move(value)} {}
     explicit Expected(const Error& error) : error_{error} {}
 
+    /// False if it holds an error.
     [[nodiscard]] bool has_value() const noexcept { return !error_; }
     explicit operator bool() const noexcept { return has_value(); }
 

@@ -71,6 +71,7 @@ struct Format {
     unsigned channel_size = 0; ///< In bytes.
     ChannelKind kind = ChannelKind::normalized;
 
+    /// In bytes.
     [[nodiscard]] constexpr std::size_t texel_size() const noexcept {
         return std::size_t{channels} * channel_size;
     }

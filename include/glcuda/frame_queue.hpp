@@ -24,6 +24,7 @@ public:
     /// Never waits. For a `newest_only` producer it succeeds unless the queue is closed.
     [[nodiscard]] frame_type try_acquire() { return within(0); }
 
+    /// Gives an empty frame when the time is up, or the queue is closed.
     template <class Rep, class Period>
     [[nodiscard]] frame_type acquire_for(std::chrono::duration<Rep, Period> timeout) {
         return within(std::chrono::duration<double>{timeout}.count());
@@ -72,21 +73,29 @@ public:
     FrameQueue(const FrameQueue&) = default;
     FrameQueue& operator=(const FrameQueue&) = default;
 
-    /// The ends. There is one producer and one consumer in a queue's life. A CUDA end does its work
-    /// in `stream`, which must outlive it and its frames.
+    /// The producer, for CUDA. A queue has one producer and one consumer in its life. A CUDA end
+    /// does its work in `stream`, which must outlive it and its frames.
     [[nodiscard]] auto cuda_producer(Stream stream) const {
         return end<QueueRole::cuda_producer>(stream.get());
     }
+
+    /// The consumer, for CUDA.
     [[nodiscard]] auto cuda_consumer(Stream stream) const {
         return end<QueueRole::cuda_consumer>(stream.get());
     }
+
+    /// The producer, for GL.
     [[nodiscard]] auto gl_producer() const { return end<QueueRole::gl_producer>(nullptr); }
+
+    /// The consumer, for GL.
     [[nodiscard]] auto gl_consumer() const { return end<QueueRole::gl_consumer>(nullptr); }
 
     /// Of the frames that the producer acquires from now on.
     [[nodiscard]] size_type size() const {
         return Traits::size([shapes = state_.shapes()](std::size_t i) { return shapes[i]; });
     }
+
+    /// Changes that size. Frames that are on their way keep theirs.
     void resize(const std::conditional_t<std::is_same_v<size_type, Extent>, detail::ExtentArgument,
                                          size_type>& new_size) const {
         state_.resize(Traits::shapes(new_size));

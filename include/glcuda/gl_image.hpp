@@ -42,6 +42,7 @@ public:
     /// The depth attachment, or the depth of a window. Throws if there is none.
     [[nodiscard]] GLCUDA_API GLImage depth() const;
 
+    /// The GL name.
     [[nodiscard]] unsigned gl_handle() const noexcept { return name_; }
 
 private:

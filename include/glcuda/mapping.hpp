@@ -130,6 +130,7 @@ public:
     void view() const&& = delete;
 };
 
+/// Deduces the types of the resources from the arguments.
 template <class First, class... Others>
 ScopedMapping(Stream, First&&, Others&&...)
     -> ScopedMapping<detail::Part<First>, detail::Part<Others>...>;
@@ -140,6 +141,7 @@ class GLCUDA_NODISCARD_TYPE ScopedMapping<Item[]> : public detail::TypedMapping<
 public:
     using view_type = typename Item::view_type;
 
+    /// Gives the view of each resource in turn.
     class iterator {
     public:
         using iterator_category = std::input_iterator_tag;
@@ -172,13 +174,19 @@ public:
     }
 
     using detail::Mapping::size;
+
+    /// Whether the range had no resources.
     [[nodiscard]] bool empty() const { return size() == 0; }
 
     /// The view of one resource. Throws past the end.
     view_type operator[](std::size_t index) const& {
         return this->template typed_view<Item>(index);
     }
+
+    /// The first view.
     [[nodiscard]] iterator begin() const& { return {this, 0}; }
+
+    /// Past the last view.
     [[nodiscard]] iterator end() const& { return {this, size()}; }
 
     void operator[](std::size_t) const&& = delete;

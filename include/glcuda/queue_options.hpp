@@ -10,6 +10,7 @@ enum class QueuePolicy {
     newest_only, ///< The consumer gets the newest finished frame; the producer never waits for it.
 };
 
+/// How a FrameQueue behaves.
 struct QueueOptions {
     QueuePolicy policy = QueuePolicy::in_order;
 

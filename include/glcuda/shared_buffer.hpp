@@ -36,8 +36,14 @@ public:
 
     /// The device pointer. Using it outside a mapping is not ordered against GL.
     [[nodiscard]] T* data() const noexcept { return span().data(); }
+
+    /// `data()`, as the driver API takes it.
     [[nodiscard]] CUdeviceptr device_ptr() const noexcept { return span().device_ptr(); }
+
+    /// The number of elements.
     [[nodiscard]] std::size_t size() const noexcept { return span().size(); }
+
+    /// The size of those elements.
     [[nodiscard]] std::size_t size_bytes() const noexcept { return span().size_bytes(); }
 
     /// `glcuda::map(stream, *this)`. To map several resources, map them in one call.

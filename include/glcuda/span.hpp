@@ -33,9 +33,16 @@ public:
         return {data_, size_};
     }
 
+    /// The device pointer.
     [[nodiscard]] GLCUDA_HOST_DEVICE constexpr T* data() const noexcept { return data_; }
+
+    /// The number of elements.
     [[nodiscard]] GLCUDA_HOST_DEVICE constexpr std::size_t size() const noexcept { return size_; }
+
+    /// True for a buffer that is absent, or smaller than one element.
     [[nodiscard]] GLCUDA_HOST_DEVICE constexpr bool empty() const noexcept { return size_ == 0; }
+
+    /// The size of those elements.
     [[nodiscard]] GLCUDA_HOST_DEVICE constexpr std::size_t size_bytes() const noexcept {
         return size_ * sizeof(T);
     }
@@ -47,6 +54,8 @@ public:
 
     /// Device pointers, for CUB, and for Thrust with the `thrust::cuda::par` policy.
     [[nodiscard]] GLCUDA_HOST_DEVICE constexpr T* begin() const noexcept { return data_; }
+
+    /// One past the last element.
     [[nodiscard]] GLCUDA_HOST_DEVICE constexpr T* end() const noexcept { return data_ + size_; }
 
     /// `count` elements from `offset`. Past the end, it throws on the host and traps in a kernel.

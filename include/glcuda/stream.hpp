@@ -13,6 +13,12 @@
 
 GLCUDA_BEGIN_NAMESPACE
 
+namespace detail {
+template <class T>
+using IfStreamHolder =
+    std::enable_if_t<std::is_same_v<decltype(std::declval<const T&>().get()), CUstream>>;
+}
+
 /// A stream argument: any `cudaStream_t` or `CUstream` converts to it. It owns nothing.
 class Stream {
 public:
@@ -23,8 +29,7 @@ public:
 
     /// From an object whose `get()` gives a stream, such as `cuda::stream_ref`.
     template <class Holder, bool PerThread = GLCUDA_PER_THREAD_NULL_STREAM,
-              std::enable_if_t<
-                  std::is_same_v<decltype(std::declval<const Holder&>().get()), CUstream>, int> = 0>
+              class = detail::IfStreamHolder<Holder>>
     Stream(const Holder& holder) noexcept : stream_{or_default(holder.get(), PerThread)} {}
 
     /// Never null.

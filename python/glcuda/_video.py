@@ -90,6 +90,11 @@ def planes_of(
     """Gives the axes, HW or NHW, and capsules of Y, U and V that have them."""
     capsule = capsule_of(video.y)
     shape = _core.examine(capsule).shape
+    if video.uv is None and not axes and shape[2:] == [2]:
+        raise _refuse(
+            "one array of pairs as YUV, since it may be YUYV or UYVY. Give "
+            "Yuv(a[..., 0], a[..., 1]) for the first, and Yuv(a[..., 1], a[..., 0]) for the second."
+        )
     axes = axes.replace("C", "") if axes.endswith("C") else axes
     axes = axes or ("HW" if len(shape) - (shape[-1:] == [1] and len(shape) > 2) <= 2 else "NHW")
     if sorted(axes) not in (["H", "W"], ["H", "N", "W"]):

@@ -84,3 +84,8 @@ def test_planes_that_do_not_fit_are_refused(gl):
     y, uv = DeviceArray(random_bytes(6, 8)), DeviceArray(random_bytes(2, 4, 2))
     with refused("invalid_argument", "half"):
         glcuda.copy(glcuda.Yuv(y, uv), gl.texture((8, 6), 4))
+
+
+def test_packed_video_as_one_array_is_told_how_to_name_its_planes(gl):
+    with refused("invalid_argument", "UYVY"):
+        glcuda.copy(glcuda.Yuv(DeviceArray(np.zeros((4, 6, 2), "u1"))), gl.texture((6, 4), 3))

@@ -10,5 +10,5 @@ target_link_libraries(doc_snippets PRIVATE glcuda::compiled glad glcuda_warnings
 add_custom_command(OUTPUT first_program.cu DEPENDS ${PROJECT_SOURCE_DIR}/docs/guide.md VERBATIM
                    COMMAND awk "/^```/ { inside = /cu$/; next } inside" ${PROJECT_SOURCE_DIR}/docs/guide.md > first_program.cu)
 add_executable(first_program ${CMAKE_CURRENT_BINARY_DIR}/first_program.cu)
-target_link_libraries(first_program PRIVATE glcuda::compiled glcuda::egl glad glcuda_warnings)
+target_link_libraries(first_program PRIVATE glcuda::compiled glad glcuda_warnings)
 glcuda_add_test(first_program sh -c "[ -z $GLCUDA_TEST_DOUBLE ] || exit 77 && $<TARGET_FILE:first_program>")

@@ -25,8 +25,10 @@ public:
     /// False once it has ended or been moved from.
     GLCUDA_API explicit operator bool() const noexcept;
 
-    // These throw `not_mapped` unless it is open.
+    /// How many resources there are. Throws if it has ended.
     [[nodiscard]] GLCUDA_API std::size_t size() const;
+
+    // These throw `not_mapped` too, unless it is open.
     [[nodiscard]] GLCUDA_API UntypedView view_at(std::size_t index) const;
     [[nodiscard]] GLCUDA_API const ResourcePtr& resource_at(std::size_t index) const;
     [[nodiscard]] GLCUDA_API StreamSet& streams() const;
