@@ -29,7 +29,7 @@ public:
     template <template <class, std::size_t> class Span, class U,
               std::enable_if_t<std::is_same_v<U, T> && !std::is_const_v<U>,
                                decltype(Span<U, SIZE_MAX>::extent)> = 0>
-    GLCUDA_HOST_DEVICE constexpr operator Span<U, SIZE_MAX>() && noexcept {
+    constexpr operator Span<U, SIZE_MAX>() && noexcept {
         return {data_, size_};
     }
 

@@ -46,13 +46,13 @@ TEST_CASE("a range may hold pointers, or nothing") {
 }
 
 TEST_CASE("whatever points to a buffer maps it, and an absent buffer's view is empty") {
-    using Words = RegisteredBuffer<unsigned>;
+    using Numbers = RegisteredBuffer<unsigned>;
     const std::array buffers{Buffer{4}, Buffer{8}, Buffer{12}, Buffer{16}};
-    const Words first{buffers[0]}, second{buffers[1]};
-    const auto third = std::make_unique<Words>(buffers[2]);
-    const std::optional<Words> fourth{buffers[3]}, absent;
+    const Numbers first{buffers[0]}, second{buffers[1]};
+    const auto third = std::make_unique<Numbers>(buffers[2]);
+    const std::optional<Numbers> fourth{buffers[3]}, absent;
     auto mapping = glcuda::map(stream(), absent, &first, std::cref(second), third, fourth,
-                               std::shared_ptr<Words>{});
+                               std::shared_ptr<Numbers>{});
     const auto [none, a, b, c, d, null] = mapping.views();
     CHECK((none.empty() && null.empty()));
     for (const auto view : {a, b, c, d}) fill(view, static_cast<unsigned>(view.size()), stream());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/copy/pass_tools.hpp>
+#include <glcuda/detail/core/workarounds.hpp>
 
 GLCUDA_BEGIN_DETAIL
 

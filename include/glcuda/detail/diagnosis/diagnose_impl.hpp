@@ -76,7 +76,8 @@ inline void examine_cuda(Diagnosis& found) {
 }
 
 inline void examine_gl(Diagnosis& found) {
-    const GL& api = ShareGroup::current({"examine GL"}).gl();
+    const Attempt attempt{"examine GL"};
+    const GL& api = ShareGroup::current(attempt).gl();
     found.gl_vendor = api.string(gl::vendor);
     found.gl_renderer = api.string(gl::renderer);
     found.gl_version = api.string(gl::version);

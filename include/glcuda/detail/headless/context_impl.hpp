@@ -107,7 +107,8 @@ GLCUDA_API void HeadlessContext::release() const {
 }
 
 GLCUDA_API HeadlessContext HeadlessContext::create_shared() const {
-    const State& state = State::require_alive(state_.get(), {"create a shared GL context"});
+    const detail::Attempt attempt{"create a shared GL context"};
+    const State& state = State::require_alive(state_.get(), attempt);
     return HeadlessContext{new State{state.display, state.profile, state.context}};
 }
 
