@@ -177,7 +177,9 @@ class Batch:
     def hold_until(self, marker: _core.Marker, arrays: object) -> None:
         while self.must_wait and not marker.reached():
             time.sleep(0)
-        if not self.must_wait:
+        if self.must_wait:
+            _in_flight.hold_pinned_memory()
+        else:
             _in_flight.hold(marker, arrays)
 
     def submit(self) -> None:

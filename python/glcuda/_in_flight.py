@@ -12,7 +12,8 @@ from . import _core
 
 _held: deque[tuple[_core.Marker, object]] = deque()
 _lock = threading.RLock()
-_watcher: threading.Thread | None = None
+_is_watched = False
+_pinned_until: float | None = None  # When the pinned memory of host arrays is to be freed.
 
 
 def release_finished() -> None:
@@ -24,22 +25,35 @@ def release_finished() -> None:
 
 
 def _watch() -> None:
-    global _watcher
-    while _watcher is not None:
+    """The thread that lets go. It lives only while something is held."""
+    global _is_watched, _pinned_until
+    while True:
         time.sleep(0.05)
+        release_finished()
+        if _pinned_until is not None and time.monotonic() > _pinned_until:
+            _pinned_until = None
+            _core.free_pinned_memory()
         with _lock:
-            release_finished()
-            if not _held:
-                _watcher = None
+            if not _held and _pinned_until is None:
+                _is_watched = False
                 return
 
 
+def _start_watching() -> None:
+    global _is_watched
+    with _lock, contextlib.suppress(RuntimeError):  # Python starts no thread while it exits.
+        if not _is_watched:
+            threading.Thread(target=_watch, name="glcuda.copy", daemon=True).start()
+            _is_watched = True
+
+
 def hold(marker: _core.Marker, arrays: object) -> None:
-    """A thread lets go of the arrays. It lives only while something is held."""
-    global _watcher
-    with _lock:
-        _held.append((marker, arrays))
-        if _watcher is None:
-            _watcher = threading.Thread(target=_watch, name="glcuda.copy", daemon=True)
-            with contextlib.suppress(RuntimeError):  # Python starts no thread while it exits.
-                _watcher.start()
+    _held.append((marker, arrays))
+    _start_watching()
+
+
+def hold_pinned_memory() -> None:
+    """A loop of copies with host arrays uses the same again. It goes a second after the last."""
+    global _pinned_until
+    _pinned_until = time.monotonic() + 1
+    _start_watching()

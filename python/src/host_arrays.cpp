@@ -36,11 +36,16 @@ std::vector<HostArrays::Block>& HostArrays::spares() {
     return *blocks;
 }
 
-void HostArrays::free_spares() { spares().clear(); }
+std::size_t HostArrays::free_spares() {
+    std::vector<Block> blocks = std::exchange(spares(), {});
+    const std::size_t count = blocks.size();
+    without_gil([&] { blocks.clear(); }); // Freeing waits for the device.
+    return count;
+}
 
 HostArrays::~HostArrays() {
     if (stand_ins_.empty()) return;
-    free_spares();
+    spares().clear();
     for (StandIn& stand_in : stand_ins_) spares().push_back(std::move(stand_in.block));
     std::reverse(spares().begin(), spares().end());
 }

@@ -17,8 +17,8 @@ public:
     /// Keeps the pinned memory for the next batch, since allocating it takes milliseconds.
     ~HostArrays();
 
-    /// Frees what has been kept.
-    static void free_spares();
+    /// Frees what has been kept, and returns how many blocks that was.
+    static std::size_t free_spares();
 
     /// Changes a tensor in host memory so that kernels can reach it. Unless it is pinned already,
     /// it then describes a stand-in, which has its elements if it is to be read.

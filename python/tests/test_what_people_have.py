@@ -1,6 +1,7 @@
 """Host arrays, records, planes with no axes, and types that a buffer does not hold."""
 
 import gc
+import threading
 import weakref
 
 import numpy as np
@@ -116,3 +117,10 @@ def test_the_last_array_is_freed_with_no_further_call(gl):
     del array
     assert texture.read() == IMAGE.tobytes()
     eventually(lambda: gc.collect() >= 0 and alive() is None)
+
+
+def test_pinned_memory_is_freed_once_the_copies_stop(gl):
+    texture = gl.texture((7, 5), 4)
+    glcuda.copy(IMAGE, texture)
+    eventually(lambda: "glcuda.copy" not in [thread.name for thread in threading.enumerate()])
+    assert glcuda._core.free_pinned_memory() == 0

@@ -1,7 +1,7 @@
 """The GL context that a picture is drawn in. It has no window."""
 
 import sys
-from typing import Any
+from typing import Any, ClassVar
 
 from .. import _contexts, _core
 
@@ -13,7 +13,10 @@ class Context:
     make an EGL one current. Such a program uses Xlib already, so it gets another of its own kind.
     """
 
+    _current: ClassVar["Context | None"] = None  # On the viewer's thread.
+
     def __init__(self, cuda_device: int | None) -> None:
+        Context._current = None
         self._egl: _core.HeadlessContext | None = None
         self._native: Any = None
         try:
@@ -29,13 +32,17 @@ class Context:
             self.get_proc_address = self._native.load
 
     def make_current(self) -> None:
+        if Context._current is self:
+            return
         _contexts.release()  # The last one may be of the other kind.
         if self._egl:
             self._egl.make_current()
         else:
             self._native.__enter__()
+        Context._current = self
 
     def close(self) -> None:
+        Context._current = None
         _contexts.release()
         if self._native:
             self._native.release()

@@ -136,7 +136,8 @@ GLCUDA_API void Mapping::unmap(Stream stream) {
 }
 
 GLCUDA_API void Mapping::Dispose::operator()(State* state) const noexcept {
-    if (process().forked) return;
+    if (process().forked && state->is_open && state->first != nullptr)
+        return state->first->group().release(state);
     if (state->is_open) {
         Mapping owner;
         owner.state_.reset(state);

@@ -110,10 +110,9 @@ public:
     /// Destroys an object at once if a context of this group is current, and otherwise leaves that
     /// to a later call. Any thread may call this at any time.
     GLCUDA_COLD void release(GLBound* object) noexcept {
-        if (process().forked) return;
-        // At exit GL may have shut down, and the operating system is about to free everything
-        // anyway.
-        if (process().exiting) return push(blocked_, object);
+        // In a fork the object is the parent's, and at exit GL may have shut down. It then stays in
+        // a list, so that leak checkers do not report it.
+        if (process().forked || process().exiting) return push(blocked_, object);
         if (is_current()) {
             destroy(object);
             return;
