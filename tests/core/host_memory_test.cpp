@@ -329,12 +329,15 @@ TEST_CASE("a labelled buffer that GL has moved to host memory can still be regis
 }
 
 TEST_CASE("[buffer_on_host] a buffer that the host has mapped and read back can be registered") {
-    const Buffer buffer{16};
-    write_by_pointer(buffer, pattern(16, 1));
-    REQUIRE(read_buffer(buffer) == pattern(16, 1));
-    const RegisteredBuffer<> registered{buffer};
-    const auto mapping = registered.map(stream());
-    CHECK(read(mapping.view(), stream()) == pattern(16, 1));
+    // With all workarounds, the first upload brings the buffer back by itself.
+    for (const auto workarounds : {glcuda::Workarounds::all, glcuda::Workarounds::costless}) {
+        const Buffer buffer{16};
+        write_by_pointer(buffer, pattern(16, 1));
+        REQUIRE(read_buffer(buffer) == pattern(16, 1));
+        const RegisteredBuffer<> registered{buffer, workarounds};
+        const auto mapping = registered.map(stream());
+        CHECK(read(mapping.view(), stream()) == pattern(16, 1));
+    }
 }
 
 TEST_SUITE_END();
