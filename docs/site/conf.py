@@ -14,6 +14,7 @@ project = html_title = "glcuda"
 extensions = ["breathe", "myst_parser", "sphinx.ext.autodoc"]
 root_doc = "docs/site/index"
 include_patterns = ["*.md", "docs/**"]
+exclude_patterns = ["build", ".*"]  # Sphinx follows links, and Wine keeps one to the root there.
 html_theme = "furo"
 html_show_copyright = False
 myst_heading_anchors = 3
