@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core, _in_flight
 from ._arrays import DeviceArray
-from ._convert import BufferPart, ImagePart
+from ._hooks import BufferPart, ImagePart
 from ._copy import copy, copy_many
 from ._core import (
     Access,

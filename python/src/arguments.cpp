@@ -6,7 +6,7 @@
 namespace binding {
 
 nb::object call_converter(const char* function, const nb::tuple& arguments) {
-    static const nb::handle module = nb::module_::import_("glcuda._convert").release();
+    static const nb::handle module = nb::module_::import_("glcuda._hooks").release();
     const nb::object callable = module.attr(function);
     PyObject* result =
         parking_at_exit([&] { return PyObject_CallObject(callable.ptr(), arguments.ptr()); });

@@ -87,7 +87,7 @@ template <class Action> auto without_gil(Action action) {
     return action();
 }
 
-/// Calls a function of glcuda._convert, which knows the frameworks' and moderngl's objects.
+/// Calls a function of glcuda._hooks, which knows the frameworks' and moderngl's objects.
 nb::object call_converter(const char* function, const nb::tuple& arguments);
 
 template <class Result = nb::object, class... Args>
