@@ -89,8 +89,8 @@ GLCUDA_PROCESS_WIDE inline std::atomic<ErrorHandler>& error_handler() noexcept {
 }
 
 /// The one place where an error's text is built.
-GLCUDA_COLD inline Error make_error(Reason reason, CUresult result, const Attempt& attempt,
-                                    const char* format, std::va_list values) {
+GLCUDA_OUTLINE inline Error make_error(Reason reason, CUresult result, const Attempt& attempt,
+                                       const char* format, std::va_list values) {
     char message[1024];
     const Subject& subject = attempt.subject;
     const int start = std::snprintf(

@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 set(sources compare.cpp engine_bench.cpp habits_bench.cpp image_bench.cpp kernels.cu mapping_bench.cpp
-    queue_bench.cpp video_bench.cpp)
+    queue_bench.cpp screen_bench.cpp video_bench.cpp)
 add_executable(glcuda_benchmarks ${sources})
 target_link_libraries(glcuda_benchmarks PRIVATE glcuda::compiled)
 add_executable(glcuda_benchmarks_header_only EXCLUDE_FROM_ALL ${sources})

@@ -65,6 +65,8 @@ void write_texel(CUsurfObject surface, unsigned word);
 void shade(CUsurfObject to, CUtexObject depth, unsigned width, unsigned height, unsigned word);
 void copy_word(CUdeviceptr to, CUdeviceptr from);
 void copy_texel(CUdeviceptr to, CUtexObject from);
+/// Texels of four bytes, in rows of a multiple of four.
+void copy_texels(CUsurfObject to, CUdeviceptr from, unsigned width, unsigned height);
 
 /// Takes 100 µs, then writes the word.
 void simulate(CUdeviceptr address, unsigned word, CUstream in);
@@ -85,7 +87,10 @@ public:
         test::ok(cuGraphicsGLRegisterImage(&handle, texture, GL_TEXTURE_2D, flags));
     }
     Raw(const Raw&) = delete;
-    ~Raw() { cuGraphicsUnregisterResource(handle); }
+    ~Raw() {
+        cuGraphicsUnregisterResource(handle);
+        if (surface_ != 0) cuSurfObjectDestroy(surface_);
+    }
 
     void map() { cuGraphicsMapResources(1, &handle, stream()); }
     void unmap() { cuGraphicsUnmapResources(1, &handle, stream()); }
@@ -103,7 +108,18 @@ public:
         return found;
     }
 
+    /// Made once, since this driver gives the same array at each map.
+    CUsurfObject surface() {
+        CUDA_RESOURCE_DESC source{};
+        source.res.array.hArray = array();
+        if (surface_ == 0) test::ok(cuSurfObjectCreate(&surface_, &source));
+        return surface_;
+    }
+
     CUgraphicsResource handle = nullptr;
+
+private:
+    CUsurfObject surface_ = 0;
 };
 
 } // namespace bench

@@ -17,6 +17,17 @@ __global__ void shade_kernel(cudaSurfaceObject_t to, cudaTextureObject_t depth, 
                 4 * x, y);
 }
 
+__global__ void copy_kernel(cudaSurfaceObject_t to, const uint4* from, unsigned across,
+                            unsigned up) {
+    const unsigned x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 8 + threadIdx.y;
+    if (x >= across || y >= up) return;
+    const uint4 four = from[y * across + x];
+    surf2Dwrite(four.x, to, 16 * x, y);
+    surf2Dwrite(four.y, to, 16 * x + 4, y);
+    surf2Dwrite(four.z, to, 16 * x + 8, y);
+    surf2Dwrite(four.w, to, 16 * x + 12, y);
+}
+
 // Counts steps and not time, which would go on passing while GL has the GPU.
 __global__ void simulate_kernel(unsigned* to, unsigned word, unsigned steps) {
     unsigned x = word | 1U;
@@ -54,6 +65,11 @@ void copy_word(CUdeviceptr to, CUdeviceptr from) {
 }
 void copy_texel(CUdeviceptr to, CUtexObject from) {
     copy_kernel<<<1, 1, 0, stream()>>>(words(to), from);
+}
+
+void copy_texels(CUsurfObject to, CUdeviceptr from, unsigned width, unsigned height) {
+    copy_kernel<<<dim3{(width + 127) / 128, (height + 7) / 8}, dim3{32, 8}, 0, stream()>>>(
+        to, reinterpret_cast<const uint4*>(from), width / 4, height);
 }
 
 void simulate(CUdeviceptr address, unsigned word, CUstream in) {

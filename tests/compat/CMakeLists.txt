@@ -76,6 +76,10 @@ endforeach()
 
 glcuda_add_test(must_not_compile ${CMAKE_CURRENT_SOURCE_DIR}/must-not-compile ${CMAKE_CXX_COMPILER} ${GLCUDA_CUDA_INCLUDE_DIR})
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    glcuda_add_test(callers_stay_optimised ${CMAKE_CURRENT_SOURCE_DIR}/stays-optimised ${CMAKE_CXX_COMPILER} ${GLCUDA_CUDA_INCLUDE_DIR})
+endif()
+
 add_library(mapping_plugin MODULE ../benchmarks/four_types.cpp)
 target_link_libraries(mapping_plugin PRIVATE glcuda::compiled)
 target_compile_options(mapping_plugin PRIVATE -O2)

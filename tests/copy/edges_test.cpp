@@ -207,7 +207,7 @@ GPU_TEST_CASE("[dispatch_after_pixels] a batch reads by shaders and pixel transf
             }
 }
 
-TEST_CASE("two target arrays are refused exactly when they have an element in common") {
+TEST_CASE("target arrays are refused exactly when two have an element in common") {
     const glcuda::SharedBuffer<unsigned char> source{64, transports()[0]};
     const auto mapping = source.map(stream());
     const DeviceMemory memory{1024};
@@ -217,13 +217,15 @@ TEST_CASE("two target arrays are refused exactly when they have an element in co
     for (int round = 0; round < 1000; ++round) {
         std::vector<glcuda::Copy> copies;
         std::multiset<std::ptrdiff_t> bytes;
-        for (int i = 0; i < 2; ++i) {
-            const std::ptrdiff_t start = 512 + below(12);
+        const bool are_tiles = round % 2 == 0; // Of one image, and so with one pitch.
+        for (int i = 0; i < (are_tiles ? 4 : 2); ++i) {
+            const std::ptrdiff_t start = 512 + below(are_tiles ? 300 : 12);
             auto array = glcuda::DeviceArray::interleaved(
                 memory.as<unsigned char>() + start, {1 + below(4), 1 + below(4)}, 1 + below(2));
             array.strides.x = array.channels + below(3);
             array.strides.y =
                 (array.strides.x * array.extent.width + below(8)) * (below(4) == 0 ? -1 : 1);
+            if (are_tiles) array.strides.y = 32;
             for (unsigned y = 0; y < array.extent.height; ++y)
                 for (unsigned x = 0; x < array.extent.width; ++x)
                     for (unsigned c = 0; c < array.channels; ++c)

@@ -2,6 +2,7 @@
 #include "helpers.hpp"
 
 #include <deque>
+#include <thread>
 
 using namespace test;
 
@@ -125,6 +126,26 @@ TEST_CASE("many textures, alike or not, get their own texels and leave the image
     glGetIntegeri_v(GL_IMAGE_BINDING_ACCESS, unit, &access);
     CHECK(name == GLuint{bound});
     CHECK(access == GL_READ_ONLY);
+}
+
+TEST_CASE("what is kept for images that are made anew in each frame goes once they stop") {
+    const OtherGL context;
+    const Image image;
+    const Memory texels{pattern(140, 3)};
+    const auto buffers = [] {
+        int count = 0;
+        for (GLuint name = 1; name < 100; ++name) count += glIsBuffer(name);
+        return count;
+    };
+    for (const bool collects : {true, false}) {
+        for (int frame = 0; frame < 5; ++frame)
+            glcuda::copy(stream(), texels.image({7, 5}, 4), handle_of(image));
+        if (collects) glcuda::collect();
+        else std::this_thread::sleep_for(std::chrono::milliseconds{150});
+        static_cast<void>(handle_of(image));
+        CHECK(buffers() == 0);
+        CHECK(image.read() == texels.bytes());
+    }
 }
 
 TEST_CASE("a GLImage can still be resized and given mipmaps") {

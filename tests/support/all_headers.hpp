@@ -22,4 +22,5 @@
 #include <random>
 #include <set>
 #include <sstream>
+#include <thread>
 #include <vector_types.h>

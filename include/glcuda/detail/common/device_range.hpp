@@ -17,8 +17,8 @@ bool pointer_attribute(T& value, CUpointer_attribute attribute, CUdeviceptr addr
 
 /// Checks that some bytes, at least one, lie in one allocation that kernels can reach. Returns its
 /// device, or nothing for pinned host memory.
-inline std::optional<CUdevice> require_reachable_range(CUdeviceptr address, std::size_t bytes,
-                                                       const Attempt& attempt) {
+GLCUDA_OUTLINE inline std::optional<CUdevice>
+require_reachable_range(CUdeviceptr address, std::size_t bytes, const Attempt& attempt) {
     unsigned type = 0;
     if (!pointer_attribute(type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address, attempt))
         fail(Reason::invalid_argument, attempt,
@@ -65,8 +65,8 @@ inline std::optional<CUdevice> require_reachable_range(CUdeviceptr address, std:
 }
 
 /// The context for memory that exists: `usual` if it is on that device, or else the primary one.
-inline ContextPtr context_of(const ContextPtr& usual, CUdeviceptr address, std::size_t bytes,
-                             const Attempt& attempt) {
+GLCUDA_OUTLINE inline ContextPtr context_of(const ContextPtr& usual, CUdeviceptr address,
+                                            std::size_t bytes, const Attempt& attempt) {
     if (bytes == 0) return usual;
     const ContextScope scope{*usual, attempt};
     const CUdevice device =

@@ -42,7 +42,7 @@ inline CUdevice device_at(int ordinal, const Attempt& attempt) {
 }
 
 /// The caller's context, or else the primary one of GL's GPU; failing that, that of device 0.
-GLCUDA_COLD inline ContextPtr ambient_context(const Attempt& attempt) {
+GLCUDA_OUTLINE inline ContextPtr ambient_context(const Attempt& attempt) {
     if (ContextPtr context = CudaContext::current(attempt)) return context;
     return CudaContext::primary(has_gl_context() ? GLDevice::query().device : 0, attempt);
 }

@@ -28,8 +28,8 @@ struct LoadedKernels {
 
 /// The one kernel of a module, whose PTX is a list of pieces that ends in null. The driver compiles
 /// it at its first use in a context, which must be current.
-GLCUDA_COLD inline CUfunction load_kernel(const CudaContext& context, const char* const* ptx,
-                                          const char* name, const Attempt& attempt) {
+GLCUDA_OUTLINE inline CUfunction load_kernel(const CudaContext& context, const char* const* ptx,
+                                             const char* name, const Attempt& attempt) {
     LoadedKernels& loaded = LoadedKernels::all();
     const std::lock_guard lock{loaded.mutex};
     CUfunction& function = loaded.functions[{context.id(), ptx}];

@@ -18,8 +18,9 @@ struct Box {
 
 /// An immutable texture that can be sampled as it is. `allocate` gives the bound texture its
 /// storage; without it, that is GL's own memory.
-GLCUDA_COLD inline GLName make_texture(const PixelGL& api, unsigned target, const Storage& storage,
-                                       const Attempt& attempt, const Action* allocate = nullptr) {
+GLCUDA_OUTLINE inline GLName make_texture(const PixelGL& api, unsigned target,
+                                          const Storage& storage, const Attempt& attempt,
+                                          const Action* allocate = nullptr) {
     api.require(api.has_texture_storage, "GL 4.2 or GL_ARB_texture_storage", attempt);
     GLName texture = make_name(api.gen_textures, api.delete_textures);
     PixelScope scope{api};

@@ -35,7 +35,8 @@ private:
         return *objects;
     }
 
-    std::shared_ptr<void> find_or_add(const Key& key, const std::shared_ptr<void>& made) {
+    GLCUDA_OUTLINE std::shared_ptr<void> find_or_add(const Key& key,
+                                                     const std::shared_ptr<void>& made) {
         const std::lock_guard lock{mutex_};
         if (objects_.size() > sweep_at_) {
             for (auto entry = objects_.begin(); entry != objects_.end();)

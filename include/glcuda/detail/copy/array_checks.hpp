@@ -36,7 +36,7 @@ inline bool is_empty(const DeviceArray& array) noexcept {
 
 inline bool is_yuv(const DeviceArray& array) noexcept { return array.chroma.data != nullptr; }
 
-inline void require_within_limits(const DeviceArray& array, const Attempt& attempt) {
+GLCUDA_OUTLINE inline void require_within_limits(const DeviceArray& array, const Attempt& attempt) {
     if (is_negative(array.extent))
         fail(Reason::invalid_argument, attempt,
              "the array is %s. A size cannot be negative, or over %zu.",
@@ -51,7 +51,7 @@ inline void require_within_limits(const DeviceArray& array, const Attempt& attem
 }
 
 /// A YUV array's U and V, as an array of two channels.
-inline DeviceArray chroma_plane(const DeviceArray& array) noexcept {
+GLCUDA_OUTLINE inline DeviceArray chroma_plane(const DeviceArray& array) noexcept {
     const Chroma& chroma = array.chroma;
     DeviceArray plane = array;
     plane.data = chroma.data;
@@ -68,7 +68,7 @@ inline DeviceArray chroma_plane(const DeviceArray& array) noexcept {
 class ArrayMemory {
 public:
     /// The array must not be empty.
-    ArrayMemory(const DeviceArray& array, const Attempt& attempt)
+    GLCUDA_OUTLINE ArrayMemory(const DeviceArray& array, const Attempt& attempt)
         : lowest{address_of(array)}, element_{size_of(array.type)}, axes_{axes_of(array)} {
         static constexpr std::size_t farthest = std::size_t{1}
                                                 << 48U; // Keeps sums from overflowing.
@@ -86,12 +86,13 @@ public:
                  "the array's address or strides are not multiples of its %zu-byte elements, or "
                  "exceed any memory. Give strides in bytes.",
                  element_);
-        std::sort(axes_.begin(), axes_.end(),
-                  [](const Axis& a, const Axis& b) { return a.step < b.step; });
+        for (std::size_t i = 1; i < rank; ++i) // For so few, std::sort would be far more code.
+            for (std::size_t j = i; j > 0 && axes_[j].step < axes_[j - 1].step; --j)
+                std::swap(axes_[j], axes_[j - 1]);
     }
 
     /// From the lowest byte to past the highest, along the first `count` axes.
-    [[nodiscard]] std::size_t span(std::size_t count = 5) const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE std::size_t span(std::size_t count = rank) const noexcept {
         std::size_t bytes = element_;
         for (std::size_t i = 0; i < count; ++i) bytes += step(i) * (axes_[i].size - 1);
         return bytes;
@@ -114,13 +115,15 @@ public:
                      static_cast<std::ptrdiff_t>(other.lowest - lowest));
     }
 
-    CUdeviceptr lowest;
-
-private:
+    /// The axes are in the order of their steps, the least first.
     [[nodiscard]] std::size_t step(std::size_t axis) const noexcept {
         return static_cast<std::size_t>(axes_[axis].step);
     }
 
+    static constexpr std::size_t rank = 5;
+    CUdeviceptr lowest;
+
+private:
     [[nodiscard]] bool touches(CUdeviceptr begin, CUdeviceptr end, CUdeviceptr start,
                                std::size_t count) const noexcept {
         if (end <= start || begin >= start + span(count)) return false;
@@ -157,12 +160,12 @@ private:
     }
 
     std::size_t element_;
-    std::array<Axis, 5> axes_; ///< By step, the least first. No step is negative.
+    std::array<Axis, rank> axes_; ///< No step is negative.
 };
 
 /// For an array that is not empty, in the current context, which is `cuda`.
-inline void require_memory(const DeviceArray& array, bool written, const CudaContext& cuda,
-                           const Attempt& attempt) {
+GLCUDA_OUTLINE inline void require_memory(const DeviceArray& array, bool written,
+                                          const CudaContext& cuda, const Attempt& attempt) {
     const ArrayMemory memory{array, attempt};
     if (written && memory.overlaps_itself())
         fail(Reason::invalid_argument, attempt,

@@ -12,8 +12,8 @@ GLCUDA_BEGIN_DETAIL
 class ByteCopy {
 public:
     /// `room` is the buffer's size, and `element` what it is said to hold.
-    ByteCopy(const CopyRequest& request, std::size_t room, const Element& element,
-             const Attempt& attempt)
+    GLCUDA_OUTLINE ByteCopy(const CopyRequest& request, std::size_t room, const Element& element,
+                            const Attempt& attempt)
         : to_gl{request.to_gl}, offset{request.target.offset}, attempt_{attempt} {
         const DeviceArray& array = request.array;
         if (array.bgr || array.chroma.data != nullptr)
@@ -61,7 +61,7 @@ public:
         return job_.axes == 1 && job_.strided == buffer + offset;
     }
 
-    void run(CUdeviceptr buffer, CUstream stream) const {
+    GLCUDA_OUTLINE void run(CUdeviceptr buffer, CUstream stream) const {
         if (is_onto_itself(buffer)) return;
         kernel::Gather job = job_;
         job.dense = buffer + offset;

@@ -14,7 +14,7 @@ inline float unit_of(ElementType type) noexcept {
     return static_cast<float>((1U << (8 * size_of(type) - (is_signed_integer(type) ? 1 : 0))) - 1);
 }
 
-inline kernel::Operand linear_operand(const DeviceArray& array) noexcept {
+GLCUDA_OUTLINE inline kernel::Operand linear_operand(const DeviceArray& array) noexcept {
     kernel::Operand operand{};
     const Strides& step = array.strides;
     operand.address = address_of(array);
@@ -37,7 +37,8 @@ inline kernel::Operand linear_operand(const DeviceArray& array) noexcept {
 }
 
 /// Sets the resampling of a job whose two operands have their sizes.
-inline void set_resampling(kernel::Job& job, Filter filter, unsigned slices) noexcept {
+GLCUDA_OUTLINE inline void set_resampling(kernel::Job& job, Filter filter,
+                                          unsigned slices) noexcept {
     using kernel::Job;
     const kernel::Operand &from = job.from, &to = job.to;
     job.taps_x = job.taps_y = job.lanes = 1;
@@ -69,8 +70,8 @@ inline void set_resampling(kernel::Job& job, Filter filter, unsigned slices) noe
 /// Makes the jobs of one piece. `image` says where its texels are, and the rest is filled in here.
 class Conversion {
 public:
-    Conversion(const Piece& piece, const kernel::Operand& image, const FormatInfo& format,
-               Texels texels, const CopyRequest& request)
+    GLCUDA_OUTLINE Conversion(const Piece& piece, const kernel::Operand& image,
+                              const FormatInfo& format, Texels texels, const CopyRequest& request)
         : array_{piece.array}, request_{request}, options_{request.options} {
         const bool integers = copies_integers(array_, texels);
         if (holds_packed_words(array_, texels))
@@ -101,7 +102,7 @@ public:
     /// A YUV target may take a second job, for its U and V.
     [[nodiscard]] bool has_chroma_job() const noexcept { return writes_video() && !job_.to_video; }
 
-    [[nodiscard]] kernel::Job chroma_job() const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE kernel::Job chroma_job() const noexcept {
         kernel::Job job = job_;
         job.to = array_operand(chroma_plane(array_));
         std::memcpy(job.matrix, job_.matrix + 1, 2 * sizeof job.matrix[0]);
@@ -158,7 +159,8 @@ private:
     }
 
     /// Of the array, or of its chroma plane.
-    [[nodiscard]] kernel::Operand array_operand(const DeviceArray& plane) const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE kernel::Operand
+    array_operand(const DeviceArray& plane) const noexcept {
         kernel::Operand operand = linear_operand(plane);
         operand.bgr = plane.bgr;
         operand.grey = options_.grey;
@@ -179,7 +181,7 @@ private:
         return operand;
     }
 
-    [[nodiscard]] kernel::ChromaPlanes chroma_planes() const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE kernel::ChromaPlanes chroma_planes() const noexcept {
         const DeviceArray uv = chroma_plane(array_);
         kernel::ChromaPlanes planes{};
         planes.u = address_of(uv);
@@ -214,7 +216,7 @@ private:
     }
 
     /// What the target can hold, as far as 32 bits reach.
-    [[nodiscard]] std::pair<long long, long long> limits() const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE std::pair<long long, long long> limits() const noexcept {
         const kernel::Operand& to = job_.to;
         const unsigned bits = to.packing == kernel::Operand::rgb10_a2 ? 10
                               : writes_video()                        ? sample_bits(array_)
@@ -238,7 +240,7 @@ private:
                         : static_cast<unsigned>(most);
     }
 
-    void convert_reals(const kernel::Operand& image, bool normalized) noexcept {
+    GLCUDA_OUTLINE void convert_reals(const kernel::Operand& image, bool normalized) noexcept {
         using kernel::Job;
         job_.mode = Job::reals;
         job_.opaque = bits_of(1);

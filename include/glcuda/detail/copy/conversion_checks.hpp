@@ -8,7 +8,7 @@
 
 GLCUDA_BEGIN_DETAIL
 
-inline bool changes_values(const CopyRequest& request) noexcept {
+GLCUDA_OUTLINE inline bool changes_values(const CopyRequest& request) noexcept {
     const CopyOptions& options = request.options;
     const CopyOptions none;
     return request.options.range || options.srgb != none.srgb || options.scale != none.scale ||
@@ -56,9 +56,9 @@ inline void require_valid_range(const ValueRange& range, ElementType type, const
              to_string(type));
 }
 
-inline void require_convertible(const DeviceArray& array, const FormatInfo& format,
-                                const Texels& texels, const CopyRequest& request,
-                                const Attempt& attempt) {
+GLCUDA_OUTLINE inline void require_convertible(const DeviceArray& array, const FormatInfo& format,
+                                               const Texels& texels, const CopyRequest& request,
+                                               const Attempt& attempt) {
     const CopyOptions& options = request.options;
     if (array.channels < (array.bgr ? 3 : 1) || array.channels > 4)
         fail(Reason::invalid_argument, attempt,

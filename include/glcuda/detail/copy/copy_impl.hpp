@@ -6,8 +6,8 @@
 // NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_NAMESPACE
 
-GLCUDA_API void detail::run_copies(CUstream stream, const CopyRequest* const* requests,
-                                   std::size_t count) {
+GLCUDA_DEFINE void detail::run_copies(CUstream stream, const CopyRequest* const* requests,
+                                      std::size_t count) {
     if (count == 0) return;
     const TraceRange trace{"glcuda copy"};
     const ContextPtr cuda = context_for(*requests[0]);
@@ -20,7 +20,7 @@ GLCUDA_API void detail::run_copies(CUstream stream, const CopyRequest* const* re
     for (const CopiedObject* texture : plan.steps.mipmapped) rebuild_mipmaps(*texture, objects);
 }
 
-GLCUDA_API void load_kernels() {
+GLCUDA_DEFINE void load_kernels() {
     using namespace detail;
     const Attempt attempt{"load the kernels"};
     const ContextPtr context = ambient_context(attempt);

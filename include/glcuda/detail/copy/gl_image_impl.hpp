@@ -17,7 +17,7 @@ public:
 
 private:
     // Registering restricts what GL can do with a texture, but not with a renderbuffer.
-    GLCUDA_COLD Link* choose_link(const Attempt& attempt) override {
+    GLCUDA_OUTLINE Link* choose_link(const Attempt& attempt) override {
         if (object().target == gl::renderbuffer && storage().samples == 0 &&
             storage().format.registrable())
             return make_link(spec_, attempt);
@@ -75,7 +75,7 @@ private:
 
 } // namespace detail
 
-GLCUDA_API GLImage::GLImage(unsigned image, unsigned target, Fallback fallback) {
+GLCUDA_DEFINE GLImage::GLImage(unsigned image, unsigned target, Fallback fallback) {
     using namespace detail;
     const GLObject object = image_object(image, target);
     const Attempt attempt{"use", object};
@@ -90,11 +90,11 @@ struct GLFramebuffer::State {
     std::map<unsigned, detail::ResourcePtr> images{};
 };
 
-GLCUDA_API GLFramebuffer::GLFramebuffer(unsigned framebuffer, Fallback fallback)
+GLCUDA_DEFINE GLFramebuffer::GLFramebuffer(unsigned framebuffer, Fallback fallback)
     : state_{std::make_shared<State>(State{{fallback, {"use", {"framebuffer", framebuffer}}}})},
       name_{framebuffer} {}
 
-GLCUDA_API GLImage GLFramebuffer::image_at(unsigned point) const {
+GLCUDA_DEFINE GLImage GLFramebuffer::image_at(unsigned point) const {
     using namespace detail;
     if (!state_)
         fail(Reason::not_registered, {"use a framebuffer"},
@@ -108,10 +108,12 @@ GLCUDA_API GLImage GLFramebuffer::image_at(unsigned point) const {
     return image;
 }
 
-GLCUDA_API GLImage GLFramebuffer::color(unsigned index) const {
+GLCUDA_DEFINE GLImage GLFramebuffer::color(unsigned index) const {
     return image_at(detail::gl::color_attachment0 + (index < 32 ? index : 31));
 }
-GLCUDA_API GLImage GLFramebuffer::depth() const { return image_at(detail::gl::depth_attachment); }
+GLCUDA_DEFINE GLImage GLFramebuffer::depth() const {
+    return image_at(detail::gl::depth_attachment);
+}
 
 GLCUDA_END_NAMESPACE
 // NOLINTEND(misc-definitions-in-headers)

@@ -68,7 +68,7 @@ public:
 
     /// As `run` to a texture, but may put it off until `flush`. A dispatch costs the host more than
     /// a small image does the GPU, so images that are alike share one.
-    bool write_later(unsigned program, const ImageBox& to, const Pixels& pixels) {
+    GLCUDA_OUTLINE bool write_later(unsigned program, const ImageBox& to, const Pixels& pixels) {
         const Extent size = to.box.extent;
         if (to.object.target != gl::texture_2d ||
             pixels.slice_bytes(size) > reach / move_targets / 2 ||
@@ -160,7 +160,7 @@ private:
     }
 
     /// A sampler object overrides most of a texture's state. This sets the rest.
-    bool bind_source(GLScope& scope, const ImageBox& from) {
+    GLCUDA_OUTLINE bool bind_source(GLScope& scope, const ImageBox& from) {
         const unsigned target = from.object.target;
         scope.bind_image(from.object);
         scope.bind(gl_.bind_sampler, gl_.is_sampler, scope.use_last_unit(), gl::sampler_binding,

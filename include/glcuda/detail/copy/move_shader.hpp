@@ -61,7 +61,7 @@ VALUE load(ivec3 p) {
 #endif
 
 #ifdef IMAGE
-layout(binding = IMAGE_UNIT) writeonly uniform IMAGE targets[TARGETS];
+layout(IMAGE_FORMAT binding = IMAGE_UNIT) writeonly uniform highp IMAGE targets[TARGETS];
 
 // Several rows for each invocation, so that their loads are in flight together.
 void main() {
@@ -71,7 +71,7 @@ void main() {
     for (int i = 0; i < ROWS; ++i) v[i] = load(ivec3(first.x, min(first.y + i, extent.y - 1), first.z));
     for (int i = 0; i < ROWS; ++i) {
         ivec3 p = first + ivec3(0, i, 0) + to;
-        if (first.y + i < extent.y) imageStore(targets[JOB], STORE_AT, v[i]);
+        if (first.y + i < extent.y) imageStore(TARGET, STORE_AT, v[i]);
     }
 }
 #else
@@ -119,10 +119,18 @@ struct GroupShape {
     [[nodiscard]] unsigned rows() const noexcept { return 256 / columns * rows_each; }
 };
 
+/// GLES stores only to the formats that its shaders can name.
+inline bool has_gles_qualifier(const FormatInfo& format) noexcept {
+    const std::size_t size = size_of(format.type);
+    return format.group == FormatInfo::sized &&
+           (format.layout == rgba ? !format.normalized || size == 1
+                                  : format.layout == r && size == 4);
+}
+
 /// For texels of `format`, from and to a texture target or, for 0, the buffer.
-GLCUDA_COLD inline std::string move_shader_definitions(const GL& api, const FormatInfo& format,
-                                                       unsigned from, unsigned to,
-                                                       unsigned targets) {
+GLCUDA_OUTLINE inline std::string move_shader_definitions(const GL& api, const FormatInfo& format,
+                                                          unsigned from, unsigned to,
+                                                          unsigned targets) {
     const Texels texels = format.transferred();
     const GroupShape group{texels};
     const bool is_signed = is_signed_integer(texels.type);
@@ -166,6 +174,14 @@ GLCUDA_COLD inline std::string move_shader_definitions(const GL& api, const Form
     if (from == 0 || to == 0) define_number("BUFFER", api.name(gl::max_storage_bindings) - 1);
     if (to != 0) {
         define("IMAGE", text("%simage%s", sign, shape(to)).c_str());
+        const char* suffix = texels.integer()     ? (is_signed ? "i" : "ui")
+                             : !texels.normalized ? "f"
+                             : is_signed          ? "_snorm"
+                                                  : "";
+        define("IMAGE_FORMAT",
+               api.es ? text("%s%u%s,", format.layout == r ? "r" : "rgba", bits, suffix).c_str()
+                      : "");
+        define("TARGET", targets > 1 ? "targets[JOB]" : "targets[0]");
         define_number("IMAGE_UNIT", api.name(gl::max_image_units) - targets);
         define("STORE_AT", to == gl::texture_2d || to == gl::texture_rectangle ? "p.xy" : "p");
     }

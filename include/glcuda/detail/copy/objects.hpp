@@ -53,11 +53,11 @@ public:
             if (resource->holder() == this) resource->unlock();
     }
 
-    const CopiedObject& find(const CopyTarget& target, bool to_gl) {
+    GLCUDA_OUTLINE const CopiedObject& find(const CopyTarget& target, bool to_gl) {
         return target.is_view ? add_view(target) : find(target.resource, to_gl);
     }
 
-    const CopiedObject& find(const ResourcePtr& resource, bool to_gl) {
+    GLCUDA_OUTLINE const CopiedObject& find(const ResourcePtr& resource, bool to_gl) {
         const Access access = require_resource(resource, "copy with").access();
         const CopiedObject*& known = by_resource_[reinterpret_cast<std::uintptr_t>(resource.get())];
         if (known == nullptr) known = &add_resource(resource, to_gl ? "copy to" : "copy from");
@@ -81,7 +81,7 @@ public:
     [[nodiscard]] const std::deque<CopiedObject>& all() const noexcept { return objects_; }
 
 private:
-    const CopiedObject& add_view(const CopyTarget& target) {
+    GLCUDA_OUTLINE const CopiedObject& add_view(const CopyTarget& target) {
         CopiedObject& view = objects_.emplace_back();
         view.element = target.element;
         view.address = target.view.address;
@@ -95,7 +95,7 @@ private:
         return view;
     }
 
-    const CopiedObject& add_resource(const ResourcePtr& resource, const char* verb) {
+    GLCUDA_OUTLINE const CopiedObject& add_resource(const ResourcePtr& resource, const char* verb) {
         require_same_cuda_context(*resource->cuda(), cuda_, {verb, resource->object()});
         if (locked_.empty()) {
             require_not_capturing(stream_, {"copy"});

@@ -13,18 +13,19 @@ GLCUDA_BEGIN_DETAIL
 class Overlaps {
 public:
     /// `object` is anything that tells the target from others.
-    void add(std::uint64_t object, const Box& box, const Attempt& attempt) {
+    GLCUDA_OUTLINE void add(std::uint64_t object, const Box& box, const Attempt& attempt) {
         for (unsigned z = box.z; z < box.z + box.extent.depth; ++z)
             rectangles_.push_back({object, box.level, z, box.y, box.y + box.extent.height, box.x,
                                    std::size_t{box.x} + box.extent.width, attempt});
     }
 
-    void add(std::uint64_t object, std::size_t offset, std::size_t bytes, const Attempt& attempt) {
+    GLCUDA_OUTLINE void add(std::uint64_t object, std::size_t offset, std::size_t bytes,
+                            const Attempt& attempt) {
         rectangles_.push_back({object, 0, 0, 0, 1, offset, offset + bytes, attempt});
     }
 
     /// Sweeps each slice upwards, keeping the last rectangle seen above each stretch of x.
-    void require_none() {
+    GLCUDA_OUTLINE void require_none() {
         const auto slice = [](const Rectangle& r) { return std::tuple{r.object, r.level, r.z}; };
         std::sort(rectangles_.begin(), rectangles_.end(),
                   [](const Rectangle& a, const Rectangle& b) {

@@ -33,7 +33,7 @@ public:
     }
 
     /// Does all that could refuse a `write`, without writing.
-    void prepare_write(const ImageBox& image, const Attempt& attempt) {
+    GLCUDA_OUTLINE void prepare_write(const ImageBox& image, const Attempt& attempt) {
         const FormatInfo& format = image.format();
         if (image.storage->is_compressed || format.is_stencil())
             fail(Reason::unsupported_format, attempt,
@@ -49,7 +49,7 @@ public:
     }
 
     /// The image's storage must last until `finish`.
-    void write(const Pixels& from, const ImageBox& image, const Attempt& attempt) {
+    GLCUDA_OUTLINE void write(const Pixels& from, const ImageBox& image, const Attempt& attempt) {
         GLScope scope{gl_};
         end_chain_at_last_level(scope, image);
         if (!needs_relay(image, true)) return write_texture(from, image, true);
@@ -113,7 +113,10 @@ public:
 
 private:
     /// Whether a shader can store to it.
-    static bool is_storable(const FormatInfo& format) noexcept {
+    [[nodiscard]] bool is_storable(const ImageBox& texture) const {
+        const FormatInfo& format = texture.format();
+        if (gl_.es)
+            return has_gles_qualifier(format) && TextureQuery{gl_, texture.object}.is_immutable();
         return format.ten_bit() || format.gl_format == 0x8C3A ||
                (format.group == FormatInfo::sized && format.layout <= rgba && format.layout != rgb);
     }
@@ -151,7 +154,7 @@ private:
 
     /// Calls `use(part, z)` with parts that can be sampled or, with no shaders, read.
     template <class Use>
-    void for_each_readable(const ImageBox& image, const Attempt& attempt, Use use) {
+    GLCUDA_OUTLINE void for_each_readable(const ImageBox& image, const Attempt& attempt, Use use) {
         GLScope scope{gl_};
         end_chain_at_last_level(scope, image);
         // glReadPixels clamps signed formats and changes NaNs, so it is the last resort.
@@ -171,7 +174,7 @@ private:
     }
 
     /// GL reads back a compressed texture only in whole blocks.
-    GLCUDA_COLD void read_from_whole_level(const ImageBox& source, const Pixels& to) const {
+    GLCUDA_OUTLINE void read_from_whole_level(const ImageBox& source, const Pixels& to) const {
         const Box& box = source.box;
         const Box level{box.level, 0, 0, 0, source.storage->stacked_extent(box.level)};
         const std::size_t pitch = buffer_pitch(to.texels, level.extent), row = to.pitch(box.extent);
@@ -200,7 +203,7 @@ private:
     GLCUDA_OUTLINE void write_texture(const Pixels& from, const ImageBox& texture,
                                       bool can_wait = false) {
         const unsigned program =
-            shaders_ && !gl_.es && is_storable(texture.format())
+            shaders_ && is_storable(texture)
                 ? tools_.program(gl_, texture.format(), 0, texture.object.target)
                 : 0;
         const bool done =

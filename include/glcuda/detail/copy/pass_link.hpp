@@ -12,7 +12,7 @@ public:
     explicit PassLink(const LinkSpec& of)
         : Link{of, of.placement.staged ? Transport::staged : Transport::registered} {}
 
-    void prepare(bool, const Attempt& attempt) override {
+    GLCUDA_OUTLINE void prepare(bool, const Attempt& attempt) override {
         if (!stand_in_) make_stand_in(attempt);
         const Storage& storage = spec.storage;
         const LinkSpec& copy = stand_in_->spec;
@@ -39,13 +39,12 @@ public:
     }
 
     void release_cuda_side() noexcept override {
-
         Link::release_cuda_side();
         if (stand_in_) stand_in_->release_cuda_side();
     }
 
 private:
-    GLCUDA_COLD void make_stand_in(const Attempt& attempt) {
+    GLCUDA_OUTLINE void make_stand_in(const Attempt& attempt) {
         const Storage& image = spec.storage;
         const Texels texels = image.format.transferred();
         FormatInfo bits = image.format;

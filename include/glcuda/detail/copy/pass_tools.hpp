@@ -46,8 +46,8 @@ public:
     }
 
     /// Valid until `trim`.
-    GLCUDA_COLD GLObject relay(const CopyGL& api, const FormatInfo& format, const Extent& extent,
-                               const Attempt& attempt) {
+    GLCUDA_OUTLINE GLObject relay(const CopyGL& api, const FormatInfo& format, const Extent& extent,
+                                  const Attempt& attempt) {
         GLName& relay = relays_[{format.sized_name(), extent.width, extent.height}];
         if (!relay) {
             const GLErrorTrap trap{api};

@@ -15,7 +15,7 @@ struct Piece {
     unsigned columns = 0; ///< Of tiles, if the box is an atlas.
 
     /// Some of the array's slices.
-    [[nodiscard]] DeviceArray slices(unsigned first, unsigned count) const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE DeviceArray slices(unsigned first, unsigned count) const noexcept {
         DeviceArray part = array;
         part.data = advanced(array.data, array.strides.z * first);
         if (part.chroma.data != nullptr)
@@ -25,7 +25,8 @@ struct Piece {
     }
 };
 
-inline Box locate(const CopyTarget& target, const Storage& storage, const Attempt& attempt) {
+GLCUDA_OUTLINE inline Box locate(const CopyTarget& target, const Storage& storage,
+                                 const Attempt& attempt) {
     const unsigned level = storage.checked_level(target.level, attempt);
     const Extent whole = storage.stacked_extent(level);
     const Box box{level, target.origin.x, target.origin.y, target.origin.z,
@@ -46,8 +47,9 @@ inline Box locate(const CopyTarget& target, const Storage& storage, const Attemp
 /// Calls `use(piece)`: once or, for an atlas whose last row is not full, twice. `advice` is for an
 /// array and a region that differ in size.
 template <class Use>
-void cut(const DeviceArray& array, const Box& box, const CopyTarget& target,
-         const CopyOptions& options, const char* advice, const Attempt& attempt, Use use) {
+GLCUDA_OUTLINE void cut(const DeviceArray& array, const Box& box, const CopyTarget& target,
+                        const CopyOptions& options, const char* advice, const Attempt& attempt,
+                        Use use) {
     Piece piece{array, box, {box.extent.width, box.extent.height}};
     const bool is_batch = array.count != 1 || target.tile;
     if (is_batch && (array.extent.depth != 1 || array.count > INT32_MAX))

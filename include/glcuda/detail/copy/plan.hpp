@@ -22,7 +22,8 @@ struct DirectionPlan {
 };
 
 /// Loads the kernels that a step's jobs will need.
-inline void prepare_jobs(const ImageStep& step, DirectionPlan& direction, const CudaContext& cuda) {
+GLCUDA_OUTLINE inline void prepare_jobs(const ImageStep& step, DirectionPlan& direction,
+                                        const CudaContext& cuda) {
     // A batch may have thousands of steps, and most can be told without working out their jobs.
     if (!step.request->options.resize && !step.texels.packed && !is_yuv(step.piece.array) &&
         !changes_values(*step.request))
@@ -45,7 +46,8 @@ struct CopyPlan {
     }
 };
 
-inline void plan_copies(CopyPlan& plan, const CopiedObjects& objects, const CudaContext& cuda) {
+GLCUDA_OUTLINE inline void plan_copies(CopyPlan& plan, const CopiedObjects& objects,
+                                       const CudaContext& cuda) {
     for (const CopiedObject& object : objects.all()) {
         if (object.takes_pass()) {
             if (!plan.workspace) plan.workspace = Workspace::of(object.link->spec.placement);

@@ -17,7 +17,7 @@ inline Pixels scratch_of(const ImageStep& step, const DirectionPlan& direction) 
 }
 
 /// Fills the scratch buffer. It also makes sure that `write_images` will not be refused.
-inline void read_images(const CopyPlan& plan) {
+GLCUDA_OUTLINE inline void read_images(const CopyPlan& plan) {
     std::optional<GLPass> pass;
     const CopyGL& api = plan.workspace->api();
     for (const ImageStep& step : plan.steps.images) {
@@ -32,7 +32,7 @@ inline void read_images(const CopyPlan& plan) {
     if (pass) pass->finish({"copy"});
 }
 
-inline void write_images(const CopyPlan& plan) {
+GLCUDA_OUTLINE inline void write_images(const CopyPlan& plan) {
     GLPass pass{plan.workspace->api(), plan.workspace->tools()};
     for (const ImageStep& step : plan.steps.images)
         if (step.to_gl() && step.image->takes_pass())
@@ -41,7 +41,8 @@ inline void write_images(const CopyPlan& plan) {
 }
 
 /// The addresses and surfaces in a job are known only while the objects are mapped.
-inline void add_jobs(const ImageStep& step, CUdeviceptr colormap, DirectionPlan& direction) {
+GLCUDA_OUTLINE inline void add_jobs(const ImageStep& step, CUdeviceptr colormap,
+                                    DirectionPlan& direction) {
     const Box& box = step.piece.box;
     const auto add = [&](const Piece& piece, const kernel::Operand& image) {
         const Conversion conversion{piece, image, step.image->storage.format, step.texels,
@@ -83,7 +84,7 @@ inline void add_jobs(const ImageStep& step, CUdeviceptr colormap, DirectionPlan&
     }
 }
 
-inline void launch_all(CopyPlan& plan, const CudaContext& cuda, CUstream stream) {
+GLCUDA_OUTLINE inline void launch_all(CopyPlan& plan, const CudaContext& cuda, CUstream stream) {
     std::map<std::pair<const Color*, std::size_t>, UploadedTable> colormaps;
     for (const ImageStep& step : plan.steps.images) {
         const Colormap& table = step.request->options.colormap;
@@ -105,8 +106,8 @@ inline void launch_all(CopyPlan& plan, const CudaContext& cuda, CUstream stream)
 }
 
 /// `scope` has made `cuda` current.
-inline void run_plan(CopyPlan& plan, const ContextPtr& cuda, const ContextScope& scope,
-                     CUstream stream) {
+GLCUDA_OUTLINE inline void run_plan(CopyPlan& plan, const ContextPtr& cuda,
+                                    const ContextScope& scope, CUstream stream) {
     const Attempt attempt{"copy"};
     if (plan.workspace) read_images(plan);
 
@@ -131,7 +132,7 @@ inline void run_plan(CopyPlan& plan, const ContextPtr& cuda, const ContextScope&
     if (plan.to_gl.scratch) write_images(plan);
 }
 
-GLCUDA_COLD inline void rebuild_mipmaps(const CopiedObject& texture, CopiedObjects& objects) {
+GLCUDA_OUTLINE inline void rebuild_mipmaps(const CopiedObject& texture, CopiedObjects& objects) {
     const CopyGL& api = texture.resource->group().gl<CopyGL>();
     const Attempt attempt = texture.attempt(true);
     const auto lacks_levels = [&] {
@@ -155,7 +156,7 @@ GLCUDA_COLD inline void rebuild_mipmaps(const CopiedObject& texture, CopiedObjec
 }
 
 /// The CUDA context that a batch runs in: that of its first target.
-inline ContextPtr context_for(const CopyRequest& first) {
+GLCUDA_OUTLINE inline ContextPtr context_for(const CopyRequest& first) {
     const Attempt attempt{"copy"};
     if (first.kind == CopyRequest::Kind::image_list && first.list.empty())
         return ambient_context(attempt);

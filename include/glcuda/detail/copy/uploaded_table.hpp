@@ -16,8 +16,8 @@ GLCUDA_BEGIN_DETAIL
 /// captured.
 class UploadedTable : Immovable {
 public:
-    UploadedTable(const CudaContext& context, const void* data, std::size_t bytes, CUstream stream,
-                  const Attempt& attempt)
+    GLCUDA_OUTLINE UploadedTable(const CudaContext& context, const void* data, std::size_t bytes,
+                                 CUstream stream, const Attempt& attempt)
         : stream_{stream} {
         const bool captured = is_capturing(stream);
         const std::lock_guard lock{shelves().mutex};
@@ -36,7 +36,7 @@ public:
         table_->taken = true;
     }
 
-    ~UploadedTable() {
+    GLCUDA_OUTLINE ~UploadedTable() {
         report_failure_of([this] {
             const std::lock_guard lock{shelves().mutex};
             if (!table_->captured)

@@ -38,8 +38,8 @@ struct CopySteps {
 class CopyValidator {
 public:
     /// `cuda` must be current.
-    static CopySteps validate(const CopyRequest* const* requests, std::size_t count,
-                              CopiedObjects& objects, const CudaContext& cuda) {
+    GLCUDA_OUTLINE static CopySteps validate(const CopyRequest* const* requests, std::size_t count,
+                                             CopiedObjects& objects, const CudaContext& cuda) {
         CopyValidator validator{objects, cuda};
         validator.steps_.images.reserve(count);
         for (std::size_t i = 0; i < count; ++i) validator.add(*requests[i]);
@@ -52,7 +52,7 @@ private:
     CopyValidator(CopiedObjects& objects, const CudaContext& cuda) noexcept
         : objects_{objects}, cuda_{cuda} {}
 
-    void add(const CopyRequest& request) {
+    GLCUDA_OUTLINE void add(const CopyRequest& request) {
         const DeviceArray& array = request.array;
         if (request.kind != CopyRequest::Kind::image_list)
             return add(request, array, request.target);
@@ -71,7 +71,8 @@ private:
         }
     }
 
-    void add(const CopyRequest& request, const DeviceArray& array, const CopyTarget& target) {
+    GLCUDA_OUTLINE void add(const CopyRequest& request, const DeviceArray& array,
+                            const CopyTarget& target) {
         const bool to_gl = request.to_gl;
         const CopiedObject& object = objects_.find(target, to_gl);
         const Attempt attempt = object.attempt(to_gl);
@@ -101,7 +102,8 @@ private:
     }
 
     /// Returns whether the copy covers the whole buffer.
-    bool add_bytes(const CopyRequest& request, const CopiedObject& buffer, const Attempt& attempt) {
+    GLCUDA_OUTLINE bool add_bytes(const CopyRequest& request, const CopiedObject& buffer,
+                                  const Attempt& attempt) {
         const ByteCopy copy{
             request, buffer.storage.bytes,
             request.target.is_view ? buffer.element : request.target.resource->element(), attempt};
@@ -118,8 +120,9 @@ private:
     }
 
     /// Returns whether the copy covers the whole image.
-    bool add_texels(const CopyRequest& request, const DeviceArray& array, const CopyTarget& target,
-                    const CopiedObject& image, const Attempt& attempt) {
+    GLCUDA_OUTLINE bool add_texels(const CopyRequest& request, const DeviceArray& array,
+                                   const CopyTarget& target, const CopiedObject& image,
+                                   const Attempt& attempt) {
         const Storage& storage = image.storage;
         const Texels texels = image.takes_pass()
                                   ? GLPass::texels_for(gl_of(image), storage.format, request.to_gl)
@@ -146,8 +149,8 @@ private:
                covered == std::size_t{all.width} * all.height * all.depth;
     }
 
-    void add_mipmaps(const CopyRequest& request, const CopiedObject& image, const Box& box,
-                     const Attempt& attempt) {
+    GLCUDA_OUTLINE void add_mipmaps(const CopyRequest& request, const CopiedObject& image,
+                                    const Box& box, const Attempt& attempt) {
         const Storage& storage = image.storage;
         if (!request.to_gl || !image.link)
             fail(Reason::invalid_argument, attempt,

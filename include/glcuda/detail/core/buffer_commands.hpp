@@ -53,13 +53,13 @@ private:
 /// Saves a buffer's first byte, and has the GPU write it back when this is destroyed.
 class SavedByte : Immovable {
 public:
-    GLCUDA_COLD SavedByte(const GL& api, unsigned buffer)
+    GLCUDA_OUTLINE SavedByte(const GL& api, unsigned buffer)
         : gl_{api}, buffer_{buffer}, saved_{make_buffer(api, 4, nullptr, gl::dynamic_copy)} {
         api.barrier(); // The application's shaders may have written that byte.
         copy_bytes(api, buffer, saved_.get(), 1);
     }
 
-    GLCUDA_COLD ~SavedByte() { copy_bytes(gl_, saved_.get(), buffer_, 1); }
+    GLCUDA_OUTLINE ~SavedByte() { copy_bytes(gl_, saved_.get(), buffer_, 1); }
 
 private:
     const GL& gl_;
@@ -81,16 +81,17 @@ inline void upload_first_byte(const GL& api, unsigned buffer, UploadHold& hold) 
     api.buffer_sub_data(gl::copy_write_buffer, 0, 1, &byte);
 }
 
-/// Has the same effect, if a registration follows. It waits for GL only if the GPU has written to
+/// Has the same effect, where GL takes no upload. It waits for GL only if the GPU has written to
 /// the buffer, and then copies all of the buffer to the host.
 inline void read_first_byte(const GL& api, unsigned buffer) {
     unsigned char byte = 0;
-    if (api.has_dsa) return api.get_named_buffer_data(buffer, 0, 1, &byte);
     GLScope scope{api};
-    scope.bind_buffer(gl::copy_read_buffer, buffer);
-    if (!api.es) api.get_buffer_sub_data(gl::copy_read_buffer, 0, 1, &byte);
+    if (!api.has_dsa) scope.bind_buffer(gl::copy_read_buffer, buffer);
+    if (api.has_dsa) api.get_named_buffer_data(buffer, 0, 1, &byte);
+    else if (!api.es) api.get_buffer_sub_data(gl::copy_read_buffer, 0, 1, &byte);
     else if (api.map_buffer_range(gl::copy_read_buffer, 0, 1, gl::map_read_bit) != nullptr)
         api.unmap_buffer(gl::copy_read_buffer);
+    static_cast<void>(SavedByte{api, buffer});
 }
 
 /// Gives a mutable buffer new storage with the same contents.

@@ -19,7 +19,7 @@ inline bool maps_to_host_memory(unsigned flags) noexcept {
 /// and its uploads in order; docs/architecture.md explains how GL places buffers.
 class BufferLink final : public Registration {
 public:
-    GLCUDA_COLD BufferLink(const LinkSpec& of, const Attempt& attempt) : Registration{of} {
+    GLCUDA_OUTLINE BufferLink(const LinkSpec& of, const Attempt& attempt) : Registration{of} {
         const GL& gl = api();
         const HostMapping mapping = host_mapping(gl, name());
         if (maps_to_host_memory(spec.storage.buffer_flags) && mapping == HostMapping::persistent)
@@ -44,9 +44,9 @@ public:
         if (holds_uploads) hold.add(name()); // Registering may start a move.
     }
 
-    GLCUDA_COLD ~BufferLink() override = default;
+    GLCUDA_OUTLINE ~BufferLink() override = default;
 
-    void prepare(bool, const Attempt& attempt) override {
+    GLCUDA_OUTLINE void prepare(bool, const Attempt& attempt) override {
         if (!handle_) register_buffer(handle_, attempt); // `recover` failed to.
     }
 
@@ -56,7 +56,7 @@ public:
     }
 
     // glBufferData can put a buffer's new storage in host memory. The driver then fails to map it.
-    GLCUDA_COLD bool recover(bool map_stopped_here, const Attempt& attempt) override {
+    GLCUDA_OUTLINE bool recover(bool map_stopped_here, const Attempt& attempt) override {
         if (allows(gl::map_persistent_bit) || !is_in_host_memory()) return false;
         if (map_stopped_here) discard_registration();
         // A new registration moves the buffer to video memory, which also makes an old one valid
@@ -68,7 +68,8 @@ public:
 
     // GL changes a byte of the buffer that has the name now, and then puts it back. The
     // registration sees the change only if it is of that same buffer. CUDA writes nothing.
-    GLCUDA_COLD std::optional<bool> has_same_object(const GL& gl, const Attempt& attempt) override {
+    GLCUDA_OUTLINE std::optional<bool> has_same_object(const GL& gl,
+                                                       const Attempt& attempt) override {
         const int before = first_byte_in_cuda(attempt);
         if (before < 0 || spec.access == Access::write_discard) return std::nullopt;
         const auto changed = static_cast<unsigned char>(~before);
@@ -108,14 +109,14 @@ public:
     }
 
     /// Call this when GL may have been asked for the address of storage that is in host memory.
-    GLCUDA_COLD void free_from_host_memory(const Attempt& attempt) const {
+    GLCUDA_OUTLINE void free_from_host_memory(const Attempt& attempt) const {
         if (!allows(gl::map_persistent_bit) && works_around(Fault::fixed_on_host) &&
             is_in_host_memory())
             replace_storage(api(), name(), spec.storage.bytes, attempt);
     }
 
     // The release waits until GL no longer has the buffer mapped in host memory.
-    [[nodiscard]] GLCUDA_COLD bool can_release_now() const noexcept override {
+    [[nodiscard]] GLCUDA_OUTLINE bool can_release_now() const noexcept override {
         const GL& gl = api();
         if (!handle_ || !works_around(Fault::mapped_unregister) || !exists(gl, spec.object))
             return true;
@@ -126,7 +127,7 @@ public:
 
     // An unrelated context cannot ask whether the buffer is mapped. One that is made to stay mapped
     // in host memory is therefore left for its own share group.
-    void release_cuda_side() noexcept override {
+    GLCUDA_OUTLINE void release_cuda_side() noexcept override {
         if (!maps_to_host_memory(spec.storage.buffer_flags)) Registration::release_cuda_side();
     }
 
@@ -157,7 +158,7 @@ private:
         return address;
     }
 
-    GLCUDA_COLD CUresult try_to_register(CudaHandle<CUgraphicsResource>& owner) const {
+    GLCUDA_OUTLINE CUresult try_to_register(CudaHandle<CUgraphicsResource>& owner) const {
         CUgraphicsResource made = nullptr;
         const CUresult result = driver().register_buffer(&made, name(), access_flags());
         if (result == CUDA_SUCCESS) take(owner, made);
@@ -165,13 +166,13 @@ private:
     }
 
     // Of a buffer in host memory, the driver says that it is out of memory.
-    [[nodiscard]] GLCUDA_COLD bool is_in_host_memory() const {
+    [[nodiscard]] GLCUDA_OUTLINE bool is_in_host_memory() const {
         CudaHandle<CUgraphicsResource> trial;
         return try_to_register(trial) == CUDA_ERROR_OUT_OF_MEMORY;
     }
 
-    GLCUDA_COLD void register_buffer(CudaHandle<CUgraphicsResource>& owner,
-                                     const Attempt& attempt) const {
+    GLCUDA_OUTLINE void register_buffer(CudaHandle<CUgraphicsResource>& owner,
+                                        const Attempt& attempt) const {
         CUresult result = try_to_register(owner);
         // A few writes by the GPU bring back a buffer that GL has moved to host memory.
         for (int tries = 0;
@@ -190,14 +191,14 @@ private:
 
     // After a failed map, any call on the registration crashes once it reaches GL. On a thread with
     // no GL context, unregistering fails before that point, and still frees the old storage.
-    GLCUDA_COLD void discard_registration() {
+    GLCUDA_OUTLINE void discard_registration() {
         std::thread{[this, ruined = handle_.release()] {
             cuda()->clean_up([&] { driver().unregister(ruined); });
         }}.join();
     }
 
     /// -1 if the buffer cannot be mapped. Blocks.
-    GLCUDA_COLD int first_byte_in_cuda(const Attempt& attempt) {
+    GLCUDA_OUTLINE int first_byte_in_cuda(const Attempt& attempt) {
         const Driver& cu = driver();
         CUgraphicsResource own = handle();
         if (own == nullptr) return -1;

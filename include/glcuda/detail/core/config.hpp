@@ -6,8 +6,21 @@
 #define GLCUDA_ABI_NAMESPACE v0_4_0
 
 // clang-format off
-#define GLCUDA_BEGIN_NAMESPACE namespace glcuda { inline namespace GLCUDA_ABI_NAMESPACE {
-#define GLCUDA_END_NAMESPACE } }
+// GLCUDA_DEFINE marks the definition of a GLCUDA_API function. g++ takes any code that is sure to
+// reach a cold function for cold too, and so would stop optimising the application's own functions.
+// The attribute keeps it from looking inside. It warns of that for an inline function, but obeys.
+#if defined(__GNUC__) && !defined(__clang__)
+#define GLCUDA_DEFINE __attribute__((noipa)) GLCUDA_API
+#define GLCUDA_PUSH_WARNINGS _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wattributes\"")
+#define GLCUDA_POP_WARNINGS _Pragma("GCC diagnostic pop")
+#else
+#define GLCUDA_DEFINE GLCUDA_API
+#define GLCUDA_PUSH_WARNINGS
+#define GLCUDA_POP_WARNINGS
+#endif
+
+#define GLCUDA_BEGIN_NAMESPACE GLCUDA_PUSH_WARNINGS namespace glcuda { inline namespace GLCUDA_ABI_NAMESPACE {
+#define GLCUDA_END_NAMESPACE } } GLCUDA_POP_WARNINGS
 #define GLCUDA_BEGIN_DETAIL GLCUDA_BEGIN_NAMESPACE namespace detail {
 #define GLCUDA_END_DETAIL } GLCUDA_END_NAMESPACE
 // clang-format on
@@ -27,22 +40,20 @@
 #define GLCUDA_PROCESS_WIDE __attribute__((visibility("default")))
 #endif
 
+// Most of what a header-only library costs to build is code generation, and most of a call's time
+// is the driver's. So all but the smallest functions stay out of line, and are compiled for size.
+#ifdef __GNUC__
+#define GLCUDA_OUTLINE __attribute__((cold, noinline))
+#else
+#define GLCUDA_OUTLINE
+#endif
+
 // For a function that a header declares and the *_impl.hpp beside it defines. With separate
 // compilation, one file of the program includes those definitions.
 #ifdef GLCUDA_SEPARATE_COMPILATION
 #define GLCUDA_API
 #else
 #define GLCUDA_API inline
-#endif
-
-// Most of what a header-only library costs to build is code generation. So a function with many
-// callers stays out of line, and one that no steady frame calls is also compiled for size.
-#ifdef __GNUC__
-#define GLCUDA_OUTLINE __attribute__((noinline))
-#define GLCUDA_COLD __attribute__((cold, noinline))
-#else
-#define GLCUDA_OUTLINE
-#define GLCUDA_COLD
 #endif
 
 // For a function whose parameter of that number is printf's format.

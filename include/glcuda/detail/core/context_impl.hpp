@@ -6,7 +6,7 @@
 // NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_NAMESPACE
 
-GLCUDA_API Context::Context(Fallback fallback) {
+GLCUDA_DEFINE Context::Context(Fallback fallback) {
     using namespace detail;
     const Attempt attempt{"choose a CUDA device"};
     require_not_forked(attempt);
@@ -20,7 +20,7 @@ GLCUDA_API Context::Context(Fallback fallback) {
     driver().context_push.checked(attempt, primary_->get());
 }
 
-GLCUDA_API Context::~Context() {
+GLCUDA_DEFINE Context::~Context() {
     if (detail::process().forked) return;
     detail::report_failure_of([this] {
         CUcontext current = primary_->get();
@@ -29,12 +29,13 @@ GLCUDA_API Context::~Context() {
     });
 }
 
-GLCUDA_API CUcontext Context::get() const noexcept { return primary_->get(); }
-GLCUDA_API CUdevice Context::device() const noexcept { return primary_->device(); }
+GLCUDA_DEFINE CUcontext Context::get() const noexcept { return primary_->get(); }
+GLCUDA_DEFINE CUdevice Context::device() const noexcept { return primary_->device(); }
 
-GLCUDA_API std::size_t collect() noexcept {
+GLCUDA_DEFINE std::size_t collect() noexcept {
     using detail::ShareGroup;
     if (detail::process().exiting) return 0;
+    ++detail::process().collections;
     if (ShareGroup* group = ShareGroup::find()) return group->release_all();
     if (detail::has_gl_context()) ShareGroup::release_cuda_sides(nullptr);
     return 0;

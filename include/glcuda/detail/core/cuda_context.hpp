@@ -8,7 +8,7 @@
 
 GLCUDA_BEGIN_DETAIL
 
-GLCUDA_COLD inline Text device_text(CUdevice device) {
+GLCUDA_OUTLINE inline Text device_text(CUdevice device) {
     char name[128] = "unknown";
     driver().device_name(name, sizeof name, device);
     return text("CUDA device %d (%s)", device, name);
@@ -41,7 +41,7 @@ using ContextPtr = std::shared_ptr<const CudaContext>;
 /// A CUDA context. A primary one is kept alive; one that the caller made may die first.
 class CudaContext : Immovable {
 public:
-    GLCUDA_COLD static ContextPtr primary(CUdevice device, const Attempt& attempt) {
+    GLCUDA_OUTLINE static ContextPtr primary(CUdevice device, const Attempt& attempt) {
         require_not_forked(attempt);
         const RelaxedCapture relaxed;
         auto context = std::make_shared<CudaContext>();
@@ -53,7 +53,7 @@ public:
     }
 
     /// Returns a device's primary context, or null if nothing has started it.
-    GLCUDA_COLD static ContextPtr active_primary(CUdevice device, const Attempt& attempt) {
+    GLCUDA_OUTLINE static ContextPtr active_primary(CUdevice device, const Attempt& attempt) {
         unsigned flags = 0;
         int active = 0;
         driver().primary_state.checked(attempt, device, &flags, &active);
@@ -61,7 +61,7 @@ public:
     }
 
     /// Returns null for a null handle, and for a context that was reset.
-    GLCUDA_COLD static ContextPtr of(CUcontext handle, const Attempt& attempt) {
+    GLCUDA_OUTLINE static ContextPtr of(CUcontext handle, const Attempt& attempt) {
         if (handle == nullptr) return nullptr;
         const Driver& cu = driver();
         auto context = std::make_shared<CudaContext>();
@@ -79,7 +79,7 @@ public:
 
     /// The calling thread's context, or null. A green context is a part of the primary one, and may
     /// be gone by the next call, so this gives the primary one in its place.
-    GLCUDA_COLD static ContextPtr current(const Attempt& attempt) {
+    GLCUDA_OUTLINE static ContextPtr current(const Attempt& attempt) {
         require_not_forked(attempt);
         const Driver& cu = driver();
         CUcontext handle = nullptr;
@@ -92,7 +92,7 @@ public:
         return context;
     }
 
-    ~CudaContext() {
+    GLCUDA_OUTLINE ~CudaContext() {
         if (!is_primary_ || process().forked) return;
         report_failure_of([this] {
             const RelaxedCapture relaxed;
@@ -117,7 +117,7 @@ public:
     }
 
     /// Runs `action` in this context, unless the context is gone and took its objects with it.
-    GLCUDA_COLD void clean_up(Action action) const noexcept {
+    GLCUDA_OUTLINE void clean_up(Action action) const noexcept {
         if (process().forked) return;
         report_failure_of([&] {
             const RelaxedCapture relaxed;
@@ -212,15 +212,15 @@ CudaHandle<T> make_handle(const ContextPtr& context, const Attempt& attempt, con
     return {value, {context, &destroy}};
 }
 
-GLCUDA_COLD inline CudaHandle<CUevent> make_event(const ContextPtr& context,
-                                                  const Attempt& attempt) {
+GLCUDA_OUTLINE inline CudaHandle<CUevent> make_event(const ContextPtr& context,
+                                                     const Attempt& attempt) {
     return make_handle(context, attempt, driver().event_create, driver().event_destroy,
                        unsigned{CU_EVENT_DISABLE_TIMING});
 }
 
 /// For glcuda's own work. A default stream could be in someone's capture, or wait for one.
-GLCUDA_COLD inline CudaHandle<CUstream> make_stream(const ContextPtr& context,
-                                                    const Attempt& attempt) {
+GLCUDA_OUTLINE inline CudaHandle<CUstream> make_stream(const ContextPtr& context,
+                                                       const Attempt& attempt) {
     return make_handle(context, attempt, driver().stream_create, driver().stream_destroy,
                        unsigned{CU_STREAM_NON_BLOCKING});
 }
@@ -241,7 +241,7 @@ GLCUDA_OUTLINE inline void require_not_capturing(CUstream stream, const Attempt&
 
 /// Blocks until the work in every stream of the current context is done. cuCtxSynchronize would
 /// ruin every capture, whatever its mode, whereas freeing memory waits for the same and ruins none.
-GLCUDA_COLD inline void wait_for_context(const Attempt& attempt) {
+GLCUDA_OUTLINE inline void wait_for_context(const Attempt& attempt) {
     const Driver& cu = driver();
     CUdeviceptr byte = 0;
     if (works_around(Fault::context_wait) && cu.mem_alloc(&byte, 1) == CUDA_SUCCESS)

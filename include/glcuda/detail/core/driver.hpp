@@ -20,7 +20,7 @@ inline int driver_version(const Library& library) noexcept {
     return get != nullptr && get(&version) == CUDA_SUCCESS ? version : -1;
 }
 
-[[noreturn]] GLCUDA_COLD inline void fail_as_too_old(const Library& library, const char* lack) {
+[[noreturn]] GLCUDA_OUTLINE inline void fail_as_too_old(const Library& library, const char* lack) {
     const int version = driver_version(library);
     fail(Reason::driver_too_old, {"start CUDA"},
          "the driver is for CUDA %d.%d and lacks %s. Install NVIDIA driver 525 or newer.",
@@ -30,7 +30,7 @@ inline int driver_version(const Library& library) noexcept {
 struct NamedFunction {
     /// Naming the export fixes the ABI, whatever cuda.h renames for a version or for per-thread
     /// streams.
-    GLCUDA_COLD explicit NamedFunction(const char* exported)
+    GLCUDA_OUTLINE explicit NamedFunction(const char* exported)
         : name{exported}, address{cuda_library().find(exported)} {
         if (address.function == nullptr) fail_as_too_old(cuda_library(), name);
     }
@@ -126,14 +126,14 @@ template <class Functions> GLCUDA_OUTLINE const Functions& load() {
 
 inline const Driver& driver() { return load<Driver>(); }
 
-GLCUDA_COLD inline const char* result_name(const Library& library, CUresult result) noexcept {
+GLCUDA_OUTLINE inline const char* result_name(const Library& library, CUresult result) noexcept {
     const char* name = nullptr;
     CUresult (*get)(CUresult, const char**) = library.find("cuGetErrorName");
     get(result, &name);
     return name != nullptr ? name : "unknown";
 }
 
-GLCUDA_COLD inline Library start_driver() {
+GLCUDA_OUTLINE inline Library start_driver() {
     const Attempt attempt{"start CUDA"};
     const Library library = Library::load(cuda_library_name);
     const int version = driver_version(library);

@@ -38,7 +38,7 @@ public:
 
 private:
     // Reading an error clears it, and only a faulty call sets it again.
-    GLCUDA_COLD void put_back(unsigned error) const {
+    GLCUDA_OUTLINE void put_back(unsigned error) const {
         GLScope scope{gl_};
         const int zeros[4] = {};
         if (error == gl::invalid_enum) {

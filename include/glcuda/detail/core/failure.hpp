@@ -34,6 +34,7 @@ struct Process {
     std::atomic<bool> exiting{false}; ///< glcuda's exit handler has run.
     std::atomic<bool> aborts_on_failure{false}; ///< The program is built without exceptions.
     std::atomic<bool> has_deferred{false};      ///< Some share group has a new object to release.
+    std::atomic<unsigned> collections{0};       ///< How often `collect` has been called.
     std::atomic<unsigned long long> marks_given{0};
     std::atomic<std::uint64_t> disabled_workarounds{0};
 
@@ -52,7 +53,7 @@ GLCUDA_PROCESS_WIDE inline Process& process() noexcept {
 
 /// Call this after each driver has started. The drivers shut down in exit handlers of their own,
 /// and those run last to first, so this one runs before the driver's.
-GLCUDA_COLD inline void watch_for_fork_and_exit() noexcept {
+GLCUDA_OUTLINE inline void watch_for_fork_and_exit() noexcept {
 #ifndef _WIN32
     pthread_atfork(nullptr, nullptr, [] { process().forked = true; });
 #endif
@@ -75,7 +76,7 @@ private:
 };
 
 /// Gives an error to the handler, or prints it.
-GLCUDA_COLD inline void report(const Error& error) noexcept {
+GLCUDA_OUTLINE inline void report(const Error& error) noexcept {
     try {
         if (const ErrorHandler handler = error_handler()) return handler(error);
     } catch (...) { // A handler that throws has not dealt with it.
@@ -95,7 +96,7 @@ struct Catching : Immovable {
 };
 
 /// Throws the error. In a program without exceptions it aborts, unless glcuda itself will catch it.
-[[noreturn]] GLCUDA_COLD inline void raise(const Error& error) {
+[[noreturn]] GLCUDA_OUTLINE inline void raise(const Error& error) {
     if (!process().aborts_on_failure || Catching::depth() > 0) throw error;
     report(error);
     std::abort();

@@ -189,7 +189,7 @@ inline Format public_format(const FormatInfo& info) noexcept {
     return {info.gl_format, texels.channels, static_cast<unsigned>(size_of(texels.type)), kind};
 }
 
-GLCUDA_COLD inline Text format_text(const FormatInfo& info) noexcept {
+GLCUDA_OUTLINE inline Text format_text(const FormatInfo& info) noexcept {
     if (info.special_name != nullptr) return text("GL_%s", info.special_name);
     if (info.group == FormatInfo::opaque)
         return text("the compressed or uncommon format 0x%04X", info.gl_format);
@@ -199,7 +199,7 @@ GLCUDA_COLD inline Text format_text(const FormatInfo& info) noexcept {
 }
 
 /// Signed, so that a negative size shows as it was given.
-GLCUDA_COLD inline Text extent_text(const Extent& extent) noexcept {
+GLCUDA_OUTLINE inline Text extent_text(const Extent& extent) noexcept {
     const int width = as_int(extent.width), height = as_int(extent.height);
     return extent.depth == 1 ? text("%dx%d", width, height)
                              : text("%dx%dx%d", width, height, as_int(extent.depth));

@@ -16,7 +16,7 @@ struct GL : Immovable {
     using Size = std::ptrdiff_t;
 
     /// A context of that window system must be current.
-    GLCUDA_COLD explicit GL(const WindowSystem& current) : system{current} {}
+    GLCUDA_OUTLINE explicit GL(const WindowSystem& current) : system{current} {}
 
     const WindowSystem system;
 
@@ -112,8 +112,8 @@ struct GL : Immovable {
     }
 
     /// Whether the context has one of those versions, or else that extension.
-    [[nodiscard]] GLCUDA_COLD bool has(int desktop, int embedded,
-                                       const char* extension) const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE bool has(int desktop, int embedded,
+                                          const char* extension) const noexcept {
         if (at_least(desktop, embedded)) return true;
         for (unsigned i = at_least(33, 30) ? name(gl::num_extensions) : 0; i-- > 0;)
             if (std::strcmp(get_string_at(gl::extensions, i), extension) == 0) return true;
@@ -148,7 +148,7 @@ struct GL : Immovable {
 
     /// Between glNewList and glEndList, where most commands would go into the application's list.
     /// Those on buffer objects never do.
-    [[nodiscard]] GLCUDA_COLD bool is_recording_list() const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE bool is_recording_list() const noexcept {
         return is_compatibility() && integer(gl::list_index) != 0;
     }
 

@@ -26,7 +26,7 @@ struct TraceRange : Immovable {
 /// be the GL context's.
 class HandOver : Immovable {
 public:
-    void add(Link& link) { entries_.push_back({&link, {}, not_mapped}); }
+    GLCUDA_OUTLINE void add(Link& link) { entries_.push_back({&link, {}, not_mapped}); }
 
     /// If it throws, nothing is mapped.
     GLCUDA_OUTLINE void begin(const GL& api, CUstream stream, const Attempt& attempt) {
@@ -38,7 +38,7 @@ public:
             prepare_links();
             CUresult result = CUDA_SUCCESS;
             if (const unsigned count = gather_handles(0); count > 0) {
-                result = driver().map(count, handles_.data(), stream);
+                result = driver().map(count, handles_.get(), stream);
                 if (result == CUDA_SUCCESS) calls_ = 1;
                 else result = map_another_way(result, count, stream);
             }
@@ -99,7 +99,11 @@ private:
 
     /// Marks each link that has a registration for the first call.
     void prepare_links() {
-        handles_.resize(entries_.size()); // Unmapping must not have to allocate.
+        // Unmapping must not have to allocate.
+        if (room_ < entries_.size()) {
+            handles_.reset(new CUgraphicsResource[entries_.capacity()]);
+            room_ = entries_.capacity();
+        }
         bool has_registration = false;
         for (const Entry& entry : entries_)
             has_registration = has_registration || entry.link->registration != nullptr;
@@ -123,13 +127,13 @@ private:
 
     /// After the first call has failed. One call takes only what one GL context registered. As a
     /// context's handle may be reused, a call that is still refused is made for one link alone.
-    GLCUDA_COLD CUresult map_another_way(CUresult result, unsigned count, CUstream stream) {
+    GLCUDA_OUTLINE CUresult map_another_way(CUresult result, unsigned count, CUstream stream) {
         result = finish_call(result, stream);
         if (result != CUDA_ERROR_INVALID_HANDLE || count == 1 ||
             !works_around(Fault::mixed_contexts))
             return result;
         const auto call = [&] {
-            return finish_call(driver().map(gather_handles(calls_), handles_.data(), stream),
+            return finish_call(driver().map(gather_handles(calls_), handles_.get(), stream),
                                stream);
         };
         result = CUDA_SUCCESS;
@@ -151,13 +155,13 @@ private:
 
     /// Takes the result of the call for the marked entries. If a registration can mend itself, the
     /// call is made again. If it still fails, the marks are cleared.
-    GLCUDA_COLD CUresult finish_call(CUresult result, CUstream stream) {
+    GLCUDA_OUTLINE CUresult finish_call(CUresult result, CUstream stream) {
         bool mended = false;
         for (const Entry& entry : entries_)
             if (result == CUDA_ERROR_OUT_OF_MEMORY && entry.call == calls_ &&
                 works_around(Fault::replaced_on_host))
                 mended = entry.link->registration->recover(!mended, entry.attempt) || mended;
-        if (mended) result = driver().map(gather_handles(calls_), handles_.data(), stream);
+        if (mended) result = driver().map(gather_handles(calls_), handles_.get(), stream);
         if (result == CUDA_SUCCESS) ++calls_;
         for (Entry& entry : entries_)
             if (entry.call == calls_) entry.call = not_mapped;
@@ -169,14 +173,14 @@ private:
         CUresult failure = CUDA_SUCCESS;
         for (; calls_ > 0; --calls_) {
             const unsigned count = gather_handles(calls_ - 1);
-            const CUresult result = driver().unmap(count, handles_.data(), stream);
+            const CUresult result = driver().unmap(count, handles_.get(), stream);
             if (result == CUDA_SUCCESS) continue;
             failure = result;
             // If the stream is at fault, a second try in another stream still ends the mapping.
             const ContextPtr& context = entries_.front().link->spec.placement.cuda;
             context->clean_up([&] {
                 wait_for_context({"unmap"});
-                driver().unmap(count, handles_.data(), make_stream(context, {"unmap"}).get());
+                driver().unmap(count, handles_.get(), make_stream(context, {"unmap"}).get());
             });
         }
         UploadHold hold{api};
@@ -192,9 +196,10 @@ private:
     }
 
     std::vector<Entry> entries_;
-    std::vector<CUgraphicsResource> handles_; ///< The argument of one driver call.
-    unsigned calls_ = 0;                      ///< How many map calls have succeeded.
-    std::size_t prepared_ = 0;                ///< How many links are owed an `after_unmap`.
+    std::unique_ptr<CUgraphicsResource[]> handles_; ///< The argument of one driver call.
+    std::size_t room_ = 0;
+    unsigned calls_ = 0;       ///< How many map calls have succeeded.
+    std::size_t prepared_ = 0; ///< How many links are owed an `after_unmap`.
 };
 
 GLCUDA_END_DETAIL

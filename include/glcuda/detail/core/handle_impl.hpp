@@ -6,19 +6,21 @@
 // NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_DETAIL
 
-GLCUDA_API bool abort_on_failure() noexcept { return process().aborts_on_failure = true; }
+GLCUDA_DEFINE bool abort_on_failure() noexcept { return process().aborts_on_failure = true; }
 
-GLCUDA_API unsigned Handle::gl_handle() const noexcept {
+GLCUDA_DEFINE unsigned Handle::gl_handle() const noexcept {
     return state_ && state_->object().target != gl::window ? state_->object().name : 0;
 }
 
-GLCUDA_API bool Handle::is_mapped() const noexcept { return state_ && state_->holder() != nullptr; }
+GLCUDA_DEFINE bool Handle::is_mapped() const noexcept {
+    return state_ && state_->holder() != nullptr;
+}
 
-GLCUDA_API Transport Handle::transport() const {
+GLCUDA_DEFINE Transport Handle::transport() const {
     return require_resource(state_, "use a resource").transport();
 }
 
-GLCUDA_API RegisteredHandle::RegisteredHandle(const Registering& how) {
+GLCUDA_DEFINE RegisteredHandle::RegisteredHandle(const Registering& how) {
     const GLObject object = how.image_target ? image_object(how.name, *how.image_target)
                                              : GLObject{how.name, gl::buffer};
     const Attempt attempt{"register", object};
@@ -40,22 +42,22 @@ GLCUDA_API RegisteredHandle::RegisteredHandle(const Registering& how) {
     state_->connect(attempt);
 }
 
-GLCUDA_API std::optional<Error> RegisteredHandle::try_to_register(const Registering& how) {
+GLCUDA_DEFINE std::optional<Error> RegisteredHandle::try_to_register(const Registering& how) {
     return error_from([&] { *this = RegisteredHandle{how}; });
 }
 
-GLCUDA_API CUgraphicsResource RegisteredHandle::get() const noexcept {
+GLCUDA_DEFINE CUgraphicsResource RegisteredHandle::get() const noexcept {
     const Link* link = state_ ? state_->link().get() : nullptr;
     return link != nullptr && link->registration != nullptr ? link->registration->handle()
                                                             : nullptr;
 }
 
-GLCUDA_API void RegisteredHandle::unregister() {
+GLCUDA_DEFINE void RegisteredHandle::unregister() {
     if (state_) state_->drop_link("unregister");
     state_.reset();
 }
 
-GLCUDA_API void ImageHandle::allow_resize() {
+GLCUDA_DEFINE void ImageHandle::allow_resize() {
     require_resource(state_, "use a resource").drop_link("allow resizing");
 }
 

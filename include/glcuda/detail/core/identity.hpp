@@ -17,7 +17,7 @@ public:
     Identity() = default;
 
     /// The object must exist.
-    GLCUDA_COLD Identity(const GL& api, const GLObject& object) noexcept {
+    GLCUDA_OUTLINE Identity(const GL& api, const GLObject& object) noexcept {
         if (!api.has_labels || object.target == gl::window) return;
         label_ = label_of(api, object);
         if (label_[0] != '\0') return;
@@ -77,7 +77,7 @@ public:
     Witness() = default;
 
     /// Call this once the object is registered, and so in video memory.
-    GLCUDA_COLD Witness(const GL& api, const GLObject& object) {
+    GLCUDA_OUTLINE Witness(const GL& api, const GLObject& object) {
         if (object.target == gl::buffer && api.has_addresses) {
             address_ = gpu_address(api, object.name);
         } else if (object.kind() != gl::texture || !mark_least_lod(api, object)) {

@@ -12,10 +12,11 @@ GLCUDA_BEGIN_DETAIL
 /// CUDA context current, on any thread.
 class ImageArrays : Immovable {
 public:
-    ImageArrays(const ContextPtr& context, const GLObject& image, const Storage& shape)
+    GLCUDA_OUTLINE ImageArrays(const ContextPtr& context, const GLObject& image,
+                               const Storage& shape)
         : cuda{context}, object{image}, storage{shape} {}
 
-    virtual ~ImageArrays() { destroy_objects(); }
+    GLCUDA_OUTLINE virtual ~ImageArrays() { destroy_objects(); }
 
     /// Every level and layer, and one layer or face of one level.
     virtual CUmipmappedArray mipmap(const Attempt&) = 0;
@@ -59,17 +60,18 @@ public:
         const Key key{array != nullptr ? static_cast<void*>(array) : levels,
                       sampler != nullptr ? options_of(*sampler) : 0};
         const std::lock_guard lock{mutex_};
-        unsigned long long& made = objects_[key];
-        if (made != 0) return made;
+        if (const auto known = objects_.find(key); known != objects_.end()) return known->second;
+        unsigned long long made = 0;
         if (sampler != nullptr)
             driver().texture_create.checked(attempt, &made, &source, sampler, nullptr);
         else driver().surface_create.checked(attempt, &made, &source);
+        objects_.emplace(key, made);
         return made;
     }
 
     /// Of one level, or of one layer of it, as CUDA wants it.
-    [[nodiscard]] GLCUDA_COLD CUDA_ARRAY3D_DESCRIPTOR describe(unsigned level,
-                                                               bool one_layer) const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE CUDA_ARRAY3D_DESCRIPTOR describe(unsigned level,
+                                                                  bool one_layer) const noexcept {
         // In ElementType's order.
         static constexpr CUarray_format formats[] = {
             CU_AD_FORMAT_UNSIGNED_INT8, CU_AD_FORMAT_UNSIGNED_INT16, CU_AD_FORMAT_UNSIGNED_INT32,
@@ -105,13 +107,12 @@ protected:
     [[nodiscard]] std::size_t object_count() const noexcept { return objects_.size(); }
 
     /// Only between turns, and once no kernel uses the objects.
-    GLCUDA_COLD void destroy_objects() noexcept {
+    GLCUDA_OUTLINE void destroy_objects() noexcept {
         if (objects_.empty()) return;
         cuda->clean_up([this] {
             for (const auto& [key, made] : objects_)
-                if (made != 0)
-                    (key.second != 0 ? driver().texture_destroy : driver().surface_destroy)
-                        .reported(made);
+                (key.second != 0 ? driver().texture_destroy : driver().surface_destroy)
+                    .reported(made);
         });
         objects_.clear();
     }

@@ -36,7 +36,7 @@ public:
         return array;
     }
 
-    void begin_turn(CUstream stream, const Attempt& attempt) override {
+    GLCUDA_OUTLINE void begin_turn(CUstream stream, const Attempt& attempt) override {
         // A driver may hand out new arrays at every map. This bounds what that leaves behind.
         if (object_count() >= 1024 + std::size_t{4} * storage.layers * storage.levels) {
             wait_for_context(attempt);
@@ -48,7 +48,7 @@ public:
 
 private:
     /// GL does not always tell what it has chosen for an unsized format.
-    GLCUDA_COLD void require_same_format(const Attempt& attempt) {
+    GLCUDA_OUTLINE void require_same_format(const Attempt& attempt) {
         CUDA_ARRAY3D_DESCRIPTOR found{};
         driver().array_describe.checked(attempt, &found, layer(0, storage.first_level, attempt));
         const CUDA_ARRAY3D_DESCRIPTOR expected = describe(storage.first_level, true);
@@ -59,7 +59,7 @@ private:
         has_checked_format_ = true;
     }
 
-    GLCUDA_COLD bool starts_past_4gib(unsigned index, unsigned level, const Attempt& attempt) {
+    GLCUDA_OUTLINE bool starts_past_4gib(unsigned index, unsigned level, const Attempt& attempt) {
         const auto past = [&](unsigned levels) {
             return index * layer_stride(storage, levels) +
                        tiled_bytes(storage, object.target, level - storage.first_level) >
@@ -79,7 +79,7 @@ private:
 /// A texture or a renderbuffer that is registered with CUDA.
 class ImageLink final : public Registration {
 public:
-    GLCUDA_COLD ImageLink(const LinkSpec& of, const Attempt& attempt) : Registration{of} {
+    GLCUDA_OUTLINE ImageLink(const LinkSpec& of, const Attempt& attempt) : Registration{of} {
         const GLObject& object = spec.object;
         unsigned flags = access_flags() | CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST;
         if (!is_layered(object.target) && object.target != gl::texture_3d)
@@ -94,7 +94,7 @@ public:
         backing.arrays = std::make_shared<RegisteredArrays>(spec, made);
     }
 
-    GLCUDA_COLD ~ImageLink() override {
+    GLCUDA_OUTLINE ~ImageLink() override {
         report_failure_of([this] {
             if (handle_ && is_texture() && cuda()->gone() && exists(api(), spec.object))
                 fail(Reason::cuda_context_gone, {"unregister", spec.object},
@@ -106,7 +106,7 @@ public:
 
     // GL refuses to change the levels of a registered texture, so one that it changes is another.
     // It would also refuse for a new texture that another resource has registered.
-    GLCUDA_COLD std::optional<bool> has_same_object(const GL&, const Attempt&) override {
+    GLCUDA_OUTLINE std::optional<bool> has_same_object(const GL&, const Attempt&) override {
         if (is_texture() && can_change(gl::texture_max_level)) return false;
         return std::nullopt;
     }
@@ -115,7 +115,7 @@ private:
     [[nodiscard]] bool is_texture() const noexcept { return spec.object.kind() == gl::texture; }
 
     /// Whether GL lets a parameter be changed for a moment. Its last bit must be free to choose.
-    [[nodiscard]] GLCUDA_COLD bool can_change(unsigned parameter) const {
+    [[nodiscard]] GLCUDA_OUTLINE bool can_change(unsigned parameter) const {
         const GL& gl = api();
         const GLErrorTrap trap{gl};
         GLScope scope{gl};

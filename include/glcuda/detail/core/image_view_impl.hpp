@@ -80,7 +80,7 @@ struct ViewedLevel {
     const unsigned level;
 };
 
-GLCUDA_API ArraysPtr ImageView::live_arrays() const {
+GLCUDA_DEFINE ArraysPtr ImageView::live_arrays() const {
     ArraysPtr live = arrays.lock();
     if (!live || (turn != 0 && live->turn() != turn))
         fail(Reason::not_mapped, live ? viewing(*live) : Attempt{"view an image"},
@@ -89,33 +89,36 @@ GLCUDA_API ArraysPtr ImageView::live_arrays() const {
     return live;
 }
 
-GLCUDA_API Extent ImageView::extent(unsigned level) const {
+GLCUDA_DEFINE Extent ImageView::extent(unsigned level) const {
     const ArraysPtr live = live_arrays();
     return live->storage.extent(live->storage.checked_level(level, viewing(*live)));
 }
 
-GLCUDA_API Format ImageView::format() const { return public_format(live_arrays()->storage.format); }
-GLCUDA_API unsigned ImageView::layers() const { return live_arrays()->storage.layers; }
-GLCUDA_API unsigned ImageView::levels() const { return live_arrays()->storage.levels; }
+GLCUDA_DEFINE Format ImageView::format() const {
+    return public_format(live_arrays()->storage.format);
+}
+GLCUDA_DEFINE unsigned ImageView::layers() const { return live_arrays()->storage.layers; }
+GLCUDA_DEFINE unsigned ImageView::levels() const { return live_arrays()->storage.levels; }
 
-GLCUDA_API CUarray ImageView::array(unsigned index, unsigned level) const {
+GLCUDA_DEFINE CUarray ImageView::array(unsigned index, unsigned level) const {
     return ViewedLevel{*this, level}.layer(index);
 }
 
-GLCUDA_API CUmipmappedArray ImageView::mipmapped_array() const {
+GLCUDA_DEFINE CUmipmappedArray ImageView::mipmapped_array() const {
     const ViewedLevel viewed{*this, base_level};
     return viewed.whole().mipmap(viewed.attempt);
 }
 
-GLCUDA_API CUsurfObject ImageView::surface_of(std::optional<unsigned> layer, unsigned level) const {
+GLCUDA_DEFINE CUsurfObject ImageView::surface_of(std::optional<unsigned> layer,
+                                                 unsigned level) const {
     const ViewedLevel viewed{*this, level};
     CUarray target =
         layer ? viewed.layer(*layer) : viewed.whole().whole_level(viewed.level, viewed.attempt);
     return viewed.image->surface(target, viewed.attempt);
 }
 
-GLCUDA_API CUtexObject ImageView::layer_texture(unsigned index, const Sampler& sampler,
-                                                unsigned level) const {
+GLCUDA_DEFINE CUtexObject ImageView::layer_texture(unsigned index, const Sampler& sampler,
+                                                   unsigned level) const {
     const ViewedLevel viewed{*this, level};
     if (sampler.mipmaps)
         fail(Reason::invalid_argument, viewed.attempt,
@@ -124,7 +127,7 @@ GLCUDA_API CUtexObject ImageView::layer_texture(unsigned index, const Sampler& s
     return viewed.image->object_on(viewed.layer(index), nullptr, &desc, viewed.attempt);
 }
 
-GLCUDA_API CUtexObject ImageView::texture(const Sampler& sampler, unsigned level) const {
+GLCUDA_DEFINE CUtexObject ImageView::texture(const Sampler& sampler, unsigned level) const {
     const ViewedLevel viewed{*this, level};
     const Attempt& attempt = viewed.attempt;
     if (sampler.mipmaps && viewed.level != viewed.image->storage.first_level)

@@ -85,7 +85,7 @@ private:
 #ifdef _WIN32
 inline void keep_module_loaded() noexcept {}
 #else
-__attribute__((visibility("hidden"))) GLCUDA_COLD inline void keep_module_loaded() noexcept {
+__attribute__((visibility("hidden"))) GLCUDA_OUTLINE inline void keep_module_loaded() noexcept {
     static std::atomic<bool> pinned{false};
     Dl_info module{};
     if (pinned.exchange(true) || dladdr(&pinned, &module) == 0) return;

@@ -33,7 +33,7 @@ class Registration;
 /// travel. A link never maps: HandOver does that, and calls these steps with both contexts current.
 class Link : public GLBound {
 public:
-    GLCUDA_COLD ~Link() override = default;
+    GLCUDA_OUTLINE ~Link() override = default;
 
     /// Gets ready, and sets `registration`. A link that has no registration of its own must offer
     /// one if `offer` is true, since the driver orders the two APIs only when it maps something.
@@ -44,7 +44,7 @@ public:
     /// Follows every `prepare`, even if the hand-over has failed.
     virtual void after_unmap() {}
 
-    GLCUDA_COLD void release_cuda_side() noexcept override {
+    GLCUDA_OUTLINE void release_cuda_side() noexcept override {
         backing.arrays.reset();
         backing.memory.reset();
     }
@@ -59,7 +59,7 @@ public:
     Registration* registration = nullptr; ///< What the driver must map, if anything.
 
 protected:
-    GLCUDA_COLD Link(const LinkSpec& of, Transport how) : spec{of}, transport{how} {
+    GLCUDA_OUTLINE Link(const LinkSpec& of, Transport how) : spec{of}, transport{how} {
         subject = spec.object;
     }
 
@@ -73,7 +73,7 @@ using LinkPtr = std::shared_ptr<Link>;
 /// GL's own memory, registered with the driver.
 class Registration : public Link {
 public:
-    GLCUDA_COLD ~Registration() override = default;
+    GLCUDA_OUTLINE ~Registration() override = default;
 
     [[nodiscard]] CUgraphicsResource handle() const noexcept { return handle_.get(); }
 
@@ -87,7 +87,7 @@ public:
 
     // Unregistering takes some GL context on the resource's GPU, of whichever share group. It must
     // not be tried without: it would fail, and crash when it is tried again.
-    GLCUDA_COLD void release_cuda_side() noexcept override {
+    GLCUDA_OUTLINE void release_cuda_side() noexcept override {
         report_failure_of([this] {
             if (!GLDevice::query().is(cuda()->device())) return;
             handle_.reset();
@@ -99,7 +99,7 @@ public:
     bool holds_uploads = false; ///< Whether an UploadHold must follow each unmap.
 
 protected:
-    GLCUDA_COLD explicit Registration(const LinkSpec& of) : Link{of, Transport::registered} {
+    GLCUDA_OUTLINE explicit Registration(const LinkSpec& of) : Link{of, Transport::registered} {
         registration = this;
     }
 
@@ -113,7 +113,7 @@ protected:
         return CU_GRAPHICS_REGISTER_FLAGS_NONE;
     }
 
-    GLCUDA_COLD void take(CudaHandle<CUgraphicsResource>& owner, CUgraphicsResource made) const {
+    GLCUDA_OUTLINE void take(CudaHandle<CUgraphicsResource>& owner, CUgraphicsResource made) const {
         owner = {made, {cuda(), &driver().unregister}};
     }
 

@@ -17,7 +17,7 @@ struct Mapping::State final : GLBound {
     };
 
     /// It waits for all the work in the CUDA context, since the streams may have been destroyed.
-    GLCUDA_COLD ~State() override {
+    GLCUDA_OUTLINE ~State() override {
         if (!is_open) return;
         streams.context()->clean_up([this] {
             const Attempt attempt{"unmap", first->object()};
@@ -63,12 +63,12 @@ struct Mapping::State final : GLBound {
     bool is_open = false;
 };
 
-GLCUDA_API void Mapping::add(const ResourcePtr* resource) {
+GLCUDA_DEFINE void Mapping::add(const ResourcePtr* resource) {
     if (!state_) state_.reset(State::make());
     state_->add(resource);
 }
 
-GLCUDA_API void Mapping::start(CUstream stream) {
+GLCUDA_DEFINE void Mapping::start(CUstream stream) {
     if (!state_) state_.reset(State::make());
     State& state = *state_;
     try {
@@ -108,15 +108,15 @@ GLCUDA_API void Mapping::start(CUstream stream) {
     state.is_open = true;
 }
 
-GLCUDA_API std::optional<Error> Mapping::try_to_start(CUstream stream) {
+GLCUDA_DEFINE std::optional<Error> Mapping::try_to_start(CUstream stream) {
     return error_from([&] { start(stream); });
 }
 
-GLCUDA_API void Mapping::unmap() { unmap(open_state().streams.main()); }
+GLCUDA_DEFINE void Mapping::unmap() { unmap(open_state().streams.main()); }
 
 // If the thread or a stream is in no state to end it, it throws and stays open. After any other
 // failure it is over.
-GLCUDA_API void Mapping::unmap(Stream stream) {
+GLCUDA_DEFINE void Mapping::unmap(Stream stream) {
     State& state = open_state();
     if (state.first == nullptr) return state.close();
     const Attempt attempt{"unmap", state.first->object()};
@@ -135,7 +135,7 @@ GLCUDA_API void Mapping::unmap(Stream stream) {
     state.close();
 }
 
-GLCUDA_API void Mapping::Dispose::operator()(State* state) const noexcept {
+GLCUDA_DEFINE void Mapping::Dispose::operator()(State* state) const noexcept {
     if (process().forked && state->is_open && state->first != nullptr)
         return state->first->group().release(state);
     if (state->is_open) {
@@ -162,19 +162,19 @@ GLCUDA_API void Mapping::Dispose::operator()(State* state) const noexcept {
     delete state;
 }
 
-GLCUDA_API Mapping::operator bool() const noexcept { return state_ && state_->is_open; }
+GLCUDA_DEFINE Mapping::operator bool() const noexcept { return state_ && state_->is_open; }
 
-GLCUDA_API Mapping::State& Mapping::open_state() const {
+GLCUDA_DEFINE Mapping::State& Mapping::open_state() const {
     if (!*this)
         fail(Reason::not_mapped, {"use a mapping"},
              "it has ended or was moved from. Map the resources again.");
     return *state_;
 }
 
-GLCUDA_API std::size_t Mapping::size() const { return open_state().entries.size(); }
-GLCUDA_API StreamSet& Mapping::streams() const { return open_state().streams; }
+GLCUDA_DEFINE std::size_t Mapping::size() const { return open_state().entries.size(); }
+GLCUDA_DEFINE StreamSet& Mapping::streams() const { return open_state().streams; }
 
-GLCUDA_API const ResourcePtr& Mapping::resource_at(std::size_t index) const {
+GLCUDA_DEFINE const ResourcePtr& Mapping::resource_at(std::size_t index) const {
     const std::size_t count = size();
     if (index >= count)
         fail(Reason::out_of_range, {"take a view"},
@@ -182,7 +182,7 @@ GLCUDA_API const ResourcePtr& Mapping::resource_at(std::size_t index) const {
     return state_->entries[index].resource;
 }
 
-GLCUDA_API UntypedView Mapping::view_at(std::size_t index) const {
+GLCUDA_DEFINE UntypedView Mapping::view_at(std::size_t index) const {
     const ResourcePtr& resource = resource_at(index);
     return resource ? resource->view() : UntypedView{};
 }

@@ -12,7 +12,7 @@ struct GLDevice {
     CUresult result = CUDA_SUCCESS;
     CUdevice device = 0; ///< 0 when there is none, which is where the fallback then runs.
 
-    GLCUDA_COLD static GLDevice query() {
+    GLCUDA_OUTLINE static GLDevice query() {
         static constexpr int all_devices = 1;
         const RelaxedCapture relaxed;
         unsigned count = 0;
@@ -29,8 +29,8 @@ struct GLDevice {
     }
 
     /// Says why GL cannot share memory with `wanted`, and what to do about it.
-    [[noreturn]] GLCUDA_COLD void fail_for(CUdevice wanted, const GL& api,
-                                           const Attempt& attempt) const {
+    [[noreturn]] GLCUDA_OUTLINE void fail_for(CUdevice wanted, const GL& api,
+                                              const Attempt& attempt) const {
         const char* renderer = api.string(gl::renderer);
         const Text found =
             text("GL runs on \"%s\" and CUDA on %s", renderer, device_text(wanted).c_str());
@@ -87,8 +87,9 @@ struct Placement {
 
     /// `memory` is the context of memory that exists already, or null. `gl_device` is for a caller
     /// that has found GL's GPU by itself.
-    GLCUDA_COLD Placement(Fallback allowed, const Attempt& attempt,
-                          const ContextPtr& memory = nullptr, const GLDevice* gl_device = nullptr)
+    GLCUDA_OUTLINE Placement(Fallback allowed, const Attempt& attempt,
+                             const ContextPtr& memory = nullptr,
+                             const GLDevice* gl_device = nullptr)
         : cuda{memory}, fallback{allowed} {
         require_live_drivers(attempt);
         // This loads the driver first, so that glcuda's exit handler runs before the driver's.

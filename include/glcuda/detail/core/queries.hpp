@@ -169,7 +169,7 @@ public:
     }
 
     /// Finds out what GL has chosen for an unsized format.
-    GLCUDA_COLD void resolve_unsized_format(Storage& storage) const {
+    GLCUDA_OUTLINE void resolve_unsized_format(Storage& storage) const {
         FormatInfo& format = storage.format;
         if (gl_.es && format.layout > rgba) return resolve_by_upload(storage);
         // The enumerants of the sizes, and of the types, run red, green, blue, alpha, luminance,
@@ -185,7 +185,7 @@ public:
 private:
     /// GLES has no query for luminance. It takes an upload only in the type that it stores, though,
     /// so this tries uploads of no texels.
-    GLCUDA_COLD void resolve_by_upload(Storage& storage) const {
+    GLCUDA_OUTLINE void resolve_by_upload(Storage& storage) const {
         const GLErrorTrap trap{gl_};
         GLScope scope{gl_};
         scope.bind_buffer(gl::pixel_unpack_buffer, 0);

@@ -9,7 +9,8 @@
 GLCUDA_BEGIN_DETAIL
 
 /// The caller owns what these three return.
-GLCUDA_COLD inline Registration* make_registration(const LinkSpec& spec, const Attempt& attempt) {
+GLCUDA_OUTLINE inline Registration* make_registration(const LinkSpec& spec,
+                                                      const Attempt& attempt) {
     if (spec.object.target == gl::buffer) return new BufferLink{spec, attempt};
     return new ImageLink{spec, attempt};
 }
@@ -21,13 +22,13 @@ inline Link* make_link(const LinkSpec& spec, Backing& backing, const Attempt& at
     return make_registration(spec, attempt);
 }
 
-GLCUDA_COLD inline Link* make_link(const LinkSpec& spec, const Attempt& attempt) {
+GLCUDA_OUTLINE inline Link* make_link(const LinkSpec& spec, const Attempt& attempt) {
     Backing none;
     return make_link(spec, none, attempt);
 }
 
-GLCUDA_COLD inline void require_texel_fits(const Element& texel, const FormatInfo& format,
-                                           const Attempt& attempt) {
+GLCUDA_OUTLINE inline void require_texel_fits(const Element& texel, const FormatInfo& format,
+                                              const Attempt& attempt) {
     const Texels stored = format.stored();
     const ElementType expected =
         stored.type == ElementType::float16 ? ElementType::uint16 : stored.type;
@@ -56,10 +57,10 @@ GLCUDA_COLD inline void require_texel_fits(const Element& texel, const FormatInf
 /// time. A feature overrides `choose_link` or `refresh` for another kind of resource.
 class Resource : Immovable {
 public:
-    GLCUDA_COLD Resource(const LinkSpec& spec, const Element& element)
+    GLCUDA_OUTLINE Resource(const LinkSpec& spec, const Element& element)
         : spec_{spec}, element_{element} {}
 
-    GLCUDA_COLD virtual ~Resource() { forget_object_lock(); }
+    GLCUDA_OUTLINE virtual ~Resource() { forget_object_lock(); }
 
     [[nodiscard]] ShareGroup& group() const noexcept { return *spec_.placement.group; }
     [[nodiscard]] const ContextPtr& cuda() const noexcept { return spec_.placement.cuda; }
@@ -77,7 +78,7 @@ public:
 
     /// Call this once, on a new resource of the application's. Checks the object, and asks for its
     /// storage.
-    GLCUDA_COLD void examine(const Attempt& attempt) {
+    GLCUDA_OUTLINE void examine(const Attempt& attempt) {
         const GL& api = group().gl();
         const gl::Target target = gl::describe_target(object().target);
         if (object().kind() == gl::texture && target.binding == 0)
@@ -97,7 +98,7 @@ public:
     }
 
     /// Makes the link for the present storage. The CUDA context must be current.
-    GLCUDA_COLD void connect(const Attempt& attempt) {
+    GLCUDA_OUTLINE void connect(const Attempt& attempt) {
         const GL& api = group().gl();
         GLScope scope{api};
         scope.silence_debug_output();
@@ -110,7 +111,8 @@ public:
     /// Locks the resource and its GL object, and brings the link up to date with GL. It never
     /// waits. The CUDA context must be current, and `api` be the share group's. Resources that pass
     /// the same `object_holder` can all lock one GL object.
-    void lock(const GL& api, const char* verb, const void* holder, const void* object_holder) {
+    GLCUDA_OUTLINE void lock(const GL& api, const char* verb, const void* holder,
+                             const void* object_holder) {
         lock_resource(verb, holder);
         try {
             refresh(api, verb, object_holder);
@@ -131,7 +133,7 @@ public:
     }
 
     /// Drops the link now. That takes a suitable GL context, and the resource must not be mapped.
-    GLCUDA_COLD void drop_link(const char* verb) {
+    GLCUDA_OUTLINE void drop_link(const char* verb) {
         if (process().exiting && cuda()->gone()) return drop_locked_link();
         const Attempt attempt{verb, object()};
         require_live_drivers(attempt);
@@ -142,10 +144,10 @@ public:
         unlock();
     }
 
-    GLCUDA_COLD void drop_locked_link() noexcept { link_.reset(); }
+    GLCUDA_OUTLINE void drop_locked_link() noexcept { link_.reset(); }
 
     /// Of a mapped resource, or of shared memory at any time.
-    [[nodiscard]] UntypedView view() const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE UntypedView view() const noexcept {
         if (!link_) return {};
         const Backing& backing = link_->backing;
         if (backing.arrays) return {0, 0, {backing.arrays, backing.arrays->turn()}, true};
@@ -160,14 +162,15 @@ public:
 
 protected:
     /// Returns a new link for the present storage, or null if there is nothing to link yet.
-    GLCUDA_COLD virtual Link* choose_link(const Attempt& attempt) {
+    GLCUDA_OUTLINE virtual Link* choose_link(const Attempt& attempt) {
         if (object().target != gl::buffer) require_registrable_image(attempt);
         else if (!can_register_buffer_now()) return nullptr;
         return make_link(spec_, attempt);
     }
 
     /// Locks and checks the GL object, and leaves a link that matches its present storage.
-    virtual void refresh(const GL& api, const char* verb, const void* object_holder) {
+    GLCUDA_OUTLINE virtual void refresh(const GL& api, const char* verb,
+                                        const void* object_holder) {
         const Attempt attempt{verb, object()};
         lock_object(object_holder, attempt);
         const bool label_lost = check_identity(api, attempt);
@@ -195,7 +198,7 @@ protected:
     }
 
     /// Call this whenever `spec_.object` has become another object.
-    GLCUDA_COLD void identify(const GL& api) {
+    GLCUDA_OUTLINE void identify(const GL& api) {
         identity_ = {api, object()};
         forget_object_lock();
         // A window belongs to its context, and not to the share group.
@@ -205,11 +208,11 @@ protected:
                       : object().kind();
         object_key_ = (owner << (is_window ? 16U : 32U)) ^ object().name;
         const std::lock_guard guard{process().mutex};
-        object_lock_ = &group().object_locks[object_key_];
+        object_lock_ = &group().object_locks.emplace(object_key_, 0).first->second;
         ++object_lock_->users;
     }
 
-    void lock_object(const void* holder, const Attempt& attempt) {
+    GLCUDA_OUTLINE void lock_object(const void* holder, const Attempt& attempt) {
         const void* present = nullptr;
         holds_object_ = object_lock_->holder.compare_exchange_strong(present, holder);
         if (!holds_object_ && present != holder) fail_as_mapped(attempt.verb);
@@ -274,7 +277,7 @@ private:
         if (!holder_.compare_exchange_strong(none, holder)) fail_as_mapped(verb);
     }
 
-    GLCUDA_COLD void forget_object_lock() noexcept {
+    GLCUDA_OUTLINE void forget_object_lock() noexcept {
         if (object_lock_ == nullptr || process().forked) return;
         const std::lock_guard guard{process().mutex};
         if (--std::exchange(object_lock_, nullptr)->users == 0)
@@ -283,7 +286,8 @@ private:
 
     /// Throws if the name is a new object's. Where that cannot be told, the resource follows the
     /// name.
-    GLCUDA_COLD void explain_lost_label(const GL& api, bool can_compare, const Attempt& attempt) {
+    GLCUDA_OUTLINE void explain_lost_label(const GL& api, bool can_compare,
+                                           const Attempt& attempt) {
         std::optional<bool> same;
         if (can_compare && link_ && link_->is_registration() && api.reports_errors())
             same = link_->registration->has_same_object(api, attempt);
@@ -321,13 +325,13 @@ private:
         require_texel_fits(element(), storage().format, attempt);
     }
 
-    [[noreturn]] GLCUDA_COLD void fail_as_mapped(const char* verb) const {
+    [[noreturn]] GLCUDA_OUTLINE void fail_as_mapped(const char* verb) const {
         fail(Reason::already_mapped, {verb, object()},
              "it is mapped already, or is mapped through another registration. End that mapping "
              "first.");
     }
 
-    [[noreturn]] GLCUDA_COLD void fail_as_deleted(const Attempt& attempt) {
+    [[noreturn]] GLCUDA_OUTLINE void fail_as_deleted(const Attempt& attempt) {
         identity_.mark_deleted();
         fail(Reason::object_deleted, attempt,
              "GL has deleted it. Keep the GL object for as long as the resource, and make a new "

@@ -12,7 +12,7 @@ inline bool has_gl_context() noexcept {
     return !process().forked && WindowSystem::current().current_context != nullptr;
 }
 
-GLCUDA_COLD inline void require_gl_context(const Attempt& attempt) {
+GLCUDA_OUTLINE inline void require_gl_context(const Attempt& attempt) {
     require_not_forked(attempt);
     if (!has_gl_context())
         fail(Reason::no_gl_context, attempt,
@@ -49,7 +49,7 @@ public:
         return group;
     }
 
-    GLCUDA_COLD static ShareGroup& current(const Attempt& attempt) {
+    GLCUDA_OUTLINE static ShareGroup& current(const Attempt& attempt) {
         if (ShareGroup* known = find()) return *known;
         require_gl_context(attempt);
         const std::lock_guard lock{process().mutex};
@@ -109,7 +109,7 @@ public:
 
     /// Destroys an object at once if a context of this group is current, and otherwise leaves that
     /// to a later call. Any thread may call this at any time.
-    GLCUDA_COLD void release(GLBound* object) noexcept {
+    GLCUDA_OUTLINE void release(GLBound* object) noexcept {
         // In a fork the object is the parent's, and at exit GL may have shut down. It then stays in
         // a list, so that leak checkers do not report it.
         if (process().forked || process().exiting) return push(blocked_, object);
@@ -129,7 +129,7 @@ public:
 
     /// Releases all that the current context can, if it is in this group. Returns how many
     /// resources.
-    GLCUDA_COLD std::size_t release_all() noexcept {
+    GLCUDA_OUTLINE std::size_t release_all() noexcept {
         if (process().exiting || !is_current()) return 0;
         note_current_context();
         release_cuda_sides(this);
@@ -149,7 +149,7 @@ public:
     }
 
     /// Frees the device memory of what the other groups have deferred. Some GL context is current.
-    GLCUDA_COLD static void release_cuda_sides(const ShareGroup* current) noexcept {
+    GLCUDA_OUTLINE static void release_cuda_sides(const ShareGroup* current) noexcept {
         if (!process().has_deferred.exchange(false)) return;
         for (ShareGroup* group = process().newest_group; group != nullptr; group = group->older_) {
             if (group == current) continue;
@@ -162,8 +162,10 @@ public:
 
     /// The lock that all the resources of one GL object share.
     struct ObjectLock {
+        ObjectLock(int count) noexcept : users{count} {}
+
         std::atomic<const void*> holder{nullptr};
-        std::size_t users = 0;
+        int users;
     };
 
     std::map<std::uint64_t, ObjectLock> object_locks; ///< Guarded by the process's mutex.
@@ -188,7 +190,7 @@ private:
 
     /// A robust context that a GPU reset has hit answers no query. Asking that way leaves its error
     /// and its reset status for the application.
-    GLCUDA_COLD void require_not_lost(const Attempt& attempt) const {
+    GLCUDA_OUTLINE void require_not_lost(const Attempt& attempt) const {
         if (first_.integer(gl::max_texture_size) == 0)
             fail(Reason::gl_failure, attempt,
                  "the current GL context answers no query, as after GL_CONTEXT_LOST. Make a new "
@@ -210,7 +212,7 @@ private:
     }
 
     /// Returns false if the object has to wait.
-    GLCUDA_COLD bool destroy(GLBound* object) noexcept {
+    GLCUDA_OUTLINE bool destroy(GLBound* object) noexcept {
         GLScope scope{gl()};
         scope.silence_debug_output();
         const bool can = object->can_release_now();
@@ -219,7 +221,7 @@ private:
         return can;
     }
 
-    GLCUDA_COLD static void report_unreleased() {
+    GLCUDA_OUTLINE static void report_unreleased() {
         for (ShareGroup* group = process().newest_group; group != nullptr && !process().forked;
              group = group->older_)
             for (List* list : {&group->half_released_, &group->waiting_})
@@ -267,7 +269,7 @@ struct ReleaseInGroup {
 };
 
 /// Owns a new object, which its last owner may drop on any thread and at any time.
-template <class T> GLCUDA_COLD std::shared_ptr<T> own(ShareGroup& group, T* object) {
+template <class T> GLCUDA_OUTLINE std::shared_ptr<T> own(ShareGroup& group, T* object) {
     return {object, ReleaseInGroup{&group}};
 }
 

@@ -35,7 +35,7 @@ public:
 
     /// Orders `stream` after the work so far in every other, and the end after it. A default stream
     /// is that of the context that the caller had current.
-    GLCUDA_COLD void join(CUstream stream, const ContextScope& scope, const Attempt& attempt) {
+    GLCUDA_OUTLINE void join(CUstream stream, const ContextScope& scope, const Attempt& attempt) {
         Member member{stream, foreign_context_of(stream, scope, attempt)};
         bool known = stream == main_ && !member.foreign;
         order(member, {main_, nullptr}, attempt);
@@ -60,7 +60,7 @@ public:
     }
 
     /// Orders `stream`, of this set's context, after every one of the set.
-    void gather(CUstream stream, const Attempt& attempt) const {
+    GLCUDA_OUTLINE void gather(CUstream stream, const Attempt& attempt) const {
         require_not_capturing(stream, attempt);
         if (waits_for_context_) return wait_for_everything(attempt);
         const Member last{stream, nullptr};
@@ -69,7 +69,7 @@ public:
     }
 
     /// Waits on the host for every stream. That works even if the streams have been destroyed.
-    GLCUDA_COLD void wait_for_everything(const Attempt& attempt) const {
+    GLCUDA_OUTLINE void wait_for_everything(const Attempt& attempt) const {
         wait_for_context(attempt);
         for (const Member& other : others_)
             if (other.foreign) other.foreign->clean_up([&] { wait_for_context(attempt); });
@@ -105,8 +105,8 @@ private:
     }
 
     /// Makes the later work in `waiter` follow the work so far in `source`.
-    GLCUDA_COLD void order(const Member& waiter, const Member& source,
-                           const Attempt& attempt) const {
+    GLCUDA_OUTLINE void order(const Member& waiter, const Member& source,
+                              const Attempt& attempt) const {
         if (waiter == source || (waiter.foreign && waiter.foreign->gone()) ||
             (source.foreign && source.foreign->gone()))
             return;

@@ -18,8 +18,8 @@ inline std::size_t tiles_in_block(std::size_t tiles) noexcept {
 }
 
 /// The bytes of the first levels of one layer.
-GLCUDA_COLD inline std::size_t tiled_bytes(const Storage& storage, unsigned target,
-                                           unsigned levels) noexcept {
+GLCUDA_OUTLINE inline std::size_t tiled_bytes(const Storage& storage, unsigned target,
+                                              unsigned levels) noexcept {
     std::size_t tiles = 0;
     for (unsigned level = storage.first_level; level < storage.first_level + levels; ++level) {
         const Extent size = storage.extent(level);

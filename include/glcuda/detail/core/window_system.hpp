@@ -13,7 +13,7 @@ struct WindowSystem {
     bool is_egl = false;
 
     /// One with `current_context` null if no context is current on this thread.
-    GLCUDA_COLD static WindowSystem current() noexcept {
+    GLCUDA_OUTLINE static WindowSystem current() noexcept {
         static constexpr const char* systems[][3] = {
 #ifdef _WIN32
             {"opengl32.dll", "wglGetCurrentContext", "wglGetProcAddress"},
@@ -39,7 +39,7 @@ struct WindowSystem {
     [[nodiscard]] bool may_call() const noexcept { return is_egl || current_context() != nullptr; }
 
     /// A function of GL's, or of the window system's own.
-    [[nodiscard]] GLCUDA_COLD Address find(const char* name) const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE Address find(const char* name) const noexcept {
         const Function found = get_proc_address(name);
         return found != nullptr ? Address{found}
                                 : library.find(name); // WGL leaves GL 1.1 to the DLL.
@@ -51,7 +51,7 @@ struct MetContext {
     void *display, *context;
     const MetContext* older;
 
-    GLCUDA_COLD static void add_current(const WindowSystem& system) {
+    GLCUDA_OUTLINE static void add_current(const WindowSystem& system) {
         if (!system.is_egl) return;
         void* (*current_display)() = system.library.find("eglGetCurrentDisplay");
         const std::lock_guard lock{process().mutex};

@@ -55,7 +55,7 @@ inline bool works_around(Fault fault) noexcept {
 
 /// Reads GLCUDA_DISABLE_WORKAROUNDS: `all`, or names with commas or spaces between them. Returns
 /// a complaint, which is empty unless the variable holds a name that is not in the table.
-GLCUDA_COLD inline Text read_workaround_switches() noexcept {
+GLCUDA_OUTLINE inline Text read_workaround_switches() noexcept {
 #define GLCUDA_X(name, ...) #name,
     static constexpr const char* names[] = {GLCUDA_DRIVER_FAULTS(GLCUDA_X)};
 #undef GLCUDA_X

@@ -85,7 +85,7 @@ inline void examine_gl(Diagnosis& found) {
 
 } // namespace detail
 
-GLCUDA_API Diagnosis diagnose() {
+GLCUDA_DEFINE Diagnosis diagnose() {
     using namespace detail;
     keep_module_loaded();
     Diagnosis found;

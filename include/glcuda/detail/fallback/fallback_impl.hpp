@@ -8,7 +8,8 @@
 // NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_DETAIL
 
-GLCUDA_API Link* register_or_stage(const LinkSpec& spec, Backing& backing, const Attempt& attempt) {
+GLCUDA_DEFINE Link* register_or_stage(const LinkSpec& spec, Backing& backing,
+                                      const Attempt& attempt) {
     Link* made = nullptr;
     if (!spec.placement.staged && !maps_to_host_memory(spec.storage.buffer_flags) &&
         unless_refused(true, [&] { made = make_registration(spec, attempt); }))

@@ -63,7 +63,7 @@ struct HeadlessContext::State : detail::Immovable {
     void* context = nullptr;
 };
 
-GLCUDA_API void HeadlessContext::Destroy::operator()(State* state) const noexcept {
+GLCUDA_DEFINE void HeadlessContext::Destroy::operator()(State* state) const noexcept {
     const std::unique_ptr<State> owned{state};
     if (detail::process().forked || detail::process().exiting) return; // EGL may have shut down.
     detail::report_failure_of([state] {
@@ -74,21 +74,21 @@ GLCUDA_API void HeadlessContext::Destroy::operator()(State* state) const noexcep
     });
 }
 
-GLCUDA_API HeadlessContext::HeadlessContext(GLProfile profile)
+GLCUDA_DEFINE HeadlessContext::HeadlessContext(GLProfile profile)
     : state_{new State{detail::default_display(), profile, nullptr}} {
     make_current();
 }
 
-GLCUDA_API HeadlessContext::HeadlessContext(int cuda_device, GLProfile profile)
+GLCUDA_DEFINE HeadlessContext::HeadlessContext(int cuda_device, GLProfile profile)
     : state_{new State{detail::display_of(cuda_device), profile, nullptr}} {
     make_current();
 }
 
-GLCUDA_API auto HeadlessContext::get_proc_address(const char* name) -> void (*)() {
+GLCUDA_DEFINE auto HeadlessContext::get_proc_address(const char* name) -> void (*)() {
     return detail::load<detail::EGL>().get_proc_address(name);
 }
 
-GLCUDA_API void HeadlessContext::make_current() const {
+GLCUDA_DEFINE void HeadlessContext::make_current() const {
     const detail::Attempt attempt{"make a GL context current"};
     const State& state = State::require_alive(state_.get(), attempt);
     detail::keep_module_loaded();
@@ -102,20 +102,20 @@ GLCUDA_API void HeadlessContext::make_current() const {
     collect();
 }
 
-GLCUDA_API void HeadlessContext::release() const {
+GLCUDA_DEFINE void HeadlessContext::release() const {
     if (state_) state_->release();
 }
 
-GLCUDA_API HeadlessContext HeadlessContext::create_shared() const {
+GLCUDA_DEFINE HeadlessContext HeadlessContext::create_shared() const {
     const detail::Attempt attempt{"create a shared GL context"};
     const State& state = State::require_alive(state_.get(), attempt);
     return HeadlessContext{new State{state.display, state.profile, state.context}};
 }
 
-GLCUDA_API void* HeadlessContext::get() const noexcept {
+GLCUDA_DEFINE void* HeadlessContext::get() const noexcept {
     return state_ ? state_->context : nullptr;
 }
-GLCUDA_API void* HeadlessContext::display() const noexcept {
+GLCUDA_DEFINE void* HeadlessContext::display() const noexcept {
     return state_ ? state_->display : nullptr;
 }
 

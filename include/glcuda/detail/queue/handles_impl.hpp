@@ -8,20 +8,20 @@
 // NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_DETAIL
 
-GLCUDA_API PartShape buffer_part(std::size_t count, std::size_t size) {
+GLCUDA_DEFINE PartShape buffer_part(std::size_t count, std::size_t size) {
     return {checked_bytes(count, size, {"size a frame"})};
 }
 
-GLCUDA_API PartShape image_part(const Extent& extent, unsigned gl_format) {
+GLCUDA_DEFINE PartShape image_part(const Extent& extent, unsigned gl_format) {
     if (gl_format == 0)
         fail(Reason::unsupported_format, {"make a frame queue"},
              "its format is 0. Give one such as GL_RGBA8.");
     return {0, extent, gl_format};
 }
 
-GLCUDA_API UntypedQueue::UntypedQueue(const std::vector<PartShape>& shapes,
-                                      const std::vector<Element>& texels,
-                                      const QueueOptions& options)
+GLCUDA_DEFINE UntypedQueue::UntypedQueue(const std::vector<PartShape>& shapes,
+                                         const std::vector<Element>& texels,
+                                         const QueueOptions& options)
     : queue_{std::make_shared<Queue>(options)} {
     const Attempt attempt{"make a frame queue"};
     keep_module_loaded();
@@ -40,9 +40,11 @@ GLCUDA_API UntypedQueue::UntypedQueue(const std::vector<PartShape>& shapes,
     if (!queue_->cuda) queue_->cuda = ambient_context(attempt);
 }
 
-GLCUDA_API std::vector<PartShape> UntypedQueue::shapes() const { return queue_->current_shapes(); }
+GLCUDA_DEFINE std::vector<PartShape> UntypedQueue::shapes() const {
+    return queue_->current_shapes();
+}
 
-GLCUDA_API void UntypedQueue::resize(std::vector<PartShape> wanted) const {
+GLCUDA_DEFINE void UntypedQueue::resize(std::vector<PartShape> wanted) const {
     const std::vector<PartShape> now = shapes();
     for (std::size_t i = 0; i < wanted.size(); ++i) {
         wanted[i].gl_format = now.at(i).gl_format;
@@ -52,11 +54,11 @@ GLCUDA_API void UntypedQueue::resize(std::vector<PartShape> wanted) const {
     queue_->shapes = std::move(wanted);
 }
 
-GLCUDA_API void UntypedQueue::close(bool failed) const noexcept {
+GLCUDA_DEFINE void UntypedQueue::close(bool failed) const noexcept {
     if (!process().forked) queue_->ring.close(failed);
 }
 
-GLCUDA_API UntypedEnd::UntypedEnd(const UntypedQueue& queue, bool produces, CUstream stream) {
+GLCUDA_DEFINE UntypedEnd::UntypedEnd(const UntypedQueue& queue, bool produces, CUstream stream) {
     require_not_forked({"open a frame queue"});
     std::shared_ptr<Side> side;
     if (stream == nullptr) side = std::make_shared<GLSide>(queue.queue_, produces);
@@ -65,16 +67,16 @@ GLCUDA_API UntypedEnd::UntypedEnd(const UntypedQueue& queue, bool produces, CUst
     side_ = {side.get(), {side, std::uncaught_exceptions()}};
 }
 
-GLCUDA_API void UntypedEnd::Detach::operator()(Side* side) const noexcept {
+GLCUDA_DEFINE void UntypedEnd::Detach::operator()(Side* side) const noexcept {
     if (!process().forked)
         side->queue->ring.detach(side->writes, std::uncaught_exceptions() > exceptions);
 }
 
-GLCUDA_API bool UntypedEnd::is_finished() const {
+GLCUDA_DEFINE bool UntypedEnd::is_finished() const {
     return !side_ || process().forked || side_->queue->ring.finished(side_->writes);
 }
 
-GLCUDA_API UntypedFrame UntypedEnd::acquire(double seconds) const {
+GLCUDA_DEFINE UntypedFrame UntypedEnd::acquire(double seconds) const {
     using Clock = Ring::Clock;
     const Attempt attempt{"acquire a frame"};
     require_not_forked(attempt);
@@ -99,7 +101,7 @@ GLCUDA_API UntypedFrame UntypedEnd::acquire(double seconds) const {
     return frame;
 }
 
-GLCUDA_API void UntypedFrame::GiveBack::operator()(Slot* slot) const noexcept {
+GLCUDA_DEFINE void UntypedFrame::GiveBack::operator()(Slot* slot) const noexcept {
     if (process().forked) return;
     if (std::uncaught_exceptions() > exceptions) side->queue->ring.close(true);
     report_failure_of(
@@ -108,7 +110,7 @@ GLCUDA_API void UntypedFrame::GiveBack::operator()(Slot* slot) const noexcept {
 
 // If the thread or a stream is in no state for this, it throws and the frame is still held. Any
 // other failure makes the queue fail.
-GLCUDA_API void UntypedFrame::finish(bool publish) {
+GLCUDA_DEFINE void UntypedFrame::finish(bool publish) {
     const Attempt attempt{publish ? "publish a frame" : "release a frame"};
     const Slot& held = slot();
     require_not_forked(attempt);
@@ -117,27 +119,27 @@ GLCUDA_API void UntypedFrame::finish(bool publish) {
     side->give_up(*slot_.release(), publish, /*has_checked=*/true, attempt);
 }
 
-GLCUDA_API Slot& UntypedFrame::slot() const {
+GLCUDA_DEFINE Slot& UntypedFrame::slot() const {
     if (!slot_)
         fail(Reason::not_mapped, {"use a frame"},
              "it is empty, published or released. Test what acquire() returns before using it.");
     return *slot_;
 }
 
-GLCUDA_API unsigned long long UntypedFrame::number() const { return slot().number; }
-GLCUDA_API UntypedView UntypedFrame::view(std::size_t part) const {
+GLCUDA_DEFINE unsigned long long UntypedFrame::number() const { return slot().number; }
+GLCUDA_DEFINE UntypedView UntypedFrame::view(std::size_t part) const {
     return slot().parts.at(part).view();
 }
-GLCUDA_API unsigned UntypedFrame::gl_name(std::size_t part) const {
+GLCUDA_DEFINE unsigned UntypedFrame::gl_name(std::size_t part) const {
     return slot().parts.at(part).resource->object().name;
 }
 
-GLCUDA_API PartShape UntypedFrame::shape(std::size_t part) const {
+GLCUDA_DEFINE PartShape UntypedFrame::shape(std::size_t part) const {
     const FramePart& found = slot().parts.at(part);
     return {found.filled, found.shape.extent, found.shape.gl_format};
 }
 
-GLCUDA_API void UntypedFrame::truncate(std::size_t part, std::size_t count, std::size_t size) {
+GLCUDA_DEFINE void UntypedFrame::truncate(std::size_t part, std::size_t count, std::size_t size) {
     FramePart& buffer = slot().parts.at(part);
     if (count > buffer.shape.bytes / size)
         fail(Reason::out_of_range, {"truncate a frame"},

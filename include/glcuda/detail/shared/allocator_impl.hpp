@@ -6,7 +6,8 @@
 // NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_NAMESPACE
 
-GLCUDA_API void* detail::allocate_elements(std::size_t count, std::size_t size, const int* device) {
+GLCUDA_DEFINE void* detail::allocate_elements(std::size_t count, std::size_t size,
+                                              const int* device) {
     keep_module_loaded();
     const Attempt attempt{"allocate shareable memory"};
     const std::size_t bytes = checked_bytes(count, size, attempt);
@@ -21,7 +22,7 @@ GLCUDA_API void* detail::allocate_elements(std::size_t count, std::size_t size, 
     return reinterpret_cast<void*>(block->address);
 }
 
-GLCUDA_API void free_shareable(void* pointer) noexcept {
+GLCUDA_DEFINE void free_shareable(void* pointer) noexcept {
     if (pointer == nullptr || detail::process().forked) return;
     detail::report_failure_of([pointer] {
         // The block's destructor takes the mutex, so the block must outlive this lock.

@@ -9,8 +9,8 @@ GLCUDA_BEGIN_NAMESPACE
 
 namespace detail {
 
-GLCUDA_API SharedHandle::SharedHandle(std::size_t count, const Element& element,
-                                      Fallback fallback) {
+GLCUDA_DEFINE SharedHandle::SharedHandle(std::size_t count, const Element& element,
+                                         Fallback fallback) {
     const Attempt attempt{"make a shared buffer"};
     const std::size_t bytes = checked_bytes(count, element.size, attempt);
     const LinkSpec spec{{fallback, attempt}};
@@ -18,8 +18,9 @@ GLCUDA_API SharedHandle::SharedHandle(std::size_t count, const Element& element,
                           element, attempt);
 }
 
-GLCUDA_API SharedHandle::SharedHandle(const void* data, std::size_t count, const Element& element,
-                                      Fallback fallback, const std::shared_ptr<void>& owner) {
+GLCUDA_DEFINE SharedHandle::SharedHandle(const void* data, std::size_t count,
+                                         const Element& element, Fallback fallback,
+                                         const std::shared_ptr<void>& owner) {
     const Attempt attempt{"adopt device memory"};
     const auto address = reinterpret_cast<CUdeviceptr>(data);
     const std::size_t bytes = checked_bytes(count, element.size, attempt);
@@ -28,9 +29,9 @@ GLCUDA_API SharedHandle::SharedHandle(const void* data, std::size_t count, const
     state_ = share_buffer(spec, {address, bytes, find_block(address), owner}, element, attempt);
 }
 
-GLCUDA_API SharedHandle::SharedHandle(const Extent& extent, unsigned gl_format,
-                                      const ImageOptions& options, const Element& texel,
-                                      Fallback fallback) {
+GLCUDA_DEFINE SharedHandle::SharedHandle(const Extent& extent, unsigned gl_format,
+                                         const ImageOptions& options, const Element& texel,
+                                         Fallback fallback) {
     const Attempt attempt{"make a shared image"};
     const Storage storage =
         describe_shared_image(options.target, extent, gl_format, options.levels, texel, attempt);
@@ -41,13 +42,13 @@ GLCUDA_API SharedHandle::SharedHandle(const Extent& extent, unsigned gl_format,
     memory.arrays->object = state_->object();
 }
 
-GLCUDA_API UntypedView SharedHandle::lasting_view() const noexcept {
+GLCUDA_DEFINE UntypedView SharedHandle::lasting_view() const noexcept {
     UntypedView view = state_ ? state_->view() : UntypedView{};
     view.image.turn = 0;
     return view;
 }
 
-GLCUDA_API KeptMemory::KeptMemory(const Handle& buffer) {
+GLCUDA_DEFINE KeptMemory::KeptMemory(const Handle& buffer) {
     const Resource& resource = require_resource(Internals::of(buffer), "use a resource");
     view = resource.view();
     device = resource.cuda()->device();
@@ -56,7 +57,7 @@ GLCUDA_API KeptMemory::KeptMemory(const Handle& buffer) {
 
 } // namespace detail
 
-GLCUDA_API bool can_adopt(const void* data, std::size_t bytes) {
+GLCUDA_DEFINE bool can_adopt(const void* data, std::size_t bytes) {
     using namespace detail;
     bool can = false;
     error_from([&] {
