@@ -52,17 +52,18 @@ inline void use_vertices(GLuint buffer) {
     glEnableVertexAttribArray(0);
 }
 
-/// Clears a texture and draws into it from now on.
-inline void draw_into(GLuint texture, unsigned width, unsigned height) {
-    GLint framebuffer = 0;
-    glGetIntegerv(GL_FRAMEBUFFER_BINDING, &framebuffer);
-    if (framebuffer == 0) {
-        GLuint made = 0;
-        glGenFramebuffers(1, &made);
-        glBindFramebuffer(GL_FRAMEBUFFER, made);
-    }
+/// Draws into a texture from now on. An example has only one GL context.
+inline void draw_over(GLuint texture, unsigned width, unsigned height) {
+    static GLuint framebuffer = 0;
+    if (framebuffer == 0) glGenFramebuffers(1, &framebuffer);
+    glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
     glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, texture, 0);
     glViewport(0, 0, static_cast<GLsizei>(width), static_cast<GLsizei>(height));
+}
+
+/// The same, after clearing it.
+inline void draw_into(GLuint texture, unsigned width, unsigned height) {
+    draw_over(texture, width, height);
     glClear(GL_COLOR_BUFFER_BIT);
 }
 
