@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import timing
 import torch
 import torchgl
@@ -138,6 +139,18 @@ def textures(title: str, count: int, height: int, width: int) -> None:
         torchgl.unregister(other)
 
 
+def host_array() -> None:
+    image = np.random.default_rng(0).integers(256, size=(2160, 3840, 4), dtype=np.uint8)
+    ours, theirs = (gl.texture((3840, 2160), 4) for _ in range(2))
+    compare(
+        "4K NumPy array to a texture, frame",
+        lambda job: frame_time(job, 5),
+        lambda: glcuda.copy(image, ours),
+        moderngl=lambda: theirs.write(image),
+    )
+    assert ours.read() == theirs.read() == image.tobytes()
+
+
 def gigabyte() -> None:
     pool = glcuda.torch.memory_pool()
     with torch.cuda.use_mem_pool(pool):
@@ -172,4 +185,5 @@ if __name__ == "__main__":
     mapping()
     textures("4K tensor to a texture", 1, 2160, 3840)
     textures("64 tiles of 256x256", 64, 256, 256)
+    host_array()
     gigabyte()

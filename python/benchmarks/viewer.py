@@ -1,6 +1,6 @@
 """What `glcuda.show` costs, and how it compares. Needs a GPU and a display.
 
-Name any of the functions in `PARTS`. The last three are other ways to show the same 4K tensor.
+Name any of the functions in `PARTS`. The last two are other ways to show the same 4K tensor.
 """
 
 import functools
@@ -95,16 +95,30 @@ def panning() -> None:
 
 
 def memory() -> None:
-    largest = torch.rand(4096, 4096, device="cuda")
-    viewer = glcuda.show(largest[:512, :512], "memory")
+    """Of the whole device, and so of both processes."""
+    large = torch.rand(8192, 16384, device="cuda")
+    free = torch.cuda.mem_get_info()[0]
+
+    def used_after(array: Any, calls: int) -> int:
+        for _ in range(calls):
+            viewer = glcuda.show(array, "memory")
+            time.sleep(0.005)
+        viewer._picture()
+        return int(free - torch.cuda.mem_get_info()[0]) >> 20
+
+    used = [used_after(array, 300) for array in (large, large[:64, :64])]
+    print(f"Device memory: {used[0]} MiB for an array of 512 MiB, then {used[1]} for a small one")
+    glcuda.show(large[:1], "memory").close()
+
+
+def first_call() -> None:
+    """This must be the first part."""
+    image = torch.rand(512, 512, device="cuda")
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    viewer = glcuda.show(image, "first")
+    print(f"The first call returns in {time.perf_counter() - start:.2f} s")
     viewer._picture()
-    free, used = torch.cuda.mem_get_info()[0], []
-    for call in range(1, 10_001):
-        glcuda.show(largest[: 4096 - call * 37 % 4000, : 4096 - call * 91 % 4000], "memory")
-        if call % 2000 == 0:
-            glcuda.show(largest, "memory")._picture()
-            used.append((free - torch.cuda.mem_get_info()[0]) / largest.nbytes)
-    print("Device memory over the largest array, every 2,000 calls:", *(f"{u:.2f}" for u in used))
     viewer.close()
 
 
@@ -127,18 +141,6 @@ def host_upload() -> None:
     glfw.terminate()
 
 
-def torchwindow() -> None:
-    import cuda
-    from cuda.bindings import runtime
-
-    cuda.cudart = runtime  # Its name in CUDA 11's bindings, which torchwindow imports.
-    from torchwindow import Window
-
-    window = Window(3840, 2160)  # Its window has the tensor's size.
-    in_callers_thread("torchwindow", window.draw)
-    window.close()
-
-
 def pyviewer() -> None:
     from pyviewer.tensor_viewer import TensorViewer
 
@@ -158,8 +160,8 @@ def pyviewer() -> None:
     viewer.close()
 
 
-PARTS: list[Job] = [training, show_4k, panning, memory, host_upload, torchwindow, pyviewer]
+PARTS: list[Job] = [first_call, training, show_4k, panning, memory, host_upload, pyviewer]
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or [part.__name__ for part in PARTS[:5]]:
+    for name in sys.argv[1:] or [part.__name__ for part in PARTS[:6]]:
         {part.__name__: part for part in PARTS}[name]()

@@ -5,9 +5,8 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from . import _core, _in_flight
+from . import _core, _in_flight, _kept
 from ._arrays import DeviceArray
-from ._hooks import BufferPart, ImagePart
 from ._copy import copy, copy_many
 from ._core import (
     Access,
@@ -39,6 +38,7 @@ from ._core import (
     diagnose,
     load_kernels,
 )
+from ._hooks import BufferPart, ImagePart
 from ._objects import GLObject
 from ._options import Copy
 from ._read import read
@@ -115,6 +115,7 @@ def map(
 def collect() -> int:
     """Releases what was dropped while no suitable GL context was current, and says how many."""
     _in_flight.release_finished()
+    _kept.drop_released()
     _core.free_pinned_memory()
     return _core.collect()
 

@@ -91,7 +91,9 @@ def _wrap(array: DeviceArray) -> object:
     if any(step % size for step in strides):
         raise TypeError(f"glcuda: cannot use {size}-byte elements with strides {tuple(strides)}")
     steps = [step // size for step in strides]
-    return _core.wrap(array.address, array.read_only, array.shape, steps, (code, bits), array)
+    return _core.wrap(
+        array.address, array.read_only, array.shape, steps, (code, bits), array, False
+    )
 
 
 def _by_array_interface(array: Any) -> DeviceArray:

@@ -40,6 +40,10 @@ def current_handle() -> int:
     )
 
 
+def is_egl_current() -> bool:
+    return _egl("eglGetCurrentContext") != 0
+
+
 def release() -> Callable[[], object]:
     """Leaves this thread with no GL context. Returns what makes the present one current again."""
     if context := _egl("eglGetCurrentContext"):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from . import _arrays, _core, _in_flight, _options, _streams, _video
+from . import _arrays, _core, _in_flight, _kept, _options, _streams, _video
 from ._objects import GLObject, Rendering, gl_side
 from ._options import Copy, Resize, Srgb
 from ._video import Yuv
@@ -189,6 +189,7 @@ class Batch:
         )
         if marker:
             self.hold_until(marker, [request.arrays() for request in self.requests])
+        _kept.drop_released(4)
         for tensor, plain in self.written:
             if plain is tensor:  # So that autograd refuses to use what it saved of the old values.
                 self.torch.autograd.graph.increment_version(tensor)

@@ -6,8 +6,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from . import _contexts, _core
-from ._objects import RENDERBUFFER, TEXTURE_2D, GLObject
+from . import _contexts, _core, _kept
+from ._objects import TEXTURE_2D, GLObject, examine
 
 _TARGETS = {
     "Texture": TEXTURE_2D,
@@ -22,7 +22,7 @@ _TYPES = {"f1": "uint8", "f2": "float16", "f4": "float32"}
 _left_behind: dict[Any, int] = {}
 
 
-def _is_released(thing: Any) -> bool:
+def is_released(thing: Any) -> bool:
     return type(getattr(thing, "mglo", None)).__name__ == "InvalidObject"
 
 
@@ -32,25 +32,26 @@ def _is_standalone(context: Any) -> bool:
 
 
 def _require_usable(thing: Any, described: GLObject, what: str) -> None:
-    if _is_released(thing):
+    if is_released(thing):
         raise ValueError(f"glcuda: {what} has been released")
     if (context := getattr(thing, "ctx", None)) is None:
         return
-    if _is_released(context):
+    if is_released(context):
         raise _contexts.error(
             _core.Reason.object_deleted,
             f"cannot use {what}: its context has been released. Make the object again.",
         )
-    is_standalone = _is_standalone(context)
-    # A window's context cannot be visited, so its first object has to show that it is current.
+    # Under GLX and WGL, entering a context makes it forget what an open `with` is to go back to.
+    can_visit = _is_standalone(context) and _contexts.is_egl_current()
+    # If the context cannot be visited, its first object has to show that it is current.
     is_first = (
-        not is_standalone
+        not can_visit
         and not getattr(context, "_glcuda_group", 0)
         and described.kind != "framebuffer"
     )
     if is_first and _core.current_share_group() and not _is_in_current_context(thing, described):
         raise _contexts.not_current(what)
-    _contexts.require_current(what, context, context.__enter__ if is_standalone else None)
+    _contexts.require_current(what, context, context.__enter__ if can_visit else None)
 
 
 def is_own(thing: Any) -> bool:
@@ -74,21 +75,9 @@ def _kind_of(python_type: type) -> str | None:
 
 def _is_in_current_context(thing: Any, described: GLObject) -> bool:
     """Whether the current context's object of that name has the size and the type of `thing`."""
-    relaxed = _core.Fallback.if_needed
-    try:
-        if described.kind == "buffer":
-            buffer = _core.RegisteredBuffer(
-                thing.glo, fallback=relaxed, workarounds=_core.Workarounds.costless
-            )
-            return _core.describe(buffer, None)[0] == [thing.size]
-        target = RENDERBUFFER if described.kind == "renderbuffer" else described.target
-        (_, height, width, channels), dtype = _core.describe(
-            _core.GLImage(thing.glo, target, fallback=relaxed), None
-        )
-    except _core.Error as error:
-        if error.reason.name not in ("no_such_object", "no_storage", "wrong_target"):
-            raise
-        return False
+    if (found := examine(described)) is None or described.kind == "buffer":
+        return found is not None and found[0] == [thing.size]
+    (_, height, width, channels), dtype = found
     is_depth = getattr(thing, "depth", False) is True
     has_type = is_depth or _TYPES.get(thing.dtype, dtype) == dtype
     return (width, height, channels) == (*thing.size[:2], thing.components) and has_type
@@ -108,19 +97,6 @@ def describe(thing: Any) -> GLObject | None:
     return described
 
 
-@functools.cache
-def _drop_resource_on_release(kind: Any) -> None:
-    """A resource keeps GL's memory allocated, and moderngl gives no notice of a release."""
-    release = kind.release
-
-    @functools.wraps(release)
-    def release_with_resource(self: object) -> None:
-        vars(self).pop("_glcuda_image", None)
-        release(self)
-
-    kind.release = release_with_resource
-
-
 def _collect_in_old_contexts() -> None:
     """A notebook makes a new context at each run of a cell, and never returns to the old one.
 
@@ -129,7 +105,7 @@ def _collect_in_old_contexts() -> None:
     for context, thread in list(_left_behind.items()):
         del _left_behind[context]
         is_elsewhere = getattr(context, "_glcuda_group", 0) != _core.current_share_group()
-        if is_elsewhere and thread == threading.get_ident() and not _is_released(context):
+        if is_elsewhere and thread == threading.get_ident() and not is_released(context):
             with _contexts.visiting(context.__enter__):
                 _core.collect()
 
@@ -143,8 +119,8 @@ def keep(thing: Any, make: Callable[[], _core.Resource]) -> _core.Resource:
     """Gives the object a resource, which it keeps until it is released or dropped."""
     _collect_in_old_contexts()
     resource: _core.Resource = getattr(thing, "_glcuda_shared", None) or make()
-    _drop_resource_on_release(thing.__class__)
     thing._glcuda_image = resource
+    _kept.watch(thing, is_released)
     if _is_standalone(context := getattr(thing, "ctx", None)):
         weakref.finalize(thing, _note_left_behind, context, threading.get_ident()).atexit = False
     return resource

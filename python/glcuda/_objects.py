@@ -83,6 +83,7 @@ class Rendering(InContext):
     table: bytes | None = None
 
 
+@functools.cache
 def library(name: str) -> Any:
     return importlib.import_module(_LIBRARIES[name], __package__)
 
@@ -114,6 +115,20 @@ def _make_resource(described: GLObject, fallback: _core.Fallback) -> _core.Resou
         return _core.GLImage(name, _target_of(described), fallback=fallback)
     framebuffer = _core.GLFramebuffer(name, fallback=fallback)
     return framebuffer.depth() if getattr(described, "is_depth", False) else framebuffer.color()
+
+
+def examine(described: GLObject) -> tuple[list[int], str] | None:
+    """The shape and the type of the current context's object of that name, if it has one."""
+    relaxed, costless = _core.Fallback.if_needed, _core.Workarounds.costless
+    try:
+        if described.kind == "buffer":
+            buffer = _core.RegisteredBuffer(described.name, fallback=relaxed, workarounds=costless)
+            return _core.describe(buffer, None)
+        return _core.describe(_make_resource(described, relaxed), None)
+    except _core.Error as error:
+        if error.reason.name not in ("no_such_object", "no_storage", "wrong_target"):
+            raise
+        return None
 
 
 def _part_of(resource: _core.Resource, described: GLObject) -> _core.Part:
@@ -151,7 +166,8 @@ def _with_mipmaps(thing: Any, resource: _core.Resource) -> object:
 
 def gl_side(thing: Any, fallback: _core.Fallback = _core.Fallback.never) -> Any:
     """What the extension module takes for a thing of GL's, or None if it is no such thing."""
-    if (known := getattr(thing, "_glcuda_image", None)) is not None:
+    known = getattr(thing, "_glcuda_image", None)
+    if known is not None and not library("moderngl").is_released(thing):
         return _with_mipmaps(thing, known)
     if isinstance(thing, _core.Resource):
         described = getattr(thing, "_described", None)

@@ -52,7 +52,9 @@ class _Plane:
         facts = self.facts
         address = facts.address + self.start * facts.type[1] // 8
         shape, strides = ([each[axis] for axis in axes] for each in (self.sizes, self.strides))
-        return _core.wrap(address, facts.read_only, shape, strides, facts.type, self.capsule)
+        return _core.wrap(
+            address, facts.read_only, shape, strides, facts.type, self.capsule, facts.on_host
+        )
 
 
 def _refuse(why: str) -> _core.Error:

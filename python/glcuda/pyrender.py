@@ -1,17 +1,15 @@
 """For pyrender: its textures and its offscreen renderer, and a frame that stays on the GPU."""
 
-import gc
 import weakref
 from typing import Any
 
-import pyglet
 import pyrender
 
 from . import _contexts, _core
-from ._objects import GLObject, Rendering
+from ._objects import GLObject, Rendering, examine
 
-# The renderer that has put each texture in its context.
-_renderers: "weakref.WeakKeyDictionary[Any, Any]" = weakref.WeakKeyDictionary()
+# The renderers that glcuda has been given. A texture does not know which one has it.
+_renderers: "weakref.WeakSet[Any]" = weakref.WeakSet()
 
 
 def _require_current(renderer: Any, what: str) -> None:
@@ -22,21 +20,28 @@ def _require_current(renderer: Any, what: str) -> None:
     _contexts.require_current(what, renderer._platform, renderer._platform.make_current)
 
 
-def _renderer_of(texture: Any) -> Any:
-    """A texture does not know its context, so this looks through the renderers, once."""
-    renderer = _renderers[texture]() if texture in _renderers else None
-    if renderer is None or renderer._renderer is None:
-        for found in gc.get_objects():
-            if issubclass(type(found), (pyrender.OffscreenRenderer, pyrender.Viewer)) and (
-                texture in getattr(getattr(found, "_renderer", None), "_mesh_textures", ())
-            ):
-                _renderers[texture] = weakref.ref(renderer := found)
-    return renderer
+def _require_texture_current(texture: Any, described: GLObject, what: str) -> None:
+    """Where its renderer is unknown, the context must be no other's, and have its like."""
+    known = [renderer for renderer in _renderers if renderer._renderer is not None]
+    for renderer in known:
+        if texture in renderer._renderer._mesh_textures:
+            return _require_current(renderer, what)
+    if getattr(texture, "_glcuda_name", None) is not texture._texid:  # It has been loaded anew.
+        group = _core.current_share_group()
+        is_others = any(getattr(r._platform, "_glcuda_group", 0) == group for r in known)
+        found = examine(described) if group and not is_others else None
+        size = (texture.height, texture.width) if texture.source is None else texture.source.shape
+        if found is None or found[0][1:3] != list(size[:2]):
+            raise _contexts.not_current(what)
+        vars(texture).pop("_glcuda_resources", None)
+        texture._glcuda_name, texture._glcuda_group = texture._texid, group
+    return _contexts.require_current(what, texture, None)
 
 
 def _frame(renderer: Any, **options: Any) -> Rendering:
     what = "pyrender's OffscreenRenderer"
     _require_current(renderer, what)
+    _renderers.add(renderer)
     if not (framebuffer := renderer._renderer._main_fb_ms):
         raise _contexts.error(
             _core.Reason.no_storage,
@@ -58,17 +63,15 @@ def describe(thing: Any) -> GLObject | None:
     if not isinstance(thing, pyrender.Texture):
         return None
     what = "pyrender's Texture"
-    if thing._texid is None or (renderer := _renderer_of(thing)) is None:
+    if thing._texid is None:
         vars(thing).pop("_glcuda_resources", None)
         raise _contexts.error(
             _core.Reason.no_such_object,
             f"cannot use {what}: no renderer has it. Render its scene once first.",
         )
-    if isinstance(renderer, pyrender.OffscreenRenderer):
-        _require_current(renderer, what)
-    elif renderer.context is not pyglet.gl.current_context:
-        raise _contexts.not_current(what)
-    return GLObject("texture", int(thing._texid), int(thing.tex_type), flip=True, mipmaps=True)
+    described = GLObject("texture", int(thing._texid), int(thing.tex_type), flip=True, mipmaps=True)
+    _require_texture_current(thing, described, what)
+    return described
 
 
 def draw(renderer: Any, scene: Any, flags: int = 0, **options: Any) -> tuple[GLObject, GLObject]:

@@ -1,5 +1,6 @@
 """For PyTorch: memory that GL can adopt, quick tensors of views, and copies that compile."""
 
+import dataclasses
 import functools
 import importlib
 import itertools
@@ -9,7 +10,8 @@ from typing import Any
 
 import torch
 
-from . import _copy, _core, _streams
+from . import _copy, _core, _loans, _streams
+from ._options import Copy, Resize, Srgb
 
 
 @functools.cache
@@ -32,7 +34,10 @@ def memory_pool() -> "torch.cuda.MemPool":
 def as_tensor(view: _core.View | _core.SharedBuffer) -> "torch.Tensor":
     """`torch.from_dlpack(view)`, without the Python that makes up most of its cost."""
     # Every version of PyTorch takes the old kind of capsule, and none heeds the new kind's flags.
-    return torch.utils.dlpack.from_dlpack(view.__dlpack__(stream=_streams.torch_stream()))
+    tensor = torch.utils.dlpack.from_dlpack(view.__dlpack__(stream=_streams.torch_stream()))
+    if _loans.storage_ender():
+        _core.note_storage(view, tensor.untyped_storage())
+    return tensor
 
 
 def backward(loss: "torch.Tensor", *arguments: Any, **options: Any) -> None:
@@ -48,7 +53,7 @@ _numbers = itertools.count()
 
 def _write(tensor: torch.Tensor, number: int, gl_state: torch.Tensor) -> None:
     copier = _copiers[number]
-    _copy.copy(tensor, copier.gl_side, **copier.options)
+    copier._copy(tensor, copier.gl_side)
 
 
 def _read(
@@ -61,7 +66,7 @@ def _read(
     copier, result = _copiers[number], torch.empty(shape, dtype=dtype, device=device)
     if copier.draw is not None:
         copier.draw()
-    _copy.copy(copier.gl_side, result, **copier.options)
+    copier._copy(copier.gl_side, result)
     return result
 
 
@@ -93,16 +98,68 @@ def _define_operators() -> "torch.Tensor":
 class Copier:
     """`glcuda.copy` with one image, framebuffer or buffer, as operators for `torch.compile`.
 
-    `options` are those of `glcuda.Copy`. `draw` is called before each read, inside the operator,
-    for GL calls that would break the graph. No gradient flows through the operators.
+    The options are those of `glcuda.copy`. `draw` is called before each read, inside the
+    operator, for GL calls that would break the graph. No gradient flows through the operators.
     """
 
     def __init__(
-        self, gl_side: object, *, draw: Callable[[], object] | None = None, **options: Any
+        self,
+        gl_side: object,
+        *,
+        draw: Callable[[], object] | None = None,
+        stream: object = None,
+        axes: str = "",
+        flip: bool = False,
+        bgr: bool = False,
+        origin: tuple[int, ...] | None = None,
+        level: int | None = None,
+        size: tuple[int, ...] | None = None,
+        tile: tuple[int, int] | None = None,
+        vmin: float | None = None,
+        vmax: float | None = None,
+        scale: float | Sequence[float] | None = None,
+        offset: float | Sequence[float] | None = None,
+        grey: bool = False,
+        srgb: Srgb | None = None,
+        resize: Resize | None = None,
+        byte_offset: int = 0,
+        colormap: object = None,
+        nan_color: Sequence[float] | None = None,
+        mipmaps: bool | None = None,
+        dtype: object = None,
+        fallback: _core.Fallback = _core.Fallback.never,
     ) -> None:
-        self.gl_side, self.draw, self.options = gl_side, draw, options
+        self.gl_side, self.draw, self._stream = gl_side, draw, stream
+        self._options = Copy(
+            None,
+            None,
+            axes=axes,
+            flip=flip,
+            bgr=bgr,
+            origin=origin,
+            level=level,
+            size=size,
+            tile=tile,
+            vmin=vmin,
+            vmax=vmax,
+            scale=scale,
+            offset=offset,
+            grey=grey,
+            srgb=srgb,
+            resize=resize,
+            byte_offset=byte_offset,
+            colormap=colormap,
+            nan_color=nan_color,
+            mipmaps=mipmaps,
+            dtype=dtype,
+            fallback=fallback,
+        )
         self._number, self._gl_state = next(_numbers), _define_operators()
         _copiers[self._number] = self
+
+    def _copy(self, source: object, target: object) -> None:
+        one = dataclasses.replace(self._options, source=source, target=target)
+        _copy.copy_many([one], stream=self._stream)
 
     def write(self, tensor: "torch.Tensor") -> None:
         """Copies the tensor to GL's side."""

@@ -5,11 +5,19 @@
 
 namespace binding {
 
-nb::object call_converter(const char* function, const nb::tuple& arguments) {
-    static const nb::handle module = nb::module_::import_("glcuda._hooks").release();
-    const nb::object callable = module.attr(function);
+Hooks& hooks = *new Hooks; // Never destroyed, since Python has gone by then.
+
+void bind_hooks(nb::module_& module) {
+    nb::class_<Hooks> type{module, "Hooks"};
+#define BINDING_X(name) type.def_rw(#name, &Hooks::name);
+    BINDING_HOOKS(BINDING_X)
+#undef BINDING_X
+    module.attr("hooks") = nb::cast(&hooks, nb::rv_policy::reference);
+}
+
+nb::object call_hook(nb::handle hook, const nb::tuple& arguments) {
     PyObject* result =
-        parking_at_exit([&] { return PyObject_CallObject(callable.ptr(), arguments.ptr()); });
+        parking_at_exit([&] { return PyObject_CallObject(hook.ptr(), arguments.ptr()); });
     if (result == nullptr) throw nb::python_error{};
     return nb::steal(result);
 }
@@ -21,22 +29,25 @@ CUstream stream_of(nb::handle stream) {
     const nb::object number =
         PyLong_Check(stream.ptr()) ? nb::borrow(stream) : nb::getattr(stream, name, nb::none());
     if (!nb::try_cast(number, handle, false))
-        handle = convert<std::uintptr_t>("stream_handle", stream);
+        handle = call<std::uintptr_t>(hooks.stream_handle, stream);
     return glcuda::Stream{reinterpret_cast<CUstream>(handle)}.get();
+}
+
+nb::object record_of(nb::handle base, nb::handle dtype, nb::handle shape) {
+    if (dtype.is_none()) return shape.is_none() && base.is_valid() ? nb::borrow(base) : nb::none();
+    return nb::getattr(dtype, "names", nb::none()).is_none() ? nb::none() : nb::borrow(dtype);
 }
 
 TensorLayout layout_of(TensorLayout base, nb::handle dtype, nb::handle shape) {
     // A record is opaque: its bytes make one more axis.
-    if (const nb::object record =
-            dtype.is_none() ? nb::none() : nb::getattr(dtype, "names", nb::none());
-        !record.is_none()) {
+    if (!record_of({}, dtype, shape).is_none()) {
         base = layout_of({}, nb::str("uint8"), shape.is_none() ? nb::int_{-1} : shape);
         base.shape.push_back(nb::cast<std::int64_t>(dtype.attr("itemsize")));
         return base;
     }
     if (!dtype.is_none()) {
         std::tie(base.type_code, base.type_bits) =
-            convert<std::pair<std::uint8_t, std::uint8_t>>("dlpack_type", dtype);
+            call<std::pair<std::uint8_t, std::uint8_t>>(hooks.dlpack_type, dtype);
         base.shape.clear();
     }
     std::int64_t length = 0;

@@ -2,6 +2,7 @@
 #include "gl_side.hpp"
 
 #include <glcuda/allocator.hpp>
+#include <glcuda/detail/common/private_arrays.hpp>
 
 namespace binding {
 namespace {
@@ -15,7 +16,7 @@ std::pair<std::vector<std::int64_t>, std::string> describe(nb::handle object,
         return {{shape.extent.depth, shape.extent.height, shape.extent.width, shape.channels},
                 to_string(shape.type)};
     const TensorLayout layout = core::Exported::of(0, shape.bytes, side.layout()).layout;
-    return {layout.shape, convert<std::string>("type_name", layout.type_code, layout.type_bits)};
+    return {layout.shape, call<std::string>(hooks.type_name, layout.type_code, layout.type_bits)};
 }
 
 /// New memory in the CUDA context of `beside`, whose work is in `stream`.
@@ -25,13 +26,40 @@ View allocate_beside(nb::handle beside, nb::handle dtype, nb::handle shape, nb::
     const std::shared_ptr<void> memory{
         glcuda::allocate_shareable(bytes_of(layout), context->device()), glcuda::free_shareable};
     const core::UntypedView view{reinterpret_cast<CUdeviceptr>(memory.get()), bytes_of(layout)};
-    return {std::make_shared<EndlessTurn>(view, memory, context, stream), 0, layout};
+    return {std::make_shared<EndlessTurn>(view, memory, context, stream), 0, layout, false, true};
+}
+
+/// The memory of a frame, as a view that orders no stream.
+View memory_of(const View& frame) {
+    return {std::make_shared<EndlessTurn>(frame.get(), frame.turn->keep_memory(frame.index),
+                                          frame.turn->context()),
+            0,
+            {},
+            false,
+            true};
+}
+
+/// An image that only CUDA has, for `copy` to convert through. Its depth counts layers.
+View image_beside(const View& beside, nb::handle size, unsigned gl_format) {
+    const core::Attempt attempt{"make an image"};
+    const core::ContextPtr& context = beside.turn->context();
+    core::Storage storage;
+    storage.format = core::describe_format(gl_format);
+    storage.base_extent = extent_of(size);
+    storage.layers = std::exchange(storage.base_extent.depth, 1);
+    const core::GLObject object{0, storage.layers > 1 ? core::gl::texture_2d_array
+                                                      : core::gl::texture_2d};
+    const core::ContextScope scope{*context, attempt};
+    const auto arrays =
+        std::make_shared<core::PrivateArrays>(context, object, storage, true, attempt);
+    const core::UntypedView view{0, 0, {arrays, 0}, true};
+    return {std::make_shared<EndlessTurn>(view, arrays, context), 0, {}, false, true};
 }
 
 /// A DLPack capsule for memory that was described by the CUDA array interface.
 nb::object wrap(CUdeviceptr address, bool read_only, std::vector<std::int64_t> shape,
                 std::vector<std::int64_t> strides, std::pair<std::uint8_t, std::uint8_t> type,
-                nb::handle array) {
+                nb::handle array, bool on_host) {
     const std::shared_ptr<void> owner{array.inc_ref().ptr(), [](void* object) {
                                           if (Py_IsInitialized() == 0) return;
                                           const nb::gil_scoped_acquire held;
@@ -42,7 +70,7 @@ nb::object wrap(CUdeviceptr address, bool read_only, std::vector<std::int64_t> s
     exported.read_only = read_only;
     exported.layout = {std::move(shape), std::move(strides), type.first, type.second};
     exported.owner = owner;
-    return to_capsule<DLManagedTensorVersioned>(std::move(exported));
+    return to_capsule<DLManagedTensorVersioned>(std::move(exported), on_host ? kDLCPU : kDLCUDA);
 }
 
 /// What a capsule says of its tensor. The strides count elements.
@@ -88,6 +116,11 @@ void bind_arrays(nb::module_& module) {
 
     module.def("examine", examine);
     module.def("wrap", wrap);
+    module.def("memory_of", memory_of);
+    module.def("image_beside", image_beside);
+    module.def("is_being_captured", [](const View& beside, nb::handle stream) {
+        return is_being_captured(beside.turn->streams(), stream_of(stream));
+    });
     module.def("is_image", [](nb::handle object) { return GLSide{object}.is_image(); });
     module.def("describe", describe, "source"_a, "level"_a.none());
     module.def("allocate_beside", allocate_beside, "beside"_a, "dtype"_a, "shape"_a,

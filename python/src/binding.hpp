@@ -87,12 +87,31 @@ template <class Action> auto without_gil(Action action) {
     return action();
 }
 
-/// Calls a function of glcuda._hooks, which knows the frameworks' and moderngl's objects.
-nb::object call_converter(const char* function, const nb::tuple& arguments);
+/// The functions that know the frameworks' and the GL libraries' objects. The package sets each one
+/// when it is imported.
+// clang-format off
+#define BINDING_HOOKS(X) \
+    X(advice_without_gl) X(capsule_to_adopt) X(checked_parts) X(current_streams) \
+    X(dlpack_type) X(end_loans) X(frames_of) X(framework_streams) \
+    X(gl_buffer) X(gl_framebuffer) X(gl_image) X(gl_number) \
+    X(has_unknown_streams) X(is_called_by_numba) X(may_be_stream_of_jax) X(moderngl_buffer) \
+    X(moderngl_context) X(stream_handle) X(type_name) X(typestr) \
+    X(wait_for_jax)
+// clang-format on
+
+struct Hooks {
+#define BINDING_X(name) nb::object name;
+    BINDING_HOOKS(BINDING_X)
+#undef BINDING_X
+};
+
+extern Hooks& hooks;
+
+nb::object call_hook(nb::handle hook, const nb::tuple& arguments);
 
 template <class Result = nb::object, class... Args>
-Result convert(const char* function, const Args&... arguments) {
-    return nb::cast<Result>(call_converter(function, nb::make_tuple(arguments...)));
+Result call(nb::handle hook, const Args&... arguments) {
+    return nb::cast<Result>(call_hook(hook, nb::make_tuple(arguments...)));
 }
 
 /// Zero is the legacy default stream, as it is to every framework.
@@ -100,6 +119,9 @@ CUstream stream_of(nb::handle stream);
 
 /// `base`, with its type and shape replaced by those that are not None.
 TensorLayout layout_of(TensorLayout base, nb::handle dtype, nb::handle shape);
+
+/// The NumPy record that such a layout's last axis holds, or None.
+nb::object record_of(nb::handle base, nb::handle dtype, nb::handle shape);
 
 /// The size of a layout that has a full shape and no strides.
 std::size_t bytes_of(const TensorLayout& layout);
@@ -136,10 +158,9 @@ template <class Use> auto with_tensor(nb::handle capsule, Use use) {
     return use(static_cast<DLManagedTensor*>(legacy));
 }
 
-/// Of a glcuda.QueueEnd. Null once that is closed.
-std::shared_ptr<core::UntypedEnd> attachment_of(nb::handle end);
-
+void bind_hooks(nb::module_& module);
 void bind_errors(nb::module_& module);
+void bind_loans(nb::module_& module);
 void bind_view(nb::module_& module);
 void bind_mappings(nb::module_& module);
 void bind_resources(nb::module_& module);

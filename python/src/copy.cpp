@@ -4,8 +4,6 @@
 
 #include <glcuda/copy.hpp>
 
-#include <glcuda/detail/queue/slot.hpp>
-
 #include <nanobind/stl/array.h>
 
 #include <algorithm>
@@ -56,38 +54,29 @@ struct Request {
     ResourceHandle* array_owner = nullptr; ///< A SharedBuffer that is the array.
 };
 
-DeviceArray array_of(nb::handle capsule, const std::string& axes) {
-    return with_tensor(capsule, [&](auto* managed) {
-        auto described = *managed;
-        DLTensor& tensor = described.dl_tensor;
-        // PyTorch does not say that a tensor is pinned. The copy asks the driver.
-        if (tensor.device.device_type == kDLCPU) tensor.device.device_type = kDLCUDAHost;
-        return glcuda::to_device_array(described, axes);
-    });
-}
-
 /// What the requests of one call share.
 struct Batch {
     CUstream stream;
     HostArrays host_arrays{};
 
-    /// A request's array, or its stand-in if it is in host memory.
-    DeviceArray array_for(const Request& request, const std::vector<GLSide>& sides,
-                          const std::string& axes) {
-        return with_tensor(request.capsule, [&](auto* managed) {
+    /// One of a request's arrays, or its stand-in if it is in host memory.
+    DeviceArray array_for(nb::handle capsule, const Request& request,
+                          const std::vector<GLSide>& sides, const std::string& axes) {
+        return with_tensor(capsule, [&](auto* managed) {
             auto described = *managed;
-            if (described.dl_tensor.device.device_type != kDLCPU || sides.empty())
-                return array_of(request.capsule, axes);
-            host_arrays.make_reachable(described.dl_tensor, !request.to_gl, sides[0].context(),
-                                       stream);
+            DLTensor& tensor = described.dl_tensor;
+            if (tensor.device.device_type == kDLCPU && sides.empty())
+                tensor.device.device_type = kDLCUDAHost;
+            if (tensor.device.device_type == kDLCPU)
+                host_arrays.make_reachable(tensor, !request.to_gl, sides[0].context(), stream);
             return glcuda::to_device_array(described, axes);
         });
     }
 };
 
-DeviceArray video_of(const DeviceArray& luma, const Chroma& chroma, const std::string& axes) {
-    return DeviceArray::yuv(luma, array_of(chroma.u, axes), array_of(chroma.v, axes),
-                            static_cast<glcuda::YuvMatrix>(chroma.matrix),
+DeviceArray video_of(const DeviceArray& y, const DeviceArray& u, const DeviceArray& v,
+                     const Chroma& chroma) {
+    return DeviceArray::yuv(y, u, v, static_cast<glcuda::YuvMatrix>(chroma.matrix),
                             chroma.full_range ? glcuda::YuvRange::full : glcuda::YuvRange::limited)
         .with_bits(chroma.bits,
                    chroma.in_low_bits ? glcuda::BitAlignment::low : glcuda::BitAlignment::high);
@@ -194,21 +183,21 @@ void describe_buffer_copy(const GLSide& side, const Request& request, Batch& bat
          (layout.type_code != type.code && layout.type_code + type.code != kDLInt + kDLUInt)))
         refuse(Reason::wrong_type,
                "copy: the buffer holds " +
-                   convert<std::string>("type_name", layout.type_code, layout.type_bits) +
-                   ", and the array " + convert<std::string>("type_name", type.code, type.bits) +
+                   call<std::string>(hooks.type_name, layout.type_code, layout.type_bits) +
+                   ", and the array " + call<std::string>(hooks.type_name, type.code, type.bits) +
                    ". Give dtype, which converts it.");
     // Autocast and NumPy give these types unasked, and GL would take their bytes for floats.
     if (layout.type_bits <= 8 && !request.has_dtype &&
         (type.code == kDLBfloat || (type.code == kDLFloat && (type.bits == 16 || type.bits == 64))))
         refuse(Reason::wrong_type, "copy: the array holds " +
-                                       convert<std::string>("type_name", type.code, type.bits) +
+                                       call<std::string>(hooks.type_name, type.code, type.bits) +
                                        ", and the buffer's type is not known. Say what it holds, "
                                        "as in dtype=\"float32\", which converts the array.");
     if (request.to_gl && side.is_read_only_buffer())
         refuse(Reason::wrong_access, "copy to a buffer: it is read-only. Register it for writing.");
     if (layout.shape.size() > 1) require_same_rows(tensor, layout);
     copy.kind = Kind::buffer;
-    copy.array = batch.array_for(request, {side}, "*");
+    copy.array = batch.array_for(request.capsule, request, {side}, "*");
     copy.target = side.target();
     copy.target.offset = side.part().byte_offset + request.byte_offset;
     if (const auto room = side.part().bytes;
@@ -263,8 +252,10 @@ void describe_image_copy(const std::vector<GLSide>& sides, const Request& reques
         axes = "HWC";
     if (request.axes.empty() && axes != "DHW" && !sides.empty() && has_planes(sides[0], request))
         axes = rank == 3 && copy.kind != Kind::image_list ? "CHW" : rank == 4 ? "NCHW" : axes;
-    DeviceArray& array = copy.array = batch.array_for(request, sides, axes);
-    if (request.chroma) array = video_of(array, *request.chroma, axes);
+    DeviceArray& array = copy.array = batch.array_for(request.capsule, request, sides, axes);
+    if (const auto& chroma = request.chroma)
+        array = video_of(array, batch.array_for(chroma->u, request, sides, axes),
+                         batch.array_for(chroma->v, request, sides, axes), *chroma);
     array.bgr = request.bgr;
     if (request.flip) array = array.flipped();
     if (request.conversion) {
@@ -282,14 +273,6 @@ void describe_image_copy(const std::vector<GLSide>& sides, const Request& reques
         extent.depth *= static_cast<unsigned>(array.count);
         copy.target = image_target(sides[0], request, extent);
     }
-}
-
-/// With `around`, the copies come after the work in its other streams, and before their later work.
-void run_copies(CUstream stream, const std::vector<const core::CopyRequest*>& requests,
-                const std::optional<core::StreamSet>& around) {
-    const auto run = [&] { core::run_copies(stream, requests.data(), requests.size()); };
-    if (around) around->in_between(run, {"order two streams"});
-    else run();
 }
 
 /// Runs the copies in `stream`, after the work in the `others` and before their later work. With
@@ -329,61 +312,12 @@ std::optional<Marker> copy(const Objects& requests, nb::handle stream, const Obj
             !is_being_captured(*streams, stream_of(other)))
             join_stream(*streams, stream_of(other));
     const Unlocked unlocked;
-    run_copies(handle, pointers, streams);
+    const auto run = [&] { core::run_copies(handle, pointers.data(), pointers.size()); };
+    if (streams) streams->in_between(run, {"order two streams"});
+    else run();
     batch.host_arrays.finish(handle);
     if (!mark || !streams) return {};
     return Marker{*streams};
-}
-
-/// For the viewer: copies arrays, one after the other, into the next frame of a `newest_only`
-/// queue, and publishes the frame. It is one call because the viewer's thread may take the GIL
-/// whenever a call releases it. The first result is false if a stream is being captured.
-std::pair<bool, std::optional<Marker>> publish_copies(nb::handle producer, const Objects& capsules,
-                                                      const Objects& streams, bool mark) {
-    std::vector<CUstream> handles;
-    for (const nb::handle stream : streams) handles.push_back(stream_of(stream));
-    HostArrays host_arrays;
-    std::vector<core::CopyRequest> copies(capsules.size());
-    std::vector<const core::CopyRequest*> pointers;
-    std::size_t offset = 0;
-    for (const nb::handle capsule : capsules) {
-        core::CopyRequest& one = copies[pointers.size()];
-        pointers.push_back(&one);
-        one.kind = Kind::buffer;
-        one.to_gl = one.target.is_view = true;
-        DLTensor tensor = with_tensor(capsule, [](auto* managed) { return managed->dl_tensor; });
-        if (tensor.device.device_type == kDLCPU)
-            host_arrays.make_reachable(tensor, /*is_written=*/false,
-                                       core::ambient_context({"show"}), handles.at(0));
-        one.array = glcuda::to_device_array(tensor, "*");
-        one.target.element = core::element_of<std::byte>();
-        one.target.offset = offset;
-        offset += core::element_bytes(tensor);
-    }
-    const auto attachment = attachment_of(producer);
-
-    const Unlocked unlocked;
-    core::UntypedFrame frame = attachment ? attachment->acquire(0) : core::UntypedFrame{};
-    core::StreamSet& of_frame = frame.slot().streams;
-    for (CUstream handle : handles)
-        if (is_being_captured(of_frame, handle)) return {false, std::nullopt};
-    std::optional<core::StreamSet> around;
-    if (mark || handles.size() > 1) around.emplace(of_frame.context(), handles.at(0));
-    try {
-        for (std::size_t i = 1; i < handles.size(); ++i) join_stream(*around, handles[i]);
-        join_stream(of_frame, handles.at(0));
-        for (core::CopyRequest& one : copies) one.target.view = frame.view(0);
-        run_copies(handles[0], pointers, around);
-        host_arrays.finish(handles[0]);
-    } catch (...) {
-        frame.finish(
-            /*publish=*/false); // Unwinding would make the queue fail for later arrays too.
-        throw;
-    }
-    std::optional<Marker> marker;
-    if (mark) marker.emplace(*around);
-    frame.finish(/*publish=*/true);
-    return {true, std::move(marker)};
 }
 
 } // namespace
@@ -445,7 +379,7 @@ void bind_copy(nb::module_& module) {
     nb::class_<Marker>(module, "Marker").def("reached", &Marker::is_reached);
     module.def("copy", copy);
     module.def("free_pinned_memory", HostArrays::free_spares);
-    module.def("publish_copies", publish_copies);
+
     module.def("load_kernels", glcuda::load_kernels, nb::call_guard<Unlocked>(),
                "Loads the kernels of `copy` now, so that the first copy does not wait for that.");
 }

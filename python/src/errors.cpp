@@ -29,7 +29,7 @@ std::string in_pythons_terms(std::string message) {
 
 /// What only Python can know of an error's cause.
 std::string advice_for(const glcuda::Error& error) {
-    return error.reason() == Reason::no_gl_context ? convert<std::string>("advice_without_gl")
+    return error.reason() == Reason::no_gl_context ? call<std::string>(hooks.advice_without_gl)
                                                    : std::string{};
 }
 

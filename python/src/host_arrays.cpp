@@ -3,6 +3,7 @@
 #include <glcuda/detail/common/device_range.hpp>
 
 #include <algorithm>
+#include <future>
 
 namespace binding {
 namespace {
@@ -13,9 +14,22 @@ struct Axis {
     std::int64_t size, from_step, to_step; ///< The steps are in bytes.
 };
 
+/// One core cannot keep up with the memory, so a large run is shared out.
+void copy_run(const char* from, char* to, std::size_t bytes) {
+    constexpr std::size_t least_share = std::size_t{4} << 20U;
+    if (bytes < 2 * least_share) return static_cast<void>(std::memcpy(to, from, bytes));
+    const std::size_t share = std::max(least_share, bytes / 4 + 1);
+    std::vector<std::future<void>> others;
+    for (std::size_t at = share; at < bytes; at += share)
+        others.push_back(std::async(std::launch::async, [=] {
+            std::memcpy(to + at, from + at, std::min(share, bytes - at));
+        }));
+    std::memcpy(to, from, share);
+}
+
 /// Copies `run` bytes for each place along the axes, the slowest of which comes first.
 void copy_runs(const char* from, char* to, const Axis* axis, const Axis* end, std::size_t run) {
-    if (axis == end) std::memcpy(to, from, run);
+    if (axis == end) copy_run(from, to, run);
     else
         for (std::int64_t i = 0; i < axis->size; ++i)
             copy_runs(from + i * axis->from_step, to + i * axis->to_step, axis + 1, end, run);

@@ -20,6 +20,8 @@ public:
         join_the_rest();
     }
 
+    ~MappingTurn() override { settle_quietly(); }
+
     [[nodiscard]] bool is_open() const override { return !ending_ && mapping_; }
     [[nodiscard]] core::StreamSet& streams() override { return mapping_.streams(); }
     [[nodiscard]] core::UntypedView view(std::size_t index) const override {
@@ -58,7 +60,8 @@ View view_in(std::shared_ptr<Turn> turn, Mappable& resource, std::size_t index,
              TensorLayout layout) {
     resource.turn = turn;
     resource.index = index;
-    return {std::move(turn), index, std::move(layout), resource.read_only};
+    return {std::move(turn),    index,          std::move(layout),
+            resource.read_only, resource.lasts, resource.record};
 }
 
 template <class Class> void def_unmap(Class& type) {
@@ -90,7 +93,9 @@ void def_map(nb::class_<Mappable, ResourceHandle>& type) {
             TensorLayout layout = layout_of(self->layout, dtype, shape);
             SingleMapping mapping{view_in(std::make_shared<MappingTurn>(&self, 1, stream), *self, 0,
                                           std::move(layout))};
-            if (!dtype.is_none() || !shape.is_none()) static_cast<void>(mapping.exported());
+            if (dtype.is_none() && shape.is_none()) return mapping;
+            mapping.record = record_of(self->record, dtype, shape);
+            static_cast<void>(mapping.exported());
             return mapping;
         },
         "stream"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "shape"_a = nb::none(),

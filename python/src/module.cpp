@@ -72,7 +72,7 @@ void bind_machine(nb::module_& module) {
         .def("create_shared", &HeadlessContext::create_shared,
              "Makes a context that shares objects with this one, for another thread.")
         .def(
-            "to_moderngl", [](nb::handle self) { return convert("moderngl_context", self); },
+            "to_moderngl", [](nb::handle self) { return call(hooks.moderngl_context, self); },
             nb::sig("def to_moderngl(self) -> typing.Any"),
             "A moderngl context that draws with this one, and keeps it alive.")
         .def_static(
@@ -130,10 +130,12 @@ NB_MODULE(_core, module) {
     module.attr("version") = glcuda::detail::text("%d.%d.%d", GLCUDA_VERSION / 10000,
                                                   GLCUDA_VERSION / 100 % 100, GLCUDA_VERSION % 100)
                                  .c_str();
+    binding::bind_hooks(module);
     binding::bind_errors(module);
     binding::bind_options(module);
     binding::bind_machine(module);
     binding::bind_view(module);
+    binding::bind_loans(module);
     binding::bind_resources(module);
     binding::bind_mappings(module);
     binding::bind_copy(module);

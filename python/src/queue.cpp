@@ -53,11 +53,11 @@ PartArgument image_argument(const nb::object& size, unsigned gl_format) {
 
 std::vector<PartArgument> part_arguments(nb::handle parts) {
     std::vector<PartArgument> arguments;
-    for (const nb::handle part : convert("checked_parts", parts))
+    for (const nb::handle part : call(hooks.checked_parts, parts))
         arguments.push_back(
             nb::hasattr(part, "gl_format")
                 ? image_argument(part.attr("size"),
-                                 convert<unsigned>("gl_number", part.attr("gl_format")))
+                                 call<unsigned>(hooks.gl_number, part.attr("gl_format")))
                 : buffer_argument(part.attr("shape"), part.attr("dtype")));
     return arguments;
 }
@@ -89,7 +89,7 @@ struct QueueEnd {
     QueueEnd(FrameQueue of, QueueSide side, nb::handle cuda_stream)
         : queue{std::move(of)}, writes{side == QueueSide::producer}, follows_frameworks{
                                                                          cuda_stream.is_none()} {
-        stream = follows_frameworks ? nb::object{convert("current_streams")[0]}
+        stream = follows_frameworks ? nb::object{call(hooks.current_streams)[0]}
                                     : nb::borrow(cuda_stream);
         attachment = std::make_shared<core::UntypedEnd>(queue.state, writes, stream_of(stream));
     }
@@ -115,6 +115,8 @@ public:
         if (!for_gl) choose_stream(end.stream);
         if (end.follows_frameworks) lend_to_current_streams();
     }
+
+    ~FrameTurn() override { settle_quietly(); }
 
     [[nodiscard]] bool is_open() const override { return !ending_ && frame_.is_held(); }
     [[nodiscard]] core::StreamSet& streams() override { return frame_.slot().streams; }
@@ -286,7 +288,7 @@ void bind_frames(nb::module_& module) {
             "Closes the queue, and leaves it.")
         .def("__iter__",
              [](nb::handle self) {
-                 return nb::borrow<nb::typed<nb::iterator, Frame>>(convert("frames_of", self));
+                 return nb::borrow<nb::typed<nb::iterator, Frame>>(call(hooks.frames_of, self));
              })
         .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
         .def(
@@ -304,10 +306,6 @@ void bind_frames(nb::module_& module) {
 }
 
 } // namespace
-
-std::shared_ptr<core::UntypedEnd> attachment_of(nb::handle end) {
-    return nb::cast<QueueEnd&>(end).attachment;
-}
 
 void bind_queue(nb::module_& module) {
     nb::enum_<QueuePolicy>(module, "QueuePolicy",

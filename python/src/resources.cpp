@@ -10,8 +10,8 @@ using glcuda::Access;
 /// What `gl_image` makes of an argument.
 struct ImageArgument {
     ImageArgument(nb::handle source, nb::handle given_target, nb::handle resource) {
-        std::tie(name, target, is_region) = convert<std::tuple<unsigned, unsigned, bool>>(
-            "gl_image", source, given_target, resource);
+        std::tie(name, target, is_region) = call<std::tuple<unsigned, unsigned, bool>>(
+            hooks.gl_image, source, given_target, resource);
     }
 
     unsigned name = 0, target = 0;
@@ -21,7 +21,9 @@ struct ImageArgument {
 struct RegisteredBuffer : Mappable {};
 struct RegisteredImage : Mappable {};
 struct GLImage : Mappable {};
-struct SharedBuffer : Mappable {};
+struct SharedBuffer : Mappable {
+    SharedBuffer() { lasts = true; }
+};
 struct SharedImage : Mappable {};
 
 using glcuda::GLFramebuffer;
@@ -90,7 +92,7 @@ template <class Self> void def_registration(nb::class_<Self, Mappable>& type) {
 }
 
 SharedBuffer adopt(nb::handle array, Fallback fallback) {
-    const nb::object capsule = convert("capsule_to_adopt", array);
+    const nb::object capsule = call(hooks.capsule_to_adopt, array);
     return with_tensor(capsule, [&](auto* managed) {
         const DLTensor& tensor = managed->dl_tensor;
         const TensorLayout layout{
@@ -115,7 +117,7 @@ void bind_gl_memory(nb::module_& module) {
         "__init__",
         [](nb::pointer_and_handle<RegisteredBuffer> self, nb::handle source, Access access,
            nb::handle dtype, nb::handle shape, Fallback fallback, glcuda::Workarounds workarounds) {
-            const auto name = convert<unsigned>("gl_buffer", source);
+            const auto name = call<unsigned>(hooks.gl_buffer, source);
             const TensorLayout layout = layout_of({}, dtype, shape);
             const core::Registering how{
                 name,   std::nullopt,     untyped(std::max(layout.type_bits / 8U, 1U), access),
@@ -124,6 +126,7 @@ void bind_gl_memory(nb::module_& module) {
                 return buffer_handle<RegisteredBuffer>(core::RegisteredHandle{how}, layout);
             });
             self.p->read_only = how.element.is_const;
+            self.p->record = record_of({}, dtype, shape);
         },
         "buffer"_a, "access"_a = Access::read_write, nb::kw_only(), "dtype"_a = nb::none(),
         "shape"_a = nb::none(), "fallback"_a = Fallback::never,
@@ -170,7 +173,7 @@ void bind_gl_memory(nb::module_& module) {
         .def(
             "__init__",
             [](nb::pointer_and_handle<GLFramebuffer> self, nb::handle source, Fallback fallback) {
-                const auto name = convert<unsigned>("gl_framebuffer", source);
+                const auto name = call<unsigned>(hooks.gl_framebuffer, source);
                 construct(self, source, [&] { return GLFramebuffer{name, to_cpp(fallback)}; });
             },
             "framebuffer"_a, nb::kw_only(), "fallback"_a = Fallback::never)
@@ -207,6 +210,7 @@ void bind_cuda_memory(nb::module_& module) {
                                               to_cpp(fallback)};
                 });
                 new (self) SharedBuffer{buffer_handle<SharedBuffer>(state, layout)};
+                self->record = record_of({}, dtype, shape);
             },
             "shape"_a, "dtype"_a = "uint8", nb::kw_only(), "fallback"_a = Fallback::never)
         .def_static(
@@ -225,8 +229,8 @@ void bind_cuda_memory(nb::module_& module) {
         .def_prop_ro(
             "dtype",
             [](const SharedBuffer& self) {
-                return convert<std::string>("type_name", self.layout.type_code,
-                                            self.layout.type_bits);
+                return call<std::string>(hooks.type_name, self.layout.type_code,
+                                         self.layout.type_bits);
             },
             "The name of the element type.")
         .def_prop_ro(
@@ -235,7 +239,7 @@ void bind_cuda_memory(nb::module_& module) {
         .def(
             "to_moderngl",
             [](nb::handle self, nb::handle context) {
-                return convert("moderngl_buffer", self, context);
+                return call(hooks.moderngl_buffer, self, context);
             },
             "context"_a, nb::sig("def to_moderngl(self, context: object) -> typing.Any"),
             "A moderngl buffer of it, which keeps it alive.");
@@ -243,7 +247,7 @@ void bind_cuda_memory(nb::module_& module) {
     module.def(
         "can_adopt",
         [](nb::handle array) {
-            const nb::object capsule = convert("capsule_to_adopt", array);
+            const nb::object capsule = call(hooks.capsule_to_adopt, array);
             return with_tensor(capsule,
                                [](auto* managed) { return glcuda::can_adopt(managed->dl_tensor); });
         },

@@ -33,7 +33,7 @@ void Turn::require_cuda() const {
 }
 
 CUstream Turn::choose_stream(nb::handle stream) {
-    if (stream.is_none()) current_ = convert("current_streams");
+    if (stream.is_none()) current_ = call(hooks.current_streams);
     chosen_ = stream.is_none() ? nb::object{current_[0]} : nb::borrow(stream);
     return stream_of(chosen_);
 }
@@ -56,7 +56,7 @@ void Turn::join(nb::handle stream) {
 void Turn::lend_to_current_streams() {
     if (main_stream() == nullptr) return;
     lent_ = true;
-    for (const nb::handle stream : convert("framework_streams")) join(stream);
+    for (const nb::handle stream : call(hooks.framework_streams)) join(stream);
 }
 
 void Turn::lend_by_dlpack(nb::handle stream, bool to_jax) {
@@ -75,15 +75,23 @@ void Turn::lend_by_dlpack(nb::handle stream, bool to_jax) {
 void Turn::lend_by_array_interface() {
     if (main_stream() == nullptr) return;
     lend_to_current_streams();
-    if (!convert<bool>("has_unknown_streams")) return;
+    if (!call<bool>(hooks.has_unknown_streams)) return;
     require_cuda();
     wait_for_context_at_end(streams(), /*also_now=*/false);
     lent_to_jax_ = lent_to_jax_ || jax_is_loaded();
 }
 
 void Turn::settle() {
-    if (lent_to_jax_) convert("wait_for_jax");
-    if (lent_ && is_open()) lend_to_current_streams();
+    if (lent_to_jax_) call(hooks.wait_for_jax);
+    const Loans::Ranges kept = loans.ranges(); // CuPy copies these in its current stream.
+    if ((lent_ || !kept.empty()) && is_open()) lend_to_current_streams();
+    loans.end(kept, lent_to_jax_);
+}
+
+void Turn::settle_quietly() noexcept {
+    if (loans.is_empty() || !nb::is_alive()) return;
+    const nb::error_scope pending;
+    core::report_failure_of([this] { settle(); });
 }
 
 core::UntypedView View::get() const {
@@ -135,7 +143,7 @@ nb::object View::to_numpy(nb::handle dtype, nb::handle copy) const {
                               bytes_of(source.layout)};
     const nb::module_ numpy = nb::module_::import_("numpy");
     const nb::object flat = numpy.attr("frombuffer")(
-        bytes, convert("type_name", source.layout.type_code, source.layout.type_bits));
+        bytes, call(hooks.type_name, source.layout.type_code, source.layout.type_bits));
     return numpy.attr("asarray")(flat.attr("reshape")(source.layout.shape), dtype);
 }
 
@@ -148,13 +156,14 @@ nb::object View::dlpack(nb::handle stream, nb::handle max_version, nb::handle de
                          : to_capsule<DLManagedTensor>(on_host(), kDLCPU);
     core::Exported source = exported();
     const bool to_jax =
-        jax_is_loaded() && convert<bool>("may_be_stream_of_jax", stream,
-                                         reinterpret_cast<std::uintptr_t>(turn->main_stream()));
+        jax_is_loaded() && call<bool>(hooks.may_be_stream_of_jax, stream,
+                                      reinterpret_cast<std::uintptr_t>(turn->main_stream()));
     if (copy.is(nb::bool_{true}) ||
         (!device.is_none() && !device.equal(nb::make_tuple(int{kDLCUDA}, source.device))))
         throw nb::buffer_error("glcuda: a view is exported where it is, or copied to the host");
 
     turn->lend_by_dlpack(stream, to_jax);
+    if (!lasts) source.owner = turn->loans.add(source);
     if (versioned) return to_capsule<DLManagedTensorVersioned>(std::move(source));
     source.read_only = false; // DLPack before 1.0 cannot say so.
     return to_capsule<DLManagedTensor>(std::move(source));
@@ -166,13 +175,21 @@ Interface View::array_interface() {
     Interface described;
     described["version"] = 3;
     described["data"] = nb::make_tuple(source.address, read_only);
-    described["shape"] = nb::tuple{nb::cast(source.layout.shape)};
+    // The interface cannot name a record's fields in a way that Numba reads, but it takes the
+    // dtype.
+    const bool as_records =
+        record.is_valid() && !record.is_none() && call<bool>(hooks.is_called_by_numba);
+    const std::vector<std::int64_t>& shape = source.layout.shape;
+    described["shape"] =
+        nb::tuple{nb::cast(std::vector(shape.begin(), shape.end() - (as_records ? 1 : 0)))};
     described["strides"] = nb::none();
     CUstream stream = turn->main_stream();
     described["stream"] =
         stream != nullptr ? nb::cast(reinterpret_cast<std::uintptr_t>(stream)) : nb::none();
-    described["typestr"] = convert("typestr", source.layout.type_code, source.layout.type_bits);
+    described["typestr"] =
+        as_records ? record : call(hooks.typestr, source.layout.type_code, source.layout.type_bits);
     turn->lend_by_array_interface();
+    if (!lasts) turn->loans.add_for_good(source);
     return described;
 }
 
@@ -200,6 +217,7 @@ void bind_view(nb::module_& module) {
             [](const View& self, nb::handle dtype, nb::handle shape) {
                 View other = self;
                 other.layout = layout_of(self.layout, dtype, shape);
+                other.record = record_of(self.record, dtype, shape);
                 static_cast<void>(other.exported());
                 return other;
             },
@@ -224,7 +242,7 @@ void bind_view(nb::module_& module) {
                 const core::UntypedView view = self.get();
                 if (view.is_image) return to_string(shape_of(view, glcuda::base_level).type);
                 const TensorLayout layout = self.exported().layout;
-                return convert<std::string>("type_name", layout.type_code, layout.type_bits);
+                return call<std::string>(hooks.type_name, layout.type_code, layout.type_bits);
             },
             "The name of the element type.")
         .def(

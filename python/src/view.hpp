@@ -1,6 +1,6 @@
 #pragma once
 
-#include "binding.hpp"
+#include "loans.hpp"
 
 namespace binding {
 
@@ -32,6 +32,8 @@ public:
     [[nodiscard]] const core::ContextPtr& context() { return streams().context(); }
     [[nodiscard]] CUstream main_stream() { return streams().main(); }
 
+    Loans loans;
+
 protected:
     Turn() = default;
 
@@ -40,9 +42,12 @@ protected:
     CUstream choose_stream(nb::handle stream);
     void join_the_rest();
 
-    /// Joins the streams that have become current since the memory was lent. Call it with the GIL,
-    /// just before the turn ends.
+    /// Joins the streams that have become current since the memory was lent, and ends the loans.
+    /// Call it with the GIL, just before the turn ends.
     void settle();
+
+    /// The same, for the destructor of a turn that may still be open.
+    void settle_quietly() noexcept;
 
 private:
     void join(nb::handle stream);
@@ -60,6 +65,8 @@ struct View {
     std::size_t index = 0;
     TensorLayout layout;
     bool read_only = false;
+    bool lasts = false; ///< Whether its arrays may be used after the turn, as a SharedBuffer's may.
+    nb::object record{};            ///< The NumPy record that the last axis holds, if there is one.
     std::shared_ptr<void> memory{}; ///< For consumers that hold this object and a bare pointer.
 
     [[nodiscard]] core::UntypedView get() const;

@@ -60,16 +60,16 @@ def test_a_copy_follows_the_current_stream_of_pytorch(gl, torch):
         assert texture.read() == words(3, 16)
 
 
-def test_a_pytorch_tensor_outlives_its_buffer(gl, torch):
+def test_queued_work_on_a_tensor_outlives_its_buffer(gl, torch):
     buffer = gl.buffer(reserve=64 << 20)
     with glcuda.RegisteredBuffer(buffer).map() as view:
-        tensors = torch.from_dlpack(view), torch.as_tensor(view, device="cuda")
+        torch.cuda._sleep(100_000_000)
+        total = torch.from_dlpack(view).fill_(1).sum()
     del view
     buffer.release()
     gc.collect()
     gl.finish()
-    for tensor in tensors:
-        assert tensor.fill_(1).sum() == 64 << 20
+    assert total == 64 << 20
 
 
 def test_every_parameter_of_a_model_in_the_pool_is_adopted(gl, torch):

@@ -59,13 +59,21 @@ def test_a_resource_kept_on_its_texture_is_collected(gl):
     assert gone() is None
 
 
+class Witness:
+    pass
+
+
 def test_releasing_a_texture_releases_what_a_copy_kept(gl):
     renderbuffer, array = gl.renderbuffer((2, 2)), DeviceArray(np.zeros((2, 2, 4), np.uint8))
     glcuda.copy(array, renderbuffer)
+    kept = weakref.ref(renderbuffer._glcuda_image.__dict__.setdefault("witness", Witness()))
     renderbuffer.release()
-    assert "_glcuda_image" not in vars(renderbuffer)
     with pytest.raises(ValueError, match="released"):
         glcuda.copy(array, renderbuffer)
+    other = gl.renderbuffer((2, 2))
+    for _ in range(len(glcuda._kept._watched)):
+        glcuda.copy(array, other)
+    assert kept() is None
 
 
 def test_a_headless_context_backs_moderngl():

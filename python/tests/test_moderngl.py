@@ -1,6 +1,7 @@
 """These also run with the oldest moderngl that glcuda supports."""
 
 import gc
+import os
 
 import numpy as np
 import pytest
@@ -112,3 +113,22 @@ def test_a_class_that_only_looks_like_moderngls_is_refused(gl):
 
     with pytest.raises(TypeError, match="GLObject"):
         glcuda.copy(DeviceArray(IMAGE), Texture())
+
+
+@pytest.mark.skipif(not os.environ.get("DISPLAY"), reason="needs a display")
+def test_a_with_block_under_glx_goes_back_to_the_window():
+    script = """
+from support import *
+import glfw
+start_cuda()
+other = moderngl.create_context(standalone=True)
+texture = other.texture((1, 1), 4)
+glfw.init()
+glfw.make_context_current(glfw.create_window(9, 9, "", None, None))
+window = glcuda._contexts.current_handle()
+with other:
+    glcuda.copy(np.uint8([[[1, 2, 3, 4]]]), texture, fallback=glcuda.Fallback.if_needed)
+    print(texture.read().hex())
+print(glcuda._contexts.current_handle() == window)
+"""
+    assert run_python("-c", script).split() == ["01020304", "True"]

@@ -92,3 +92,21 @@ import os
 os._exit(0)
 """
     assert run_python("-c", script).endswith("refused\n")
+
+
+def test_a_texture_is_refused_while_an_unknown_renderer_without_its_like_is_current():
+    script = """
+from test_pyrender import *
+start_cuda()
+first, second = pyrender.OffscreenRenderer(40, 30), pyrender.OffscreenRenderer(40, 30)
+scene, texture = scene_with(random_bytes(8, 8, 4))
+first.render(scene, FLAT)
+second.render(scene_with(random_bytes(4, 4, 4))[0], FLAT)
+with refused("wrong_gl_context"):
+    glcuda.read(texture)
+first.render(scene, FLAT)
+print((on_host(glcuda.read(texture)) == texture.source).all(), flush=True)
+import os
+os._exit(0)
+"""
+    assert run_python("-c", script).endswith("True\n")

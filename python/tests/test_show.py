@@ -4,6 +4,7 @@ import ctypes
 import warnings
 
 import cv2
+import matplotlib.figure
 import numpy as np
 import pytest
 import support
@@ -72,6 +73,30 @@ def test_a_video_frame_is_shown_in_colour(saved):
     assert shows(saved(glcuda.Yuv(DeviceArray(frame), matrix="bt601")), expected)
 
 
+def test_a_batch_of_deep_video_frames_is_a_grid(saved):
+    frames = random_bytes(2, 9, 8).clip(16, 235)
+    left, right = (cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12) for frame in frames)
+    video = glcuda.Yuv(DeviceArray(frames.astype("u2") << 8), matrix="bt601")
+    expected = np.hstack([left, np.full((6, 1, 3), 32), right])
+    assert shows(saved(video, vmin=0, vmax=1), expected)
+
+
+def test_a_small_array_makes_the_window_give_back_a_large_ones_memory(saved, gl):
+    def free():
+        sizes = ctypes.c_size_t(), ctypes.c_size_t()
+        support.call("cuMemGetInfo_v2", *map(ctypes.byref, sizes))
+        return sizes[0].value >> 20
+
+    large = DeviceArray(np.zeros((4200, 4096), np.complex64))  # 131 MiB.
+    saved(DeviceArray(MATRIX))
+    before = free()
+    for _ in range(3):
+        saved(large)
+    assert 131 <= before - free() <= 2.2 * 131 + 40
+    assert shows(saved(DeviceArray(MATRIX)), colours(MATRIX))
+    assert before - free() <= 40
+
+
 def test_shrinking_hides_no_outlier_of_an_array_beyond_the_largest_texture(saved):
     array = np.zeros((40_001, 40), np.float32)
     array[123, 7], array[20_000, 20], array[-1, -1] = 1, -1, np.nan
@@ -98,6 +123,14 @@ def test_a_few_outliers_do_not_change_the_other_colours(saved):
 def test_an_empty_mask_differs_from_a_full_one(saved, dtype):
     for value, colour in ((0, VIRIDIS[0]), (1, VIRIDIS[-1])):
         assert shows(saved(np.full((6, 10), value, dtype)), np.full((6, 10, 3), colour))
+
+
+@pytest.mark.parametrize("kind", ["bytes", "floats", "mask"])
+def test_images_and_masks_look_as_imshow_shows_them(saved, kind):
+    image = random_bytes(6, 10, 3) // 2 + 20
+    array = {"bytes": image, "floats": image / 255, "mask": image[..., 0] > 80}[kind]
+    theirs = matplotlib.figure.Figure().subplots().imshow(array)
+    assert shows(saved(array), theirs.to_rgba(theirs.get_array(), bytes=True)[..., :3], 1)
 
 
 def middle_of(picture):
@@ -287,3 +320,19 @@ def test_a_capture_is_left_alone(saved):
     graph.replay()
     assert counter.tolist() == [[1, 1], [1, 1]] and "captured" in str(heard[0].message)
     assert shows(saved(torch.tensor(MATRIX, device="cuda")), colours(MATRIX))
+
+
+@support.needs_frameworks
+def test_tensors_under_vmap_grad_and_compile_are_shown(saved, recwarn):
+    import torch
+
+    def shown(x):
+        glcuda.show(x)
+        return x.sum()
+
+    for run in (torch.vmap(shown), torch.func.grad(shown), torch.compile(shown, backend="eager")):
+        viewer = glcuda.show(np.eye(6, 10))
+        run(torch.tensor(MATRIX, device="cuda"))
+        assert shows(viewer._picture(), colours(MATRIX))
+        viewer.close()
+    assert not [warning for warning in recwarn if "dynamo" in str(warning.message).lower()]

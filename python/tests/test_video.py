@@ -89,3 +89,15 @@ def test_planes_that_do_not_fit_are_refused(gl):
 def test_packed_video_as_one_array_is_told_how_to_name_its_planes(gl):
     with refused("invalid_argument", "UYVY"):
         glcuda.copy(glcuda.Yuv(DeviceArray(np.zeros((4, 6, 2), "u1"))), gl.texture((6, 4), 3))
+
+
+def test_a_frame_in_host_memory_goes_both_ways(gl):
+    frame, texture = random_bytes(6, 8), gl.texture((8, 4), 4)
+    glcuda.copy(glcuda.Yuv(DeviceArray(frame)), texture)
+    expected, on_device = texture.read(), DeviceArray(np.zeros_like(frame))
+    texture.write(bytes(128))
+    glcuda.copy(glcuda.Yuv(frame), texture)
+    assert texture.read() == expected
+    for target in (frame, on_device):
+        glcuda.copy(texture, glcuda.Yuv(target))
+    np.testing.assert_array_equal(frame, on_device.get())

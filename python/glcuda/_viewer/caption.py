@@ -55,7 +55,7 @@ def label_of(label: str, found: Findings) -> str:
 def describe(
     layout: Layout, style: Style, found: Findings, index: tuple[int, ...] | None, notes: list[str]
 ) -> Caption:
-    parts = [f"{layout.shape} {layout.dtype} {layout.axes}" + " YUV" * bool(layout.video)]
+    parts = [f"{layout.shape} {layout.dtype} {layout.axes}"]
     parts += ["means" if found.takes_means else "peaks"]
     parts += [f"{found.nans} NaN (magenta)"] * (found.nans > 0)
     parts += [f"{found.infinities} inf (+ red, - cyan)"] * (found.infinities > 0)

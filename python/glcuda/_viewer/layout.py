@@ -51,18 +51,6 @@ def checked_axes(shape: tuple[int, ...], given: str) -> str:
 
 
 @dataclasses.dataclass(frozen=True)
-class Video:
-    """The U and V of a snapshot, which follow its Y as two planes."""
-
-    width: int
-    height: int
-    matrix: str
-    full_range: bool
-    bits: int
-    empty_bits: int  # Below a sample, in its word.
-
-
-@dataclasses.dataclass(frozen=True)
 class Layout:
     """Describes a snapshot: an array's elements side by side, in row-major order."""
 
@@ -70,7 +58,6 @@ class Layout:
     axes: str
     dtype: str
     itemsize: int
-    video: Video | None = None
 
     def size(self, axis: str) -> int:
         """Two N axes count as one."""
@@ -95,7 +82,7 @@ class Layout:
         axes = self.axes
         if self.size("C") > 1 and axes.count("N") < 2:
             axes = axes.replace("C", "N")
-        elif "C" not in axes and self.outer_grid[0] in (2, 3, 4) and not self.video:
+        elif "C" not in axes and self.outer_grid[0] in (2, 3, 4):
             axes = "C".join(axes.rsplit("N", 1))
         return dataclasses.replace(self, axes=axes)
 
@@ -104,16 +91,12 @@ class Layout:
         return math.prod(self.shape)
 
     @functools.cached_property
-    def chroma_count(self) -> int:
-        return self.video.width * self.video.height * self.size("N") if self.video else 0
-
-    @functools.cached_property
     def nbytes(self) -> int:
-        return (self.count + 2 * self.chroma_count) * self.itemsize
+        return self.count * self.itemsize
 
     @functools.cached_property
     def channels(self) -> int:
-        return 3 if self.video else self.size("C")
+        return self.size("C")
 
     @property
     def slices(self) -> list[int]:
@@ -162,10 +145,4 @@ class Layout:
     def channel_elements(self, index: tuple[int, ...]) -> list[int]:
         """Where each channel of that texel is in the snapshot."""
         first = self.element(index)
-        if not (video := self.video):
-            return [first + c * self.stride("C") for c in range(self.channels)]
-        *batch, y, x = index
-        x //= 2 if video.width < self.size("W") else 1
-        y //= 2 if video.height < self.size("H") else 1
-        u = self.count + (sum(batch) * video.height + y) * video.width + x
-        return [first, u, u + self.chroma_count]
+        return [first + c * self.stride("C") for c in range(self.channels)]

@@ -10,14 +10,13 @@ import moderngl
 import numpy as np
 
 from . import shaders
-from .layout import Layout, Video
+from .layout import Layout
 from .snapshots import Snapshot, Style
 
 _STORAGE_BUFFER, _COPY_READ, _COPY_WRITE, _MAX_BLOCK_SIZE = 0x90D2, 0x8F36, 0x8F37, 0x90DE
 _READ_FRAMEBUFFER, _RGBA, _UNSIGNED_BYTE = 0x8CA8, 0x1908, 0x1401
 # These release the GIL. moderngl's own calls keep it, and would hold the program up meanwhile.
 _SLOW_CALLS = ("glDispatchCompute", "glReadPixels", "glFinish", "glGetBufferSubData")
-_LUMA_WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,22 +45,6 @@ class Job:
     fits_range: bool
     swaps_means_and_peaks: bool
     probed: list[int]  # Elements whose bytes `findings` will give.
-
-
-def _from_yuv(video: Video) -> Any:
-    """The matrix from stored words to red, green, blue and alpha."""
-    red, blue = _LUMA_WEIGHTS[video.matrix]
-    to_yuv = np.array([red, 1 - red - blue, blue])
-    to_yuv = np.array(
-        [to_yuv, (np.eye(3)[2] - to_yuv) / (2 - 2 * blue), (np.eye(3)[0] - to_yuv) / (2 - 2 * red)]
-    )
-    step = 2 ** (video.bits - 8)
-    gains = np.full(3, 2**video.bits - 1) if video.full_range else np.array([219, 224, 224]) * step
-    to_words = np.eye(4)
-    to_words[:3, :3] = to_yuv * gains[:, None]
-    to_words[:3, 3] = np.array([0 if video.full_range else 16, 128, 128]) * step
-    to_words[:3] *= 2**video.empty_bits
-    return np.linalg.inv(to_words)
 
 
 class _Loader:
@@ -125,6 +108,8 @@ class Painter:
             self._upload.write(snapshot.data)
             self._data = self._upload.glo
         else:
+            if self._upload.size > 4:
+                self._upload.orphan(4)
             self._data = snapshot.data.gl_handle()
         if colors_changed:
             if self._colors is not None:
@@ -190,9 +175,6 @@ class Painter:
         picture["opaque"] = (
             65535 if layout.dtype == "uint16" else 255 if "int" in layout.dtype else 1
         )
-        picture["chroma"] = (layout.video.width, layout.video.height) if layout.video else (0, 0)
-        if layout.video:
-            picture["from_yuv"] = tuple(_from_yuv(layout.video).T.ravel())
         self._colors.use(0)
         self._screen.color_attachments[0].bind_to_image(0, read=False)
         self._run(picture, -(-job.pixels[0] // 32), -(-job.pixels[1] // 8))
@@ -214,9 +196,12 @@ class Painter:
             low, high, bool(means), int(nans), int(infinities), stored.raw[shaders.PROBE_OFFSET :]
         )
 
+    def finish(self) -> None:
+        self._call("glFinish")
+
     def read(self, into: Any) -> None:
         """Waits for the drawing, and puts it in the first rows of an array as wide as it."""
-        self._call("glFinish")
+        self.finish()
         self._call("glBindFramebuffer", _READ_FRAMEBUFFER, self._screen.glo)
         self._call(
             "glReadPixels", 0, 0, *self._screen.size, _RGBA, _UNSIGNED_BYTE, into.ctypes.data

@@ -16,14 +16,19 @@ from .. import _core
 from . import caption
 from .context import Context
 from .controls import HELP, Controls, grid_of
+from .feed import DeviceFeed
 from .painter import Painter
-from .snapshots import DeviceFeed, Item, Snapshot
+from .snapshots import Item, Snapshot
 from .warn import warn
 from .window import Window
 
 # Each picture makes the GPU turn from the program's work to GL's and back. So a program that keeps
 # the GPU busy gets fewer of them.
-_PERIOD, _BUSY_PERIOD, _POLL = 1 / 240, 1 / 20, 0.002
+_PERIOD, _BUSY_PERIOD, _POLL = 1 / 300, 1 / 12, 0.002
+
+# A snapshot over this size is let go before the next is asked for, which saves a third of the
+# memory. The picture then cannot be moved until the GPU has finished the next.
+_LARGE = 128 << 20
 
 
 @functools.cache
@@ -65,7 +70,7 @@ class Pane:
             raise
         self._shown: Snapshot | None = None
         self._is_stale = self._had_to_wait = self._has_warned = False
-        self._next_picture = self._next_drawing = 0.0
+        self._next_picture = 0.0
 
     def open_window(self, on_event: Callable[[], None]) -> None:
         self.is_dismissed = False
@@ -98,7 +103,7 @@ class Pane:
             if name == "size":
                 self._size = max(arguments[0], 1), max(arguments[1], caption.HEIGHT + 1)
             if name in ("size", "drawn"):
-                window.is_ready, self._has_warned = True, False
+                self._has_warned = False
             elif name == "key" and arguments[0] == "s":
                 self._save_under_new_name()
             else:
@@ -118,33 +123,47 @@ class Pane:
     def has_news(self) -> bool:
         source = self.source
         if isinstance(source, DeviceFeed):
-            return source.taken < source.published
+            return source.has_news()
         return source is not None and source is not self._shown
 
     def take_news(self) -> bool:
         """Returns False if the GPU has not finished the snapshot yet."""
         self._context.make_current()
-        source, period = self.source, _PERIOD
-        if isinstance(source, DeviceFeed):
-            before = source.taken
-            new = source.take()
-            if new is not None and new.data._is_staged():
-                _warn_of_staging()
-            # Many snapshots since the last picture mean that there is little work between them.
-            is_behind = self._had_to_wait or source.taken + 1 < source.published
-            period = _BUSY_PERIOD if is_behind and source.taken - before <= 16 else _PERIOD
-        else:
-            new = source
+        source, now = self.source, time.monotonic()
+        new = source.take(self._make_way, _POLL) if isinstance(source, DeviceFeed) else source
         if new is None:
-            self._had_to_wait = time.monotonic() > self._next_picture + _POLL
+            self._had_to_wait = True
             return False
-        old, self._shown, self._had_to_wait = self._shown, new, False
+        if new.feed and new.data._is_staged():
+            _warn_of_staging()
+        old, self._shown = self._shown, new
         self._painter.load(new, old is None or old.style.colors != new.style.colors)
         self._release(old)
-        self._next_picture = time.monotonic() + period
+        self._next_picture = now + (_BUSY_PERIOD if self._had_to_wait else _PERIOD)
+        self._had_to_wait = False
         self.pictures += 1
         self.invalidate()
         return True
+
+    def _make_way(self) -> None:
+        if isinstance(self.source, DeviceFeed) and self.source.capacity > _LARGE:
+            self.let_go_of(self.source)
+        self._painter.finish()
+
+    def let_go_of(self, feed: DeviceFeed) -> None:
+        if self._shown and self._shown.feed is feed:
+            self._context.make_current()
+            self._release(self._shown)
+            self._shown = None
+
+    def retire(self, feed: DeviceFeed) -> None:
+        """Frees the memory of a feed that no later snapshot will come from."""
+        self.source = None
+        if not self.controls.paused:
+            self.let_go_of(feed)
+        self._context.make_current()
+        feed.close()
+        _core.collect()
 
     def tick(self) -> float:
         """Does what is due. Returns how many seconds may pass before the next call."""
@@ -152,17 +171,14 @@ class Pane:
             self._take_events(self.window)
         if not (window := self.window) or not window.is_ready:
             return math.inf  # The window's next event wakes the thread.
-        if self.controls.paused or not self.has_news():
-            self._next_picture = max(self._next_picture, time.monotonic())
-        elif time.monotonic() >= self._next_picture:
+        if self.has_news() and not self.controls.paused and time.monotonic() >= self._next_picture:
             self.take_news()
-        if self._is_stale and self._shown and time.monotonic() >= self._next_drawing:
-            self._next_drawing, self._is_stale = time.monotonic() + _PERIOD, False
-            window.present(self._size, self._draw(in_window=True).tobytes())
-        waits = [self._next_drawing - time.monotonic()] if self._is_stale and self._shown else []
-        if self.has_news() and not self.controls.paused:
-            waits.append(max(self._next_picture - time.monotonic(), _POLL))
-        return max(min(waits, default=math.inf), 0)
+        if self._is_stale and self._shown:
+            self._is_stale = False
+            window.present(self._size, self._draw(in_window=True).data)
+        if not self.has_news() or self.controls.paused:
+            return math.inf
+        return _POLL if self._had_to_wait else max(self._next_picture - time.monotonic(), 0)
 
     def _draw(self, in_window: bool) -> Any:
         """The picture and its caption, as an array of RGBA."""

@@ -138,8 +138,6 @@ uniform dvec2 given;          // NaN for an end of the range that is to be found
 uniform float full_scale;     // 255 for integers, and 0 for the other types.
 uniform bool fits_range, swaps_means_and_peaks;
 uniform float opaque;
-uniform uvec2 chroma;         // 0 unless it is video.
-uniform mat4 from_yuv;
 
 const vec3 background = vec3(0.125);
 
@@ -148,12 +146,6 @@ int oddity(REAL v) { return isnan(v) ? 3 : !isinf(v) ? 0 : v > 0.0 ? 2 : 1; }
 VEC texel(uvec3 place) {
     uint i = first_channel(place);
     VEC v = VEC(element(i), 0.0, 0.0, opaque);
-    if (chroma.x != 0u) {
-        uvec2 at = place.xy >> uvec2(notEqual(chroma, sizes.xy));
-        uint u = count + (place.z * chroma.y + at.y) * chroma.x + at.x;
-        uint to_v = chroma.x * chroma.y * sizes.z;
-        return VEC(from_yuv * vec4(v.x, element(u), element(u + to_v), 1.0));
-    }
     if (channels.x > 1u) v.g = element(i + channels.y); // NVIDIA cannot index a dvec4 in a loop.
     if (channels.x > 2u) v.b = element(i + 2u * channels.y);
     if (channels.x > 3u) v.a = element(i + 3u * channels.y);
@@ -162,7 +154,6 @@ VEC texel(uvec3 place) {
 
 // Colours are shown as they are, if they are bytes or if all but a few lie from 0 to 1.
 dvec2 natural_range(bool is_colour) {
-    if (chroma.x != 0u) return dvec2(0.0, 1.0);
     if (is_colour && !fits_range) {
         if (full_scale == 0.0 && ranged.outside <= 0.02 * ranged.finite)
             return dvec2(0.0, 1.0);
@@ -190,7 +181,6 @@ void main() {
     REAL low = REAL(isnan(given.x) ? found.x : given.x);
     REAL high = REAL(isnan(given.y) ? found.y : given.y);
     REAL mean = REAL(ranged.sum * (double(count) / max(ranged.finite, 1.0)));
-    if (chroma.x != 0u) mean = 0.5;
     bool takes_means = (is_colour || whole.unlike_mask == 0.0) != swaps_means_and_peaks;
     if (pixel == ivec2(0)) { used_low = low; used_high = high; used_means = double(takes_means); }
 

@@ -15,9 +15,10 @@ from PIL import Image
 
 from .. import _colors
 from . import inputs, notebook, snapshots
+from .feed import DeviceFeed
 from .loop import Loop
 from .pane import Pane
-from .snapshots import DeviceFeed, Item, Snapshot, Style
+from .snapshots import Item, Snapshot, Style
 from .warn import warn
 from .window import has_display
 
@@ -126,7 +127,7 @@ class Viewer:
     def _picture(self) -> Image.Image:
         _require_own_process()
         source = self._source
-        wanted = source.published if isinstance(source, DeviceFeed) else 0
+        wanted = source.put_count if isinstance(source, DeviceFeed) else 0
 
         def attempt() -> Image.Image | None:
             if self._last_picture:
@@ -166,6 +167,13 @@ class Viewer:
             source = snapshots.host_snapshot(arrays, axes, style)
         if self._has_ended:
             return None
+        fits = isinstance(source, DeviceFeed) and source.capacity <= 4 * source.nbytes
+        if (
+            self._retire_feeds(but=source if fits else None)
+            and on_device
+            and device not in self._feeds
+        ):
+            return self._update(arrays, axes, style)
         self._source = source
         if not self._has_window() and not self.closed and self._last_call >= self._next_window:
             self._wants_window, self._next_window = has_display(), self._last_call + _STAYS_CLOSED
@@ -177,6 +185,19 @@ class Viewer:
         if self._inline:
             self._inline.changed()
         return None
+
+    def _retire_feeds(self, but: object) -> bool:
+        """Gives back the memory of large feeds, and says whether there were any."""
+        large = [key for key, feed in self._feeds.items() if feed.is_large and feed is not but]
+        for key in large:
+            self._source = None
+            _loop().submit(functools.partial(self._retire, self._feeds.pop(key)))
+        return bool(large)
+
+    def _retire(self, feed: DeviceFeed) -> None:
+        if self._pane:
+            self._pane.retire(feed)
+        feed.close()
 
     def _open(self, items: tuple[Item, ...], device: int | None) -> None:
         try:

@@ -21,12 +21,13 @@ def has_display() -> bool:
 class Window:
     def __init__(self, title: str, size: tuple[int, int], on_event: Callable[[], None]) -> None:
         """`on_event` is called on another thread, when `events` has something new."""
-        self.is_ready = False  # It is open, and has shown the last picture.
+        self._is_open, self._unshown = False, 0
         self._events: queue.SimpleQueue[list[Any]] = queue.SimpleQueue()
-        self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._outgoing: queue.SimpleQueue[bytes | memoryview] = queue.SimpleQueue()
         self._process = subprocess.Popen(
             [sys.executable, str(Path(__file__).with_name("window_process.py"))],
             bufsize=0,  # A fork would write out what a buffer held.
+            pipesize=1 << 20,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -62,12 +63,20 @@ class Window:
     def events(self) -> Iterator[list[Any]]:
         """Each is a name, and then its arguments."""
         while not self._events.empty():
-            yield self._events.get()
+            event = self._events.get()
+            self._is_open |= event[0] == "size"
+            self._unshown -= event[0] == "drawn"
+            yield event
 
-    def present(self, size: tuple[int, int], rgba: bytes) -> None:
-        self.is_ready = False
+    @property
+    def is_ready(self) -> bool:
+        """One picture is drawn here while the window shows the one before."""
+        return self._is_open and self._unshown < 2
+
+    def present(self, size: tuple[int, int], rgba: memoryview) -> None:
+        self._unshown += 1
         self._outgoing.put(struct.pack("II", *size))
-        self._outgoing.put(rgba)
+        self._outgoing.put(rgba.cast("B"))
 
     def close(self) -> None:
         self._outgoing.put(b"")

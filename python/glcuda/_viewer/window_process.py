@@ -8,6 +8,7 @@ to its output, as a line of JSON for each event. It ends when its parent does.
 import ctypes
 import json
 import os
+import queue
 import struct
 import sys
 import threading
@@ -24,6 +25,7 @@ class Window:
         self._events = os.fdopen(os.dup(1), "w")
         os.dup2(2, 1)  # What a library prints must not be taken for an event.
         self._picture: tuple[int, int, bytes] | None = None
+        self._arrived: queue.SimpleQueue[tuple[int, int, bytes]] = queue.SimpleQueue()
         self._is_stale = False
         glfw.ERROR_REPORTING = "ignore"
         self._handle = None
@@ -76,7 +78,7 @@ class Window:
             width, height = struct.unpack("II", header)
             if len(rgba := sys.stdin.buffer.read(4 * width * height)) < 4 * width * height:
                 break
-            self._picture, self._is_stale = (width, height, rgba), True
+            self._arrived.put((width, height, rgba))
             glfw.post_empty_event()
         os._exit(0)
 
@@ -99,12 +101,15 @@ class Window:
         """A fork of the parent keeps the input open, so the parent's own end is watched for too."""
         threading.Thread(target=self._read_pictures, daemon=True).start()
         while sys.platform == "win32" or os.getppid() == parent:
-            glfw.wait_events_timeout(0.5)
+            glfw.wait_events_timeout(0.5 if self._arrived.empty() else 0)
             if glfw.window_should_close(self._handle):
                 return self._send("key", "escape")
-            if self._is_stale and self._picture:
+            if is_new := not self._arrived.empty():
+                self._picture = self._arrived.get()
+            if self._picture and (is_new or self._is_stale):
                 self._is_stale = False
                 self._draw(*self._picture)
+            if is_new:
                 self._send("drawn")
         return None
 
