@@ -15,7 +15,7 @@ constexpr int width = 1920, height = 1080;
 /// A context whose window is a pbuffer. It is current while this lives.
 class Window {
 public:
-    explicit Window(bool es) {
+    explicit Window(bool es, EGLint alpha_bits = 8) {
         const EGLint wanted[] = {EGL_SURFACE_TYPE,
                                  EGL_PBUFFER_BIT,
                                  EGL_RENDERABLE_TYPE,
@@ -23,7 +23,7 @@ public:
                                  EGL_RED_SIZE,
                                  8,
                                  EGL_ALPHA_SIZE,
-                                 8,
+                                 alpha_bits,
                                  EGL_NONE};
         const EGLint size[] = {EGL_WIDTH, width, EGL_HEIGHT, height, EGL_NONE};
         const EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION, es ? 3 : 4, EGL_NONE};
@@ -103,7 +103,7 @@ public:
             unsigned word = 0;
             glBindFramebuffer(GL_READ_FRAMEBUFFER, 0);
             glReadPixels(0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, &word);
-            return word;
+            return word & 0xFFFFFFU;
         };
         return {name, run, first_pixel, 50};
     }
@@ -131,10 +131,8 @@ void to_a_texture(benchmark::State& state, bool es, bool immutable, bool anew) {
     compare(state, {frames.variant("glcuda", by_copy), frames.variant("raw", by_hand)});
 }
 
-} // namespace
-
-COMPARISON(screen_window) {
-    const Window window{false};
+void to_the_window(benchmark::State& state, EGLint alpha_bits) {
+    const Window window{false, alpha_bits};
     const Frames frames;
     const Picture picture;
     Raw raw{picture.texture, CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST};
@@ -147,6 +145,10 @@ COMPARISON(screen_window) {
     compare(state, {frames.variant("glcuda", by_copy), frames.variant("raw", by_hand)});
 }
 
+} // namespace
+
+COMPARISON(screen_window_rgba) { to_the_window(state, 8); }
+COMPARISON(screen_window_rgb) { to_the_window(state, 0); }
 COMPARISON(screen_texture) { to_a_texture(state, false, false, false); }
 COMPARISON(screen_texture_anew) { to_a_texture(state, false, false, true); }
 COMPARISON(screen_gles_immutable) { to_a_texture(state, true, true, false); }

@@ -88,16 +88,13 @@ TEST_CASE("a framebuffer that was given another texture can be batched with that
 }
 
 TEST_CASE("an EGL pbuffer is the window, both ways") {
+    EGLint alpha_bits = 8;
+    SUBCASE("with alpha") {}
+    SUBCASE("without") { alpha_bits = 0; }
     EGLDisplay display = gl_context().display();
-    const EGLint wanted[] = {EGL_SURFACE_TYPE,
-                             EGL_PBUFFER_BIT,
-                             EGL_RENDERABLE_TYPE,
-                             EGL_OPENGL_BIT,
-                             EGL_RED_SIZE,
-                             8,
-                             EGL_ALPHA_SIZE,
-                             8,
-                             EGL_NONE};
+    const EGLint wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE,
+                             EGL_OPENGL_BIT,   EGL_RED_SIZE,    8,
+                             EGL_ALPHA_SIZE,   alpha_bits,      EGL_NONE};
     const EGLint size[] = {EGL_WIDTH, 4, EGL_HEIGHT, 2, EGL_NONE};
     EGLConfig config = nullptr;
     EGLint count = 0;
@@ -116,7 +113,9 @@ TEST_CASE("an EGL pbuffer is the window, both ways") {
         CHECK(cleared.bytes() == filled(32, 0xFF000033));
         Bytes shown(32);
         glReadPixels(0, 0, 4, 2, GL_RGBA, GL_UNSIGNED_BYTE, shown.data());
-        CHECK(shown == pattern(32, 1));
+        Bytes expected = pattern(32, 1);
+        for (std::size_t i = 3; i < 32 && alpha_bits == 0; i += 4) expected[i] = 255;
+        CHECK(shown == expected);
         CHECK(glGetError() == GL_NO_ERROR);
     }
     restore_gl();

@@ -45,7 +45,7 @@ public:
                     "desktop GL", attempt);
         if (!needs_relay(image, true)) return;
         require_blits(attempt);
-        relay_for(image, attempt);
+        relay_for(image, true, attempt);
     }
 
     /// The image's storage must last until `finish`.
@@ -54,7 +54,7 @@ public:
         end_chain_at_last_level(scope, image);
         if (!needs_relay(image, true)) return write_texture(from, image, true);
         for (unsigned z = 0; z < image.box.extent.depth; ++z) {
-            const ImageBox relay = relay_for(image, attempt);
+            const ImageBox relay = relay_for(image, true, attempt);
             write_texture(from.slice(image.box.extent, z), relay);
             gl_.barrier();
             blit(gl_, image.object, relay.object, false, image.format(), image.box.slice(z));
@@ -143,11 +143,16 @@ private:
                  "glEndConditionalRender first.");
     }
 
-    GLCUDA_OUTLINE ImageBox relay_for(const ImageBox& image, const Attempt& attempt) {
-        relay_.format = describe_format(image.format().sized_name());
+    GLCUDA_OUTLINE ImageBox relay_for(const ImageBox& image, bool writing, const Attempt& attempt) {
+        // No shader stores to RGB, which many windows are. A blit drops the alpha.
+        const FormatInfo& format = image.format();
+        const bool pads = writing && !gl_.es && image.storage->samples == 0 &&
+                          format.group == FormatInfo::sized && format.layout == rgb;
+        relay_.format =
+            describe_format(pads ? layouts[rgba].sized[format.column()] : format.sized_name());
         relay_.base_extent = {image.storage->base_extent.width, image.storage->base_extent.height};
         const Box& box = image.box;
-        return {tools_.relay(gl_, image.format(), relay_.base_extent, attempt),
+        return {tools_.relay(gl_, relay_.format, relay_.base_extent, attempt),
                 &relay_,
                 {0, box.x, box.y, 0, {box.extent.width, box.extent.height}}};
     }
@@ -164,7 +169,7 @@ private:
             return use(image, 0U);
         require_blits(attempt);
         for (unsigned z = 0; z < image.box.extent.depth; ++z) {
-            const ImageBox relay = relay_for(image, attempt);
+            const ImageBox relay = relay_for(image, false, attempt);
             if (gl_.has_copy_image && image.object.target == gl::renderbuffer &&
                 image.storage->samples == 0 && image.format().gl_format == relay.format().gl_format)
                 copy_bits(gl_, image.object, relay.object, image.box);
