@@ -16,7 +16,7 @@ std::vector<const Loans*>& listed() {
 } // namespace
 
 std::shared_ptr<void> Loans::add(const core::Exported& lent) {
-    const std::shared_ptr<void> owner = std::make_shared<std::shared_ptr<void>>(lent.owner);
+    std::shared_ptr<void> owner = std::make_shared<std::shared_ptr<void>>(lent.owner);
     remember({lent.address, bytes_of(lent.layout), owner, false});
     return owner;
 }
