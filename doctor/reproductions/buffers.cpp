@@ -159,18 +159,37 @@ bool overtaken_copy() {
     return overtaken;
 }
 
-bool dispatch_after_pixels() {
+/// Makes each dispatch write a 7 to the word of `buffer` that uniform 0 numbers.
+void use_shader_that_writes_7(U buffer) {
     const char* source = "#version 430\n"
                          "layout(local_size_x = 1) in;\n"
                          "layout(location = 0) uniform uint index;\n"
                          "layout(std430, binding = 0) buffer Words { uint words[]; };\n"
                          "void main() { words[index] = 7u; }";
+    glUseProgram(glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, &source));
+    glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffer);
+}
+
+bool replaced_for_reading() {
+    const U buffer = make_buffer(65536, 1, GL_STREAM_READ);
+    glBindBuffer(GL_ARRAY_BUFFER, buffer);
+    write_in_cuda(register_buffer(buffer), 2);
+    store(buffer, 1024, 3, GL_STREAM_READ);
+    use_shader_that_writes_7(buffer);
+    glDispatchCompute(1, 1, 1);
+    glMemoryBarrier(GL_ALL_BARRIER_BITS);
+    unsigned word = 0;
+    glGetNamedBufferSubData(buffer, 0, 4, &word);
+    require_no_gl_error();
+    return word != 7;
+}
+
+bool dispatch_after_pixels() {
     const U texture = make_texture(GL_TEXTURE_2D, 8, 8);
     U buffer = 0;
     glCreateBuffers(1, &buffer);
     glNamedBufferData(buffer, mebibyte, nullptr, GL_DYNAMIC_COPY);
-    glUseProgram(glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, &source));
-    glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffer);
+    use_shader_that_writes_7(buffer);
     for (U index = 1024; index < 1026; ++index) {
         glUniform1ui(0, index);
         glDispatchCompute(1, 1, 1);
@@ -186,12 +205,17 @@ bool dispatch_after_pixels() {
 } // namespace
 
 std::vector<Reproduction> buffer_reproductions() {
-    return {
-        {"unordered_upload", unordered_upload}, {"system_heap", system_heap},
-        {"buffer_on_host", buffer_on_host},     {"replaced_on_host", replaced_on_host},
-        {"fixed_on_host", fixed_on_host},       {"persistent_mapping", persistent_mapping},
-        {"mapped_by_gl", mapped_by_gl},         {"mapped_unregister", mapped_unregister},
-        {"overtaken_copy", overtaken_copy},     {"dispatch_after_pixels", dispatch_after_pixels}};
+    return {{"unordered_upload", unordered_upload},
+            {"system_heap", system_heap},
+            {"buffer_on_host", buffer_on_host},
+            {"replaced_for_reading", replaced_for_reading},
+            {"replaced_on_host", replaced_on_host},
+            {"fixed_on_host", fixed_on_host},
+            {"persistent_mapping", persistent_mapping},
+            {"mapped_by_gl", mapped_by_gl},
+            {"mapped_unregister", mapped_unregister},
+            {"overtaken_copy", overtaken_copy},
+            {"dispatch_after_pixels", dispatch_after_pixels}};
 }
 
 } // namespace doctor

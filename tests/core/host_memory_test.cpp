@@ -247,36 +247,45 @@ TEST_CASE("mapping leaves the application's uniform buffers bound") {
     CHECK(gl_state() == before);
 }
 
-TEST_CASE("a read-back after glBufferData and a shader's write has the shader's words") {
-    for (unsigned i = 0; i < 4; ++i) {
-        const Buffer buffer{4};
-        buffer.assign(filled(65536, 1), GL_STREAM_READ);
-        const RegisteredBuffer<> registered{buffer, transports()[0]};
-        registered.map(stream()).unmap();
-        buffer.assign(filled(65536, 2), GL_STREAM_READ);
-        slowly_copy_word(buffer, 1, 0, 5 + i);
-        CHECK(first_word(read_buffer(buffer)) == 7 + i);
-    }
+TEST_CASE("[replaced_for_reading] a read-back after glBufferData has a shader's later words") {
+    for (const GLenum first_usage : Words{GL_STREAM_READ, GL_DYNAMIC_DRAW})
+        for (const std::size_t size : {std::size_t{65536}, std::size_t{1024}}) {
+            CAPTURE(first_usage);
+            CAPTURE(size);
+            const Buffer buffer{4};
+            buffer.assign(filled(65536, 1), first_usage);
+            const RegisteredBuffer<> registered{buffer, transports()[0]};
+            CHECK((registered.get() == nullptr) == (first_usage == GL_STREAM_READ));
+            buffer.assign(filled(65536, 1), GL_STREAM_READ);
+            check_turn(registered, filled(65536, 1), 3);
+            CHECK(registered.get() == nullptr);
+            buffer.assign(filled(size, 2), GL_STREAM_READ);
+            slowly_copy_word(buffer, 1, 0, 5);
+            CHECK(first_word(read_buffer(buffer)) == 7);
+        }
 }
 
 TEST_CASE("[replaced_on_host] a buffer for reading back can be orphaned before every mapping") {
     for (const std::size_t size : {std::size_t{16}, std::size_t{1} << 22U}) {
         const Buffer buffer{4};
         buffer.assign(Bytes(size), GL_STREAM_READ);
-        const RegisteredBuffer<> registered{buffer};
-        const test_double::Control* driver = test_double::control();
-        const long objects = driver != nullptr ? driver->live : 0;
-        for (unsigned frame = 0; frame < 4; ++frame) {
-            use_on_gpu(buffer);
-            buffer.assign(pattern(size, frame), GL_STREAM_READ);
-            check_turn(registered, pattern(size, frame), frame);
-            CHECK(read_buffer(buffer) == filled(size, frame));
+        for (const auto workarounds : {glcuda::Workarounds::all, glcuda::Workarounds::costless}) {
+            const RegisteredBuffer<> registered{buffer, workarounds};
+            const test_double::Control* driver = test_double::control();
+            const long objects = driver != nullptr ? driver->live : 0;
+            for (unsigned frame = 0; frame < 4; ++frame) {
+                use_on_gpu(buffer);
+                buffer.assign(pattern(size, frame), GL_STREAM_READ);
+                check_turn(registered, pattern(size, frame), frame);
+                CHECK(read_buffer(buffer) == filled(size, frame));
+            }
+            if (driver != nullptr) CHECK(driver->live == objects);
         }
-        if (driver != nullptr) CHECK(driver->live == objects);
     }
 }
 
 TEST_CASE("[replaced_on_host] so can any of a batch, from whichever contexts") {
+    const auto costless = glcuda::Workarounds::costless; // Keeps them registered.
     for (const bool mixed : {false, true})
         for (unsigned chosen = 1; chosen < 8; ++chosen) {
             CAPTURE(mixed);
@@ -284,11 +293,11 @@ TEST_CASE("[replaced_on_host] so can any of a batch, from whichever contexts") {
             const std::array<Buffer, 3> buffers{Buffer{16}, Buffer{16}, Buffer{16}};
             std::array<RegisteredBuffer<>, 3> resources;
             std::optional<OtherGL> other;
-            resources[0] = RegisteredBuffer<>{buffers[0]};
-            resources[2] = RegisteredBuffer<>{buffers[2]};
+            resources[0] = RegisteredBuffer<>{buffers[0], costless};
+            resources[2] = RegisteredBuffer<>{buffers[2], costless};
             if (mixed) other.emplace(OtherGL::shared);
-            resources[1] = RegisteredBuffer<>{buffers[1]};
-            for (unsigned frame = 0; frame < 2; ++frame) {
+            resources[1] = RegisteredBuffer<>{buffers[1], costless};
+            for (unsigned frame = 0; frame < 3; ++frame) {
                 for (unsigned i = 0; i < 3; ++i) {
                     use_on_gpu(buffers[i]);
                     buffers[i].assign(pattern(16, frame + i),

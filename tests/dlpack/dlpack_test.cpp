@@ -88,20 +88,22 @@ TEST_CASE("a tensor's memory outlives its mapping, its resource and GL's storage
 }
 
 TEST_CASE("[fixed_on_host] a buffer for reading back can be orphaned while a tensor is held") {
-    const Buffer buffer{4};
-    buffer.assign(Bytes(16), GL_STREAM_READ);
-    const RegisteredBuffer<> registered{buffer};
-    std::vector<decltype(own(to_dlpack(registered)))> tensors;
-    for (unsigned frame = 0; frame < 4; ++frame) {
-        use_on_gpu(buffer);
-        buffer.assign(pattern(16, frame), GL_STREAM_READ);
-        const auto mapping = registered.map(stream());
-        CHECK(read(mapping.view(), stream()) == pattern(16, frame));
-        tensors.push_back(own(to_dlpack(registered)));
+    for (const auto workarounds : {glcuda::Workarounds::all, glcuda::Workarounds::costless}) {
+        const Buffer buffer{4};
+        buffer.assign(Bytes(16), GL_STREAM_READ);
+        const RegisteredBuffer<> registered{buffer, workarounds};
+        std::vector<decltype(own(to_dlpack(registered)))> tensors;
+        for (unsigned frame = 0; frame < 4; ++frame) {
+            use_on_gpu(buffer);
+            buffer.assign(pattern(16, frame), GL_STREAM_READ);
+            const auto mapping = registered.map(stream());
+            CHECK(read(mapping.view(), stream()) == pattern(16, frame));
+            tensors.push_back(own(to_dlpack(registered)));
+        }
+        GLint usage = 0;
+        glGetNamedBufferParameteriv(buffer, GL_BUFFER_USAGE, &usage);
+        CHECK(usage == GL_STREAM_READ);
     }
-    GLint usage = 0;
-    glGetNamedBufferParameteriv(buffer, GL_BUFFER_USAGE, &usage);
-    CHECK(usage == GL_STREAM_READ);
 }
 
 TEST_CASE("a tensor is the source of a copy, with its axes named") {

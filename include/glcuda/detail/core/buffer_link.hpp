@@ -32,7 +32,7 @@ public:
 
         UploadHold hold{gl};
         CudaHandle<CUgraphicsResource> while_reading;
-        if (mapping == HostMapping::none && may_be_in_heap(gl)) {
+        if (mapping == HostMapping::none && may_be_in_heap()) {
             // GL may cut a buffer off at 4 GiB when it makes a host copy, unless it is registered.
             if (spec.storage.bytes > UINT32_MAX) register_buffer(while_reading, attempt);
             if (allows(gl::dynamic_storage_bit) && !while_reading)
@@ -140,12 +140,10 @@ private:
     /// The first read-back of a buffer that was filled by pointer leaves GL with an upload to make.
     /// If a map sets it off, it lands on top of CUDA's writes. GL cannot be asked how a buffer was
     /// filled. Only the GL_*_READ usages are free of this.
-    [[nodiscard]] bool may_be_in_heap(const GL& gl) const {
+    [[nodiscard]] bool may_be_in_heap() const {
         // The host may write to a persistent buffer at any time.
-        if (allows(gl::map_persistent_bit) || !allows(gl::map_write_bit)) return false;
-        const std::int64_t usage = buffer_parameter(gl, name(), gl::buffer_usage);
-        return usage != gl::stream_read && usage != gl::static_read && usage != gl::dynamic_read &&
-               spec.pays_to_work_around(Fault::system_heap);
+        return allows(gl::map_write_bit) && !allows(gl::map_persistent_bit) &&
+               !spec.storage.is_for_reading && spec.pays_to_work_around(Fault::system_heap);
     }
 
     [[nodiscard]] GLCUDA_OUTLINE void* persistent_address(const GL& gl) const {

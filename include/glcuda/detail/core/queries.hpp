@@ -47,6 +47,9 @@ GLCUDA_OUTLINE inline Storage query_buffer(const GL& api, unsigned buffer, const
     Storage storage;
     storage.bytes = static_cast<std::size_t>(buffer_parameter(api, buffer, gl::buffer_size));
     storage.buffer_flags = buffer_flags(api, buffer);
+    const std::int64_t usage = buffer_parameter(api, buffer, gl::buffer_usage);
+    storage.is_for_reading =
+        usage == gl::stream_read || usage == gl::static_read || usage == gl::dynamic_read;
     if (storage.bytes == 0 &&
         storage.buffer_flags == 0) // glBufferData sets some even for zero bytes.
         fail(Reason::no_storage, attempt, "it has no storage. Call glBufferData first.");

@@ -123,6 +123,7 @@ public:
     }
 
     void unlock() noexcept {
+        drop_link_of_one_turn();
         if (std::exchange(holds_object_, false))
             object_lock_->holder.store(nullptr, std::memory_order_release);
         holder_.store(nullptr, std::memory_order_release);
@@ -146,6 +147,10 @@ public:
 
     GLCUDA_OUTLINE void drop_locked_link() noexcept { link_.reset(); }
 
+    void drop_link_of_one_turn() noexcept {
+        if (has_link_of_one_turn()) drop_locked_link();
+    }
+
     /// Of a mapped resource, or of shared memory at any time.
     [[nodiscard]] GLCUDA_OUTLINE UntypedView view() const noexcept {
         if (!link_) return {};
@@ -156,7 +161,8 @@ public:
 
     /// Keeps a buffer's present device memory allocated, whatever becomes of the resource.
     [[nodiscard]] std::shared_ptr<void> keep_memory() const {
-        if (BufferLink* buffer = registered_buffer()) buffer->note_export();
+        if (BufferLink* buffer = registered_buffer(); buffer != nullptr && !has_link_of_one_turn())
+            buffer->note_export();
         return link_;
     }
 
@@ -267,9 +273,17 @@ private:
         return is ? static_cast<BufferLink*>(link_.get()) : nullptr;
     }
 
-    /// The links that copy go by the name, and so reach whichever object has it.
+    /// If glBufferData replaces the storage of a registered buffer with a GL_*_READ usage, GL's
+    /// read-backs miss what shaders write to it. So it is registered only during CUDA's turn.
+    [[nodiscard]] bool has_link_of_one_turn() const noexcept {
+        return storage().is_for_reading && registered_buffer() != nullptr &&
+               spec_.pays_to_work_around(Fault::replaced_for_reading);
+    }
+
+    /// The other links go by the name, and so reach whichever object has it.
     [[nodiscard]] bool needs_witness() const noexcept {
-        return identity_.has_foreign_label() && link_ && link_->is_registration();
+        return identity_.has_foreign_label() && link_ && link_->is_registration() &&
+               !has_link_of_one_turn();
     }
 
     void lock_resource(const char* verb, const void* holder) {
