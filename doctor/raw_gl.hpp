@@ -27,7 +27,6 @@
     X(glGenTextures, void, int, U*)                                                                \
     X(glGetBufferSubData, void, U, Size, Size, void*)                                              \
     X(glGetError, U)                                                                               \
-    X(glGetNamedBufferParameterui64vNV, void, U, U, std::uint64_t*)                                \
     X(glGetNamedBufferSubData, void, U, Size, Size, void*)                                         \
     X(glGetTextureImage, void, U, int, U, U, int, void*)                                           \
     X(glImportMemoryFdEXT, void, U, std::uint64_t, U, int)                                         \
@@ -67,8 +66,8 @@ constexpr U GL_ARRAY_BUFFER = 0x8892, GL_COPY_WRITE_BUFFER = 0x8F37,
             GL_SHADER_STORAGE_BUFFER = 0x90D2, GL_DYNAMIC_DRAW = 0x88E8, GL_DYNAMIC_COPY = 0x88EA,
             GL_STREAM_READ = 0x88E1, GL_WRITE_ONLY = 0x88B9, GL_MAP_READ_BIT = 1,
             GL_MAP_WRITE_BIT = 2, GL_MAP_PERSISTENT_BIT = 0x40, GL_MAP_COHERENT_BIT = 0x80,
-            GL_BUFFER_GPU_ADDRESS_NV = 0x8F1D, GL_COMPUTE_SHADER = 0x91B9,
-            GL_PIXEL_PACK_BUFFER = 0x88EB, GL_ALL_BARRIER_BITS = 0xFFFFFFFF;
+            GL_COMPUTE_SHADER = 0x91B9, GL_PIXEL_PACK_BUFFER = 0x88EB,
+            GL_ALL_BARRIER_BITS = 0xFFFFFFFF;
 constexpr U GL_TEXTURE_2D = 0x0DE1, GL_TEXTURE_3D = 0x806F, GL_TEXTURE_2D_ARRAY = 0x8C1A,
             GL_TEXTURE_CUBE_MAP = 0x8513, GL_TEXTURE_CUBE_MAP_POSITIVE_X = 0x8515,
             GL_RENDERBUFFER = 0x8D41, GL_TEXTURE_BASE_LEVEL = 0x813C,

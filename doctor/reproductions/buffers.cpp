@@ -86,18 +86,6 @@ bool replaced_on_host() {
     });
 }
 
-bool fixed_on_host() {
-    return orphan_until([](U buffer, CUgraphicsResource) {
-        std::uint64_t address = 0;
-        glGetNamedBufferParameterui64vNV(buffer, GL_BUFFER_GPU_ADDRESS_NV, &address);
-        for (int i = 0; i < 8; ++i) { // Such writes bring any other buffer back.
-            glCopyNamedBufferSubData(make_buffer(4), buffer, 0, 0, 4);
-            glFinish();
-        }
-        return is_refused_as_out_of_memory(buffer);
-    });
-}
-
 constexpr U persistent_and_readable =
     GL_MAP_READ_BIT | GL_MAP_WRITE_BIT | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
 
@@ -210,7 +198,7 @@ std::vector<Reproduction> buffer_reproductions() {
             {"buffer_on_host", buffer_on_host},
             {"replaced_for_reading", replaced_for_reading},
             {"replaced_on_host", replaced_on_host},
-            {"fixed_on_host", fixed_on_host},
+
             {"persistent_mapping", persistent_mapping},
             {"mapped_by_gl", mapped_by_gl},
             {"mapped_unregister", mapped_unregister},

@@ -87,7 +87,7 @@ TEST_CASE("a tensor's memory outlives its mapping, its resource and GL's storage
     CHECK(glcuda::collect() == 1);
 }
 
-TEST_CASE("[fixed_on_host] a buffer for reading back can be orphaned while a tensor is held") {
+TEST_CASE("a buffer for reading back can be orphaned while a tensor is held") {
     for (const auto workarounds : {glcuda::Workarounds::all, glcuda::Workarounds::costless}) {
         const Buffer buffer{4};
         buffer.assign(Bytes(16), GL_STREAM_READ);

@@ -94,20 +94,4 @@ inline void read_first_byte(const GL& api, unsigned buffer) {
     static_cast<void>(SavedByte{api, buffer});
 }
 
-/// Gives a mutable buffer new storage with the same contents.
-inline void replace_storage(const GL& api, unsigned buffer, std::size_t bytes,
-                            const Attempt& attempt) {
-    const char* advice = "Drop the tensors of earlier mappings first.";
-    const GLErrorTrap trap{api};
-    const auto usage = static_cast<unsigned>(buffer_parameter(api, buffer, gl::buffer_usage));
-    const GLName contents = make_buffer(api, bytes, nullptr, gl::dynamic_copy);
-    copy_bytes(api, buffer, contents.get(), bytes);
-    trap.check(attempt, advice);
-    GLScope scope{api};
-    scope.bind_buffer(gl::copy_write_buffer, buffer);
-    api.buffer_data(gl::copy_write_buffer, as_size(bytes), nullptr, usage);
-    copy_bytes(api, contents.get(), buffer, bytes);
-    trap.check(attempt, advice);
-}
-
 GLCUDA_END_DETAIL

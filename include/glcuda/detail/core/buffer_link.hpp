@@ -94,25 +94,20 @@ public:
 
     /// Says that something outside keeps this link, and points to its present memory.
     void note_export() {
-        if (spec.placement.group->is_current()) exported_address_ = gpu_address(api(), name());
+        if (spec.placement.group->is_current() && !spec.storage.is_for_reading)
+            exported_address_ = gpu_address(api(), name());
     }
 
     /// Whether the link must be made anew, although the storage looks the same. When GL replaces
     /// the storage by one of the same size, the next map follows it and frees the old memory. That
     /// must not happen while the link is `exported`.
     [[nodiscard]] bool is_outdated(const GL& gl, bool exported) const {
+        if (exported && spec.storage.is_for_reading) return true;
         if (exported && exported_address_ != 0 && exported_address_ != gpu_address(gl, name()))
             return true;
         if (!allows(gl::map_persistent_bit)) return false;
         const void* now = persistent_address(gl);
         return now != nullptr && now != host_address_ && works_around(Fault::persistent_mapping);
-    }
-
-    /// Call this when GL may have been asked for the address of storage that is in host memory.
-    GLCUDA_OUTLINE void free_from_host_memory(const Attempt& attempt) const {
-        if (!allows(gl::map_persistent_bit) && works_around(Fault::fixed_on_host) &&
-            is_in_host_memory())
-            replace_storage(api(), name(), spec.storage.bytes, attempt);
     }
 
     // The release waits until GL no longer has the buffer mapped in host memory.

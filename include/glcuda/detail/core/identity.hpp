@@ -77,8 +77,8 @@ public:
     Witness() = default;
 
     /// Call this once the object is registered, and so in video memory.
-    GLCUDA_OUTLINE Witness(const GL& api, const GLObject& object) {
-        if (object.target == gl::buffer && api.has_addresses) {
+    GLCUDA_OUTLINE Witness(const GL& api, const GLObject& object, const Storage& storage) {
+        if (object.target == gl::buffer && api.has_addresses && !storage.is_for_reading) {
             address_ = gpu_address(api, object.name);
         } else if (object.kind() != gl::texture || !mark_least_lod(api, object)) {
             label_ = label_of(api, object);

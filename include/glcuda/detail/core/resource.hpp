@@ -105,7 +105,7 @@ public:
         Link* made = choose_link(attempt);
         if (made == nullptr) return;
         set_link(own(group(), made));
-        witness_ = needs_witness() ? Witness{api, object()} : Witness{};
+        witness_ = needs_witness() ? Witness{api, object(), storage()} : Witness{};
     }
 
     /// Locks the resource and its GL object, and brings the link up to date with GL. It never
@@ -161,8 +161,7 @@ public:
 
     /// Keeps a buffer's present device memory allocated, whatever becomes of the resource.
     [[nodiscard]] std::shared_ptr<void> keep_memory() const {
-        if (BufferLink* buffer = registered_buffer(); buffer != nullptr && !has_link_of_one_turn())
-            buffer->note_export();
+        if (BufferLink* buffer = registered_buffer()) buffer->note_export();
         return link_;
     }
 
@@ -194,12 +193,10 @@ protected:
     /// Makes a link if there is none, or if the present one may be of other storage or another
     /// object.
     GLCUDA_OUTLINE void renew_link(const GL& api, const Attempt& attempt) {
-        BufferLink* buffer = registered_buffer();
+        const BufferLink* buffer = registered_buffer();
         if ((buffer != nullptr && buffer->is_outdated(api, is_exported())) ||
-            (needs_witness() && !witness_.vouches(api, object()))) {
-            if (buffer != nullptr) buffer->free_from_host_memory(attempt);
+            (needs_witness() && !witness_.vouches(api, object())))
             drop_locked_link();
-        }
         if (!link_) connect(attempt);
     }
 

@@ -19,7 +19,6 @@
     X(buffer_on_host, "580 on Linux", "registering says \"out of memory\" of a buffer that GL has moved to host memory") \
     X(replaced_for_reading, "580 on Linux", "after glBufferData with a GL_*_READ usage, a registered buffer's read-backs miss a shader's writes") \
     X(replaced_on_host, "580 on Linux", "mapping says \"out of memory\" after glBufferData with a GL_*_READ usage") \
-    X(fixed_on_host, "580 on Linux", "such a buffer can never be registered once its GPU address has been asked for") \
     X(persistent_mapping, "580 on Linux", "registering parts a buffer from its persistent, readable pointer") \
     X(mapped_by_gl, "580 on Linux", "registering between glMapBuffer and glUnmapBuffer loses what the host writes") \
     X(mapped_unregister, "580 on Linux", "unregistering a buffer that GL has mapped makes GL crash when its context is destroyed") \
