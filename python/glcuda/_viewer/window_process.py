@@ -12,11 +12,11 @@ import queue
 import struct
 import sys
 import threading
-from typing import Any
 
 import glfw
 
-_RGBA, _UNSIGNED_BYTE, _COLOR_BIT = 0x1908, 0x1401, 0x4000
+_RGBA, _RGBA8, _UNSIGNED_BYTE, _COLOR_BIT, _QUADS = 0x1908, 0x8058, 0x1401, 0x4000, 7
+_TEXTURE_2D, _MAG_FILTER, _MIN_FILTER, _NEAREST = 0x0DE1, 0x2800, 0x2801, 0x2600
 _NAMED_KEYS = ("space", "left", "right", "up", "down", "escape")
 
 
@@ -37,6 +37,9 @@ class Window:
             sys.exit(1)
         glfw.make_context_current(self._handle)
         glfw.swap_interval(1)
+        self._call("glEnable", _TEXTURE_2D)
+        for name in (_MAG_FILTER, _MIN_FILTER):
+            self._call("glTexParameteri", _TEXTURE_2D, name, _NEAREST)
         self._listen()
 
     def _send(self, *event: object) -> None:
@@ -83,18 +86,24 @@ class Window:
         os._exit(0)
 
     @staticmethod
-    def _call(name: str, *arguments: Any) -> None:
-        ctypes.CFUNCTYPE(None, *map(type, arguments))(glfw.get_proc_address(name))(*arguments)
+    def _call(name: str, *arguments: int | bytes) -> None:
+        kinds = (ctypes.c_char_p if isinstance(a, bytes) else ctypes.c_int for a in arguments)
+        ctypes.CFUNCTYPE(None, *kinds)(glfw.get_proc_address(name))(*arguments)
 
     def _draw(self, width: int, height: int, rgba: bytes) -> None:
         """These calls are of GL 1.1, which every display has. The top row comes first."""
-        integer, real = ctypes.c_int, ctypes.c_float
-        self._call("glViewport", *map(integer, (0, 0, *glfw.get_framebuffer_size(self._handle))))
-        self._call("glClear", integer(_COLOR_BIT))
-        self._call("glRasterPos2f", real(-1), real(1))
-        self._call("glPixelZoom", real(1), real(-1))
-        layout = map(integer, (width, height, _RGBA, _UNSIGNED_BYTE))
-        self._call("glDrawPixels", *layout, ctypes.c_char_p(rgba))
+        self._call(
+            "glViewport", 0, glfw.get_framebuffer_size(self._handle)[1] - height, width, height
+        )
+        self._call("glClear", _COLOR_BIT)
+        self._call(
+            "glTexImage2D", _TEXTURE_2D, 0, _RGBA8, width, height, 0, _RGBA, _UNSIGNED_BYTE, rgba
+        )
+        self._call("glBegin", _QUADS)
+        for x, y in ((0, 0), (0, 1), (1, 1), (1, 0)):
+            self._call("glTexCoord2i", x, y)
+            self._call("glVertex2i", 2 * x - 1, 1 - 2 * y)
+        self._call("glEnd")
         glfw.swap_buffers(self._handle)
 
     def run(self, parent: int) -> None:
