@@ -64,13 +64,25 @@ TEST_CASE("random sequences on a buffer are right wherever plain GL is") {
 
 TEST_CASE("the player sees a write that raw calls lose, and shrinking finds its cause") {
     Theatre theatre;
-    const Sequence noisy{
-        1 << 21,
-        GL_DYNAMIC_DRAW,
-        {{O::flush}, {O::slow_cuda_turn}, {O::flush}, {O::upload}, {O::cuda_read}}};
+    // The first half goes wrong on the real driver, and the second on the test double.
+    const Sequence noisy{1 << 21,
+                         GL_DYNAMIC_DRAW,
+                         {{O::flush},
+                          {O::pointer_write},
+                          {O::draw},
+                          {O::flush},
+                          {O::cuda_write},
+                          {O::read_back},
+                          {O::cuda_write},
+                          {O::cuda_read},
+                          {O::flush},
+                          {O::slow_cuda_turn},
+                          {O::flush},
+                          {O::upload},
+                          {O::cuda_read}}};
     const auto fails = [&](const Sequence& s) { return !theatre.play(s, Way::raw_calls).empty(); };
     REQUIRE(fails(noisy));
-    CHECK(shrink(noisy, fails).steps.size() <= 3);
+    CHECK(shrink(noisy, fails).steps.size() <= 6);
     CHECK(theatre.play(noisy, Way::glcuda) == "");
 }
 

@@ -91,7 +91,6 @@ inline void read_first_byte(const GL& api, unsigned buffer) {
     else if (!api.es) api.get_buffer_sub_data(gl::copy_read_buffer, 0, 1, &byte);
     else if (api.map_buffer_range(gl::copy_read_buffer, 0, 1, gl::map_read_bit) != nullptr)
         api.unmap_buffer(gl::copy_read_buffer);
-    static_cast<void>(SavedByte{api, buffer});
 }
 
 GLCUDA_END_DETAIL

@@ -37,7 +37,12 @@ public:
             if (spec.storage.bytes > UINT32_MAX) register_buffer(while_reading, attempt);
             if (allows(gl::dynamic_storage_bit) && !while_reading)
                 upload_first_byte(gl, name(), hold);
-            else if (!gl.es || allows(gl::map_read_bit)) read_first_byte(gl, name());
+            else if (!gl.es || allows(gl::map_read_bit)) {
+                read_first_byte(gl, name());
+                // A write by the GPU sets off the upload. Past 4 GiB, it makes the next read-back
+                // stale.
+                if (!while_reading) static_cast<void>(SavedByte{gl, name()});
+            }
         }
         register_buffer(handle_, attempt);
         holds_uploads = allows(gl::dynamic_storage_bit) && works_around(Fault::unordered_upload);
