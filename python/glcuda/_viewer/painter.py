@@ -70,9 +70,13 @@ class Painter:
         limit = ctypes.c_int64()
         self._call("glGetInteger64v", _MAX_BLOCK_SIZE, ctypes.addressof(limit))
         self._window_bytes = 1 << min(limit.value.bit_length() - 1, 30)
-        self._found: list[Any] = []  # For each item: its statistics, and the probed elements.
+        # GL moves a buffer that the host reads or rewrites to host memory, where shaders are very
+        # slow. So the host reads copies of the statistics, and each upload makes a new buffer.
+        self._found: list[Any] = []  # The statistics of each item.
+        self._reports: list[Any] = []  # Those again, and then the probed elements.
         self._parts = self._gl.buffer(reserve=shaders.STATISTICS_BYTES * shaders.GROUPS)
-        self._spans, self._upload = self._gl.buffer(reserve=8), self._gl.buffer(reserve=4)
+        self._spans = self._gl.buffer(reserve=8)
+        self._upload: Any = None
         self._programs: dict[tuple[str, int], list[Any]] = {}
         self._colors: Any = None
         self._screen: Any = None
@@ -103,13 +107,14 @@ class Painter:
         self._screen.clear(0.125, 0.125, 0.125, 1)
 
     def load(self, snapshot: Snapshot, colors_changed: bool) -> None:
+        if self._upload is not None:
+            self._upload.release()
+            self._upload = None
         if isinstance(snapshot.data, np.ndarray):
-            self._upload.orphan(snapshot.data.nbytes // 4 * 4 + 4)
+            self._upload = self._gl.buffer(reserve=snapshot.data.nbytes // 4 * 4 + 4)
             self._upload.write(snapshot.data)
             self._data = self._upload.glo
         else:
-            if self._upload.size > 4:
-                self._upload.orphan(4)
             self._data = snapshot.data.gl_handle()
         if colors_changed:
             if self._colors is not None:
@@ -118,7 +123,8 @@ class Painter:
             self._colors = self._gl.texture((len(colors) // 16, 1), 4, colors, dtype="f4")
         self._data_bytes = max(item.offset + item.layout.nbytes for item in snapshot.items)
         while len(self._found) < len(snapshot.items):
-            self._found.append(self._gl.buffer(reserve=shaders.PROBE_OFFSET + 64))
+            self._found.append(self._gl.buffer(reserve=shaders.PROBE_OFFSET))
+            self._reports.append(self._gl.buffer(reserve=shaders.PROBE_OFFSET + 64))
         self._examined.clear()
 
     def _bind(self, slot: int, job: Job) -> list[Any]:
@@ -159,8 +165,8 @@ class Painter:
         """Queues the work for one item."""
         layout = job.layout
         if job.spans is not self._written_spans:
-            self._spans.orphan(job.spans.nbytes)
-            self._spans.write(job.spans)
+            self._spans.release()
+            self._spans = self._gl.buffer(job.spans)
             self._written_spans = job.spans
         statistics, picture = self._bind(slot, job)
         self._examine(statistics, slot, job)
@@ -179,16 +185,18 @@ class Painter:
         self._screen.color_attachments[0].bind_to_image(0, read=False)
         self._run(picture, -(-job.pixels[0] // 32), -(-job.pixels[1] // 8))
 
+        self._call("glBindBuffer", _COPY_READ, self._found[slot].glo)
+        self._call("glBindBuffer", _COPY_WRITE, self._reports[slot].glo)
+        self._call("glCopyBufferSubData", _COPY_READ, _COPY_WRITE, 0, 0, shaders.PROBE_OFFSET)
         self._call("glBindBuffer", _COPY_READ, self._data)
-        self._call("glBindBuffer", _COPY_WRITE, self._found[slot].glo)
         size = layout.itemsize
         for i, element in enumerate(job.probed):
             ends = job.offset + element * size, shaders.PROBE_OFFSET + i * size
             self._call("glCopyBufferSubData", _COPY_READ, _COPY_WRITE, *ends, size)
 
     def findings(self, slot: int) -> Findings:
-        stored = ctypes.create_string_buffer(self._found[slot].size)
-        self._call("glBindBuffer", _COPY_READ, self._found[slot].glo)
+        stored = ctypes.create_string_buffer(self._reports[slot].size)
+        self._call("glBindBuffer", _COPY_READ, self._reports[slot].glo)
         self._call("glGetBufferSubData", _COPY_READ, 0, len(stored), ctypes.addressof(stored))
         numbers = np.frombuffer(stored.raw, np.float64).tolist()
         (nans, infinities), (low, high, means) = numbers[4:6], numbers[16:19]
