@@ -14,9 +14,9 @@ from .layout import Layout
 from .snapshots import Snapshot, Style
 
 _STORAGE_BUFFER, _COPY_READ, _COPY_WRITE, _MAX_BLOCK_SIZE = 0x90D2, 0x8F36, 0x8F37, 0x90DE
-_READ_FRAMEBUFFER, _RGBA, _UNSIGNED_BYTE = 0x8CA8, 0x1908, 0x1401
+_TEXTURE_2D, _RGBA, _UNSIGNED_BYTE = 0x0DE1, 0x1908, 0x1401
 # These release the GIL. moderngl's own calls keep it, and would hold the program up meanwhile.
-_SLOW_CALLS = ("glDispatchCompute", "glReadPixels", "glFinish", "glGetBufferSubData")
+_SLOW_CALLS = ("glDispatchCompute", "glGetTexImage", "glFinish", "glGetBufferSubData")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -210,7 +210,6 @@ class Painter:
     def read(self, into: Any) -> None:
         """Waits for the drawing, and puts it in the first rows of an array as wide as it."""
         self.finish()
-        self._call("glBindFramebuffer", _READ_FRAMEBUFFER, self._screen.glo)
-        self._call(
-            "glReadPixels", 0, 0, *self._screen.size, _RGBA, _UNSIGNED_BYTE, into.ctypes.data
-        )
+        # glReadPixels can take hundreds of times as long, on a GPU with little graphics hardware.
+        self._screen.color_attachments[0].use(1)
+        self._call("glGetTexImage", _TEXTURE_2D, 0, _RGBA, _UNSIGNED_BYTE, into.ctypes.data)
