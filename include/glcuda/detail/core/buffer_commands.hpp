@@ -50,20 +50,22 @@ private:
     bool has_kept_binding_ = false;
 };
 
-/// Saves a buffer's first byte, and has the GPU write it back when this is destroyed.
+/// Saves a buffer's first byte, or up to four, and has the GPU write them back when this is
+/// destroyed.
 class SavedByte : Immovable {
 public:
-    GLCUDA_OUTLINE SavedByte(const GL& api, unsigned buffer)
-        : gl_{api}, buffer_{buffer}, saved_{make_buffer(api, 4, nullptr, gl::dynamic_copy)} {
+    GLCUDA_OUTLINE SavedByte(const GL& api, unsigned buffer, unsigned bytes = 1)
+        : gl_{api}, buffer_{buffer}, bytes_{bytes}, saved_{make_buffer(api, 4, nullptr,
+                                                                       gl::dynamic_copy)} {
         api.barrier(); // The application's shaders may have written that byte.
-        copy_bytes(api, buffer, saved_.get(), 1);
+        copy_bytes(api, buffer, saved_.get(), bytes);
     }
 
-    GLCUDA_OUTLINE ~SavedByte() { copy_bytes(gl_, saved_.get(), buffer_, 1); }
+    GLCUDA_OUTLINE ~SavedByte() { copy_bytes(gl_, saved_.get(), buffer_, bytes_); }
 
 private:
     const GL& gl_;
-    unsigned buffer_;
+    unsigned buffer_, bytes_;
     GLName saved_;
 };
 
@@ -91,6 +93,22 @@ inline void read_first_byte(const GL& api, unsigned buffer) {
     else if (!api.es) api.get_buffer_sub_data(gl::copy_read_buffer, 0, 1, &byte);
     else if (api.map_buffer_range(gl::copy_read_buffer, 0, 1, gl::map_read_bit) != nullptr)
         api.unmap_buffer(gl::copy_read_buffer);
+}
+
+/// Has the GPU write a query's result to a buffer, between two copies that save and restore that
+/// word. GL takes this for a shader's write, and gives up its host copy of the whole buffer.
+GLCUDA_OUTLINE inline void write_as_shader(const GL& api, unsigned buffer) {
+    void (*create)(unsigned, int, unsigned*) = api.system.find("glCreateQueries");
+    void (*destroy)(int, const unsigned*) = api.system.find("glDeleteQueries");
+    void (*count)(unsigned, unsigned) = api.system.find("glQueryCounter");
+    void (*write)(unsigned, unsigned, unsigned, std::ptrdiff_t) =
+        api.system.find("glGetQueryBufferObjectuiv");
+    const SavedByte saved{api, buffer, 4};
+    unsigned query = 0;
+    create(gl::timestamp, 1, &query);
+    count(query, gl::timestamp);
+    write(query, buffer, gl::query_result_available, 0);
+    destroy(1, &query);
 }
 
 GLCUDA_END_DETAIL

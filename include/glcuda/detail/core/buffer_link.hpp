@@ -39,12 +39,12 @@ public:
                 upload_first_byte(gl, name(), hold);
             else if (!gl.es || allows(gl::map_read_bit)) {
                 read_first_byte(gl, name());
-                // A write by the GPU sets off the upload. Past 4 GiB, it makes the next read-back
-                // stale.
-                if (!while_reading) static_cast<void>(SavedByte{gl, name()});
+                static_cast<void>(SavedByte{gl, name()}); // Sets off the upload.
             }
         }
         register_buffer(handle_, attempt);
+        // Past 4 GiB, that copy leaves the first read-back stale.
+        if (while_reading && gl.has_dsa) write_as_shader(gl, name());
         holds_uploads = allows(gl::dynamic_storage_bit) && works_around(Fault::unordered_upload);
         if (holds_uploads) hold.add(name()); // Registering may start a move.
     }

@@ -272,13 +272,13 @@ private:
 
     /// If glBufferData replaces the storage of a registered buffer with a GL_*_READ usage, GL's
     /// read-backs miss what shaders write to it. So it is registered only during CUDA's turn.
-    [[nodiscard]] bool has_link_of_one_turn() const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE bool has_link_of_one_turn() const noexcept {
         return storage().is_for_reading && registered_buffer() != nullptr &&
                spec_.pays_to_work_around(Fault::replaced_for_reading);
     }
 
     /// The other links go by the name, and so reach whichever object has it.
-    [[nodiscard]] bool needs_witness() const noexcept {
+    [[nodiscard]] GLCUDA_OUTLINE bool needs_witness() const noexcept {
         return identity_.has_foreign_label() && link_ && link_->is_registration() &&
                !has_link_of_one_turn();
     }
