@@ -39,11 +39,11 @@ public:
                 upload_first_byte(gl, name(), hold);
             else if (!gl.es || allows(gl::map_read_bit)) {
                 read_first_byte(gl, name());
-                static_cast<void>(SavedByte{gl, name()}); // Sets off the upload.
+                static_cast<void>(SavedByte{gl, name()}); // Makes GL do its pending upload.
             }
         }
         register_buffer(handle_, attempt);
-        // Past 4 GiB, that copy leaves the first read-back stale.
+        // Over 4 GiB, the first read-back would still come from GL's old host copy.
         if (while_reading && gl.has_dsa) write_as_shader(gl, name());
         holds_uploads = allows(gl::dynamic_storage_bit) && works_around(Fault::unordered_upload);
         if (holds_uploads) hold.add(name()); // Registering may start a move.
