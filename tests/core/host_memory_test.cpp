@@ -236,15 +236,64 @@ TEST_CASE("the first word of each of many new buffers survives its first mapping
     }
 }
 
-TEST_CASE("mapping leaves the application's uniform buffers bound") {
-    const Buffer uniforms{1024}, other{16}, buffer{16};
-    GLint bindings = 0;
-    glGetIntegerv(GL_MAX_UNIFORM_BUFFER_BINDINGS, &bindings);
-    glBindBufferRange(GL_UNIFORM_BUFFER, static_cast<GLuint>(bindings - 1), uniforms, 256, 64);
-    glBindBuffer(GL_UNIFORM_BUFFER, other);
-    const auto before = gl_state();
-    RegisteredBuffer<>{buffer, transports()[0]}.map(stream()).unmap();
-    CHECK(gl_state() == before);
+TEST_CASE("registering leaves the application's bindings and its choice of debug messages") {
+    for (const auto profile : {glcuda::GLProfile::core, glcuda::GLProfile::es}) {
+        const OtherGL context{profile};
+        const Buffer buffer{16};
+        Words heard;
+        const auto note = [](GLenum, GLenum, GLuint id, GLenum, GLsizei, const GLchar*,
+                             const void* list) {
+            static_cast<Words*>(const_cast<void*>(list))->push_back(id);
+        };
+        const GLuint wanted = 2;
+        glDebugMessageCallback(note, &heard);
+        glDebugMessageControl(GL_DONT_CARE, GL_DONT_CARE, GL_DONT_CARE, 0, nullptr, GL_FALSE);
+        glDebugMessageControl(GL_DEBUG_SOURCE_APPLICATION, GL_DEBUG_TYPE_MARKER, GL_DONT_CARE, 1,
+                              &wanted, GL_TRUE);
+        glEnable(GL_DEBUG_OUTPUT);
+        const auto bindings = [] {
+            GLint unit = 0, texture = 0, depth = 0;
+            glGetIntegerv(GL_ACTIVE_TEXTURE, &unit);
+            glGetIntegerv(GL_TEXTURE_BINDING_BUFFER, &texture);
+            glGetIntegerv(GL_DEBUG_GROUP_STACK_DEPTH, &depth);
+            return std::vector<GLint>{unit, texture, depth,
+                                      glIsEnabled(GL_DEBUG_OUTPUT_SYNCHRONOUS)};
+        };
+        const auto before = bindings();
+        RegisteredBuffer<>{buffer, transports()[0]}.map(stream()).unmap();
+        CHECK(bindings() == before);
+        glEnable(GL_DEBUG_OUTPUT_SYNCHRONOUS);
+        for (const GLuint id : {1U, wanted})
+            glDebugMessageInsert(GL_DEBUG_SOURCE_APPLICATION, GL_DEBUG_TYPE_MARKER, id,
+                                 GL_DEBUG_SEVERITY_HIGH, -1, "ours");
+        glDisable(GL_DEBUG_OUTPUT);
+        CHECK(heard == Words{wanted});
+        CHECK(glGetError() == GL_NO_ERROR);
+    }
+}
+
+TEST_CASE(
+    "[system_heap] a buffer in the heap loses no writes where GL's debug output cannot be heard") {
+    const Buffer buffer{16};
+    write_by_pointer(buffer, pattern(16, 1));
+    use_on_gpu(buffer);
+    GLint groups = 0;
+    glGetIntegerv(GL_MAX_DEBUG_GROUP_STACK_DEPTH, &groups);
+    for (GLint i = 1; i < groups; ++i) glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, "");
+    const RegisteredBuffer<> registered{buffer};
+    for (GLint i = 1; i < groups; ++i) glPopDebugGroup();
+    CHECK(read_buffer(buffer) == pattern(16, 1));
+    check_turn(registered, pattern(16, 1), 2);
+    check_turn(registered, filled(16, 2), 3);
+}
+
+TEST_CASE("registering for write_discard keeps the contents until the first mapping") {
+    for (const bool by_pointer : {false, true}) {
+        const Buffer buffer{pattern(4096, 1)};
+        if (by_pointer) write_by_pointer(buffer, pattern(4096, 1));
+        const RegisteredBuffer<> registered{buffer, glcuda::Access::write_discard};
+        CHECK(read_buffer(buffer) == pattern(4096, 1));
+    }
 }
 
 TEST_CASE("[replaced_for_reading] a read-back after glBufferData has a shader's later words") {

@@ -138,6 +138,14 @@ TEST_CASE("glcuda's own commands neither crash transform feedback nor lose a wri
          false,
          false,
          GL_MAP_WRITE_BIT},
+        {1, GL_STATIC_DRAW, {{O::copy_in}, {O::cuda_write}, {O::pointer_write}, {O::upload}}},
+        {16,
+         0,
+         {{O::make_resource}, {O::pointer_write}, {O::shader_write}, {O::upload}},
+         core,
+         false,
+         false,
+         GL_MAP_WRITE_BIT | GL_DYNAMIC_STORAGE_BIT},
         {64, GL_STATIC_DRAW, {{O::make_resource}, {O::resize}, {O::cuda_write}}}};
     Theatre theatre;
     for (const Sequence& sequence : known)

@@ -76,6 +76,24 @@ TEST_CASE("an upload does not overtake the move that registering starts") {
     CHECK(read_buffer(buffer) == filled(16, 2));
 }
 
+TEST_CASE("an upload does not overtake a write by pointer") {
+    for (const std::size_t size : {std::size_t{4}, std::size_t{4096}}) {
+        CAPTURE(size);
+        const Buffer buffer{size}, relay{size};
+        const RegisteredBuffer<> registered{buffer, transports()[0]};
+        if (const auto mapping = registered.map(stream())) fill(mapping.view(), 2, stream());
+        glBindBuffer(GL_ARRAY_BUFFER, buffer);
+        std::memset(
+            glMapBufferRange(GL_ARRAY_BUFFER, 0, static_cast<GLsizeiptr>(size), GL_MAP_WRITE_BIT),
+            3, size);
+        glUnmapBuffer(GL_ARRAY_BUFFER);
+        upload(buffer, filled(size, 4), by_binding);
+        CHECK(read_buffer(buffer) == filled(size, 4));
+        glCopyNamedBufferSubData(buffer, relay, 0, 0, static_cast<GLsizeiptr>(size));
+        CHECK(read_buffer(relay) == filled(size, 4));
+    }
+}
+
 TEST_CASE("an upload to a texture does not overtake CUDA's writes") {
     for (const unsigned side : {2U, 1024U}) {
         const std::size_t size = std::size_t{4} * side * side;

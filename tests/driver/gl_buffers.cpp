@@ -24,10 +24,16 @@ void get_named_buffer_sub_data(GLuint buffer, GLintptr offset, GLsizeiptr size, 
     mesa("glGetNamedBufferSubData", buffer, offset, size, bytes);
 }
 
-void bind_buffer_base(GLenum target, GLuint index, GLuint buffer) {
+void texture_buffer(GLuint texture, GLenum format, GLuint buffer) {
     const std::lock_guard lock{state().mutex};
-    if (target == GL_UNIFORM_BUFFER) nvidia().idle_buffers.erase(named(buffer));
-    mesa("glBindBufferBase", target, index, buffer);
+    nvidia().attached_buffers.insert(named(buffer));
+    mesa("glTextureBuffer", texture, format, buffer);
+}
+
+void tex_buffer(GLenum target, GLenum format, GLuint buffer) {
+    const std::lock_guard lock{state().mutex};
+    nvidia().attached_buffers.insert(named(buffer));
+    mesa("glTexBuffer", target, format, buffer);
 }
 
 /// The first storage is in device memory whatever its usage.
@@ -61,11 +67,13 @@ void buffer_sub_data(GLenum target, GLintptr offset, GLsizeiptr size, const void
     mesa("glBufferSubData", target, offset, size, data);
 }
 
-/// A large upload is lost under CUDA's earlier work, unless a GL command has used the buffer since.
+/// A large upload is lost under CUDA's earlier work, unless a GL command has used the buffer since,
+/// or the buffer has been attached to a texture.
 void named_buffer_sub_data(GLuint buffer, GLintptr offset, GLsizeiptr size, const void* data) {
     const std::lock_guard lock{state().mutex};
     note_upload(buffer);
-    if (size < 1 << 20 || nvidia().idle_buffers.count(named(buffer)) == 0)
+    if (size < 1 << 20 || nvidia().idle_buffers.count(named(buffer)) == 0 ||
+        nvidia().attached_buffers.count(named(buffer)) != 0)
         mesa("glNamedBufferSubData", buffer, offset, size, data);
 }
 
@@ -119,7 +127,8 @@ void test_double::replace_buffer_functions(Replacements& functions) {
                       {"glCopyNamedBufferSubData", address(copy_named_buffer)},
                       {"glCopyBufferSubData", address(copy_buffer)},
                       {"glGetNamedBufferSubData", address(get_named_buffer_sub_data)},
-                      {"glBindBufferBase", address(bind_buffer_base)},
+                      {"glTextureBuffer", address(texture_buffer)},
+                      {"glTexBuffer", address(tex_buffer)},
                       {"glMapNamedBuffer", address(map_named_buffer)},
                       {"glGetNamedBufferParameterui64vNV", address(get_named_address)}});
 }

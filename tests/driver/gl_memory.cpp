@@ -173,6 +173,7 @@ void delete_buffers(GLsizei count, const GLuint* names) {
         imports().buffers.erase(named(names[i]));
         nvidia().buffer_addresses.erase(named(names[i]));
         nvidia().idle_buffers.erase(named(names[i]));
+        nvidia().attached_buffers.erase(named(names[i]));
         nvidia().places.erase(named(names[i]));
         ++nvidia().deletions[named(names[i])];
     }

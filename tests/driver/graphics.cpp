@@ -87,6 +87,9 @@ struct Resource : Object {
         if (!attached()) return;
         loses_writes = image.target == 0 && nvidia().places[name] == Place::leaving_heap;
         if (loses_writes) nvidia().places[name] = Place::device;
+        if (image.target == 0 && nvidia().places[name] == Place::device)
+            mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
+                 GL_DEBUG_SEVERITY_NOTIFICATION, -1, "Buffer object will use VIDEO memory.");
         if (image.target == 0 && gl_address != nvidia().address_of(name.second))
             allocate_buffer(first().bytes());
         if ((flags & CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD) != 0) return;
@@ -182,8 +185,9 @@ CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource* handle, unsigned name, u
     resource.flags = flags;
     resource.deletions = nvidia().deletions[resource.name];
     resource.adrift = is_mapped_in_host_memory(name);
-    if (Place& place = nvidia().places[resource.name]; place != Place::system_heap)
-        place = Place::device;
+    Place& place = nvidia().places[resource.name];
+    const bool is_in_heap = place == Place::system_heap || place == Place::written_by_host;
+    place = is_in_heap ? Place::system_heap : Place::device;
     nvidia().registered_buffers.insert(resource.name);
     resource.allocate_buffer(size);
     nvidia().idle_buffers.insert(resource.name);

@@ -62,7 +62,8 @@ struct NvidiaGL {
     std::set<std::pair<Name, std::pair<GLenum, GLint>>> unwritten_faces; ///< With face and level.
     std::map<Name, std::uint64_t> buffer_addresses;
     std::multiset<Name> registered_buffers;
-    std::set<Name> idle_buffers; ///< Since CUDA had them, as far as GL knows.
+    std::set<Name> idle_buffers;     ///< Since CUDA had them, as far as GL knows.
+    std::set<Name> attached_buffers; ///< To a buffer texture, at some time.
 
     std::map<Name, Place> places;
     std::map<Name, int> deletions;                        ///< Of buffers of each name.

@@ -16,8 +16,6 @@ struct PixelGL : GL {
     void (*pixel_store)(U, int) = system.find("glPixelStorei");
     void (*pixel_transfer)(U, float) = system.find("glPixelTransferf");
     void (*clamp_color)(U, U) = system.find("glClampColor");
-    void (*gen_textures)(int, U*) = system.find("glGenTextures");
-    void (*delete_textures)(int, const U*) = system.find("glDeleteTextures");
     void (*tex_storage_2d)(U, int, U, int, int) = system.find("glTexStorage2D");
     void (*tex_storage_3d)(U, int, U, int, int, int) = system.find("glTexStorage3D");
     void (*tex_sub_image_1d)(U, int, int, int, U, U, const void*) = system.find("glTexSubImage1D");

@@ -10,6 +10,10 @@ struct CopyGL : PixelGL {
 
     using PixelGL::PixelGL;
 
+    void (*get_integer_at)(U, U, int*) = system.find("glGetIntegeri_v");
+    void (*get_integer64_at)(U, U, std::int64_t*) = system.find("glGetInteger64i_v");
+    void (*bind_buffer_base)(U, U, U) = system.find("glBindBufferBase");
+    void (*bind_buffer_range)(U, U, U, Size, Size) = system.find("glBindBufferRange");
     Flag (*is_sampler)(U) = system.find("glIsSampler");
     void (*gen_samplers)(int, U*) = system.find("glGenSamplers");
     void (*delete_samplers)(int, const U*) = system.find("glDeleteSamplers");
@@ -32,6 +36,12 @@ struct CopyGL : PixelGL {
                              has(41, 31, "GL_ARB_separate_shader_objects");
     const bool has_subroutines = has(40, never, "GL_ARB_shader_subroutine");
     const bool has_srgb_decode = has(never, never, "GL_EXT_texture_sRGB_decode");
+
+    [[nodiscard]] unsigned name_at(U binding, U index) const noexcept {
+        int value = 0;
+        get_integer_at(binding, index, &value);
+        return static_cast<unsigned>(value);
+    }
 };
 
 struct ProgramDeleter {

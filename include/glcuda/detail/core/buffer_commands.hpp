@@ -1,10 +1,10 @@
 // The GL commands that glcuda adds to an application's buffers. None changes a buffer's contents.
 //
 // NVIDIA's GL decides from a buffer's past uses where to keep it, and whether an upload has to
-// wait, so each of these changes how the buffer is treated afterwards. They use direct state access
-// where they can, because GL lets uploads overtake its own copies on a buffer that has ever been
-// bound as anything but a uniform buffer. GL writes a debug message for most, so the caller
-// silences those.
+// wait, so each of these changes how the buffer is treated afterwards. Even a copy of one byte out
+// of a buffer can make GL copy all of it to the host. They use direct state access where they can,
+// because GL lets uploads overtake its own copies on a buffer that has been bound. GL writes a
+// debug message for most, so the caller silences those.
 #pragma once
 
 #include <glcuda/detail/core/queries.hpp>
@@ -31,24 +31,55 @@ GLCUDA_OUTLINE inline void copy_bytes(const GL& api, unsigned from, unsigned to,
 }
 
 /// GL uploads at once to a buffer that none of its own pending commands use, even while a kernel
-/// uses it. Having been bound as a uniform buffer counts as such a use, and costs the GPU nothing.
-/// One of these serves many buffers, so that the application's binding is put back only once.
-class UploadHold : Immovable {
-public:
-    explicit UploadHold(const GL& api) noexcept : gl_{api}, scope_{api} {}
-
-    GLCUDA_OUTLINE void add(unsigned buffer) {
-        const unsigned index = gl_.uniform_bindings - 1;
-        if (!std::exchange(has_kept_binding_, true))
-            scope_.keep_indexed_buffer(gl::uniform_buffer, gl::uniform_buffer_binding, index);
-        gl_.bind_buffer_base(gl::uniform_buffer, index, buffer);
+/// uses it. It keeps uploads in order for as long as the buffer is attached to a buffer texture.
+/// That costs the GPU nothing, and lasts through glBufferData.
+GLCUDA_OUTLINE inline GLName attach_to_texture(const GL& api, unsigned buffer) {
+    if (api.has_dsa) {
+        unsigned texture = 0;
+        api.create_textures(gl::texture_buffer, 1, &texture);
+        api.named_tex_buffer(texture, gl::r8, buffer);
+        return {texture, {api.delete_textures}};
     }
+    if (!api.at_least(31, 32)) return {}; // NVIDIA's GLES is always 3.2.
+    GLName texture = make_name(api.gen_textures, api.delete_textures);
+    GLScope scope{api};
+    scope.use_last_unit();
+    scope.bind(api.bind_texture, api.is_texture, gl::texture_buffer, gl::texture_binding_buffer,
+               texture.get());
+    api.tex_buffer(gl::texture_buffer, gl::r8, buffer);
+    return texture;
+}
 
-private:
-    const GL& gl_;
-    GLScope scope_;
-    bool has_kept_binding_ = false;
-};
+/// GL has no query for where it keeps a buffer, but its debug output says so when a buffer in video
+/// memory is used. This runs `use` and listens. Where it cannot listen, it runs nothing. Only the
+/// answer true is certain.
+GLCUDA_OUTLINE inline bool says_video_memory(const GL& api, Action use) {
+    if (!api.has_labels || api.is_recording_list() ||
+        api.integer(gl::debug_group_stack_depth) == api.integer(gl::max_debug_group_stack_depth))
+        return false;
+    bool says_so = false;
+    void *callback = nullptr, *argument = nullptr;
+    api.get_pointer(gl::debug_callback_function, &callback);
+    api.get_pointer(gl::debug_callback_user_param, &argument);
+    GLScope scope{api};
+    scope.enable(gl::debug_output, false);
+    scope.on_exit([callback, argument](const GL& gl) {
+        gl.debug_callback(reinterpret_cast<GL::DebugCallback>(callback), argument);
+        gl.pop_debug_group();
+    });
+    // The group keeps the application's choice of messages.
+    api.push_debug_group(gl::debug_source_third_party, 0, -1, "");
+    api.debug_control(gl::dont_care, gl::dont_care, gl::dont_care, 0, nullptr, 1);
+    api.debug_callback(
+        [](unsigned, unsigned, unsigned, unsigned, int, const char* message, void* answer) {
+            *static_cast<bool*>(answer) = std::strstr(message, "will use VIDEO memory") != nullptr;
+        },
+        &says_so);
+    scope.enable(gl::debug_output_synchronous, true);
+    scope.enable(gl::debug_output, true);
+    use();
+    return says_so;
+}
 
 /// Saves a buffer's first byte, or up to four, and has the GPU write them back when this is
 /// destroyed.
@@ -71,20 +102,18 @@ private:
 
 /// GL makes a host copy of a buffer at the first upload or read-back. If the buffer had been in the
 /// system heap, GL then has all of that copy to upload, and does so at the GPU's next write. This
-/// gets both over with. It waits for GL only if the buffer was in the heap. Call it before
-/// registering: after that, the upload makes a later transform feedback crash.
-inline void upload_first_byte(const GL& api, unsigned buffer, UploadHold& hold) {
+/// gets both over with. It waits for GL. The buffer must not be registered, or a later transform
+/// feedback can crash.
+inline void upload_first_byte(const GL& api, unsigned buffer) {
     const unsigned char byte = 0;
     const SavedByte saved{api, buffer};
-    hold.add(buffer);
     if (api.has_dsa) return api.named_buffer_sub_data(buffer, 0, 1, &byte);
     GLScope scope{api};
     scope.bind_buffer(gl::copy_write_buffer, buffer);
     api.buffer_sub_data(gl::copy_write_buffer, 0, 1, &byte);
 }
 
-/// Has the same effect, where GL takes no upload. It waits for GL only if the GPU has written to
-/// the buffer, and then copies all of the buffer to the host.
+/// Has the same effect, where GL takes no upload.
 inline void read_first_byte(const GL& api, unsigned buffer) {
     unsigned char byte = 0;
     GLScope scope{api};

@@ -30,23 +30,10 @@ public:
                  "Fallback::if_needed.");
         host_address_ = persistent_address(gl);
 
-        UploadHold hold{gl};
-        CudaHandle<CUgraphicsResource> while_reading;
-        if (mapping == HostMapping::none && may_be_in_heap()) {
-            // GL may cut a buffer off at 4 GiB when it makes a host copy, unless it is registered.
-            if (spec.storage.bytes > UINT32_MAX) register_buffer(while_reading, attempt);
-            if (allows(gl::dynamic_storage_bit) && !while_reading)
-                upload_first_byte(gl, name(), hold);
-            else if (!gl.es || allows(gl::map_read_bit)) {
-                read_first_byte(gl, name());
-                static_cast<void>(SavedByte{gl, name()}); // Makes GL do its pending upload.
-            }
-        }
-        register_buffer(handle_, attempt);
-        // Over 4 GiB, the first read-back would still come from GL's old host copy.
-        if (while_reading && gl.has_dsa) write_as_shader(gl, name());
-        holds_uploads = allows(gl::dynamic_storage_bit) && works_around(Fault::unordered_upload);
-        if (holds_uploads) hold.add(name()); // Registering may start a move.
+        if (allows(gl::dynamic_storage_bit) && works_around(Fault::unordered_upload))
+            texture_ = attach_to_texture(gl, name());
+        if (mapping == HostMapping::none && may_be_in_heap()) register_outside_heap(attempt);
+        else register_buffer(handle_, attempt);
     }
 
     GLCUDA_OUTLINE ~BufferLink() override = default;
@@ -75,19 +62,20 @@ public:
     // registration sees the change only if it is of that same buffer. CUDA writes nothing.
     GLCUDA_OUTLINE std::optional<bool> has_same_object(const GL& gl,
                                                        const Attempt& attempt) override {
-        const int before = first_byte_in_cuda(attempt);
-        if (before < 0 || spec.access == Access::write_discard) return std::nullopt;
+        unsigned char before = 0, after = 0;
+        if (spec.access == Access::write_discard || !map_briefly(&before, attempt))
+            return std::nullopt;
         const auto changed = static_cast<unsigned char>(~before);
         const GLErrorTrap trap{gl};
-        int after = -1;
+        bool was_read = false;
         {
             const GLName probe = make_buffer(gl, 1, &changed, gl::dynamic_copy);
             const SavedByte saved{gl, name()};
             copy_bytes(gl, probe.get(), name(), 1);
-            after = first_byte_in_cuda(attempt);
+            was_read = map_briefly(&after, attempt);
         }
         gl.finish();
-        if (after < 0) return std::nullopt;
+        if (!was_read) return std::nullopt;
         return after == changed;
     }
 
@@ -138,12 +126,36 @@ private:
     }
 
     /// The first read-back of a buffer that was filled by pointer leaves GL with an upload to make.
-    /// If a map sets it off, it lands on top of CUDA's writes. GL cannot be asked how a buffer was
-    /// filled. Only the GL_*_READ usages are free of this.
-    [[nodiscard]] bool may_be_in_heap() const {
+    /// If a map sets it off, it lands on top of CUDA's writes. Only the GL_*_READ usages are free
+    /// of this.
+    [[nodiscard]] GLCUDA_OUTLINE bool may_be_in_heap() const {
         // The host may write to a persistent buffer at any time.
         return allows(gl::map_write_bit) && !allows(gl::map_persistent_bit) &&
                !spec.storage.is_for_reading && spec.pays_to_work_around(Fault::system_heap);
+    }
+
+    /// Taking a buffer out of the heap is slow, and makes the buffer's later read-backs slow too.
+    /// So a buffer is left alone if GL says, during an idle mapping, that it is in video memory.
+    void register_outside_heap(const Attempt& attempt) {
+        const GL& gl = api();
+        const bool is_past_4gib = spec.storage.bytes > UINT32_MAX;
+        const auto map_idly = [&] {
+            if (try_to_register(handle_) == CUDA_SUCCESS) map_briefly(nullptr, attempt);
+        };
+        if (!is_past_4gib && says_video_memory(gl, map_idly) && handle_) return;
+        handle_.reset();
+
+        // GL may cut a buffer off at 4 GiB when it makes a host copy, unless it is registered.
+        CudaHandle<CUgraphicsResource> while_reading;
+        if (is_past_4gib) register_buffer(while_reading, attempt);
+        if (allows(gl::dynamic_storage_bit) && !is_past_4gib) upload_first_byte(gl, name());
+        else if (!gl.es || allows(gl::map_read_bit)) {
+            read_first_byte(gl, name());
+            static_cast<void>(SavedByte{gl, name()}); // Makes GL do its pending upload.
+        }
+        register_buffer(handle_, attempt);
+        // The first read-back would still come from GL's old host copy.
+        if (is_past_4gib && gl.has_dsa) write_as_shader(gl, name());
     }
 
     [[nodiscard]] GLCUDA_OUTLINE void* persistent_address(const GL& gl) const {
@@ -158,7 +170,9 @@ private:
 
     GLCUDA_OUTLINE CUresult try_to_register(CudaHandle<CUgraphicsResource>& owner) const {
         CUgraphicsResource made = nullptr;
-        const CUresult result = driver().register_buffer(&made, name(), access_flags());
+        // The idle mapping must not discard the contents. In video memory, no flag saves time.
+        const CUresult result =
+            driver().register_buffer(&made, name(), may_be_in_heap() ? 0 : access_flags());
         if (result == CUDA_SUCCESS) take(owner, made);
         return result;
     }
@@ -195,26 +209,30 @@ private:
         }}.join();
     }
 
-    /// -1 if the buffer cannot be mapped. Blocks.
-    GLCUDA_OUTLINE int first_byte_in_cuda(const Attempt& attempt) {
+    /// Maps the buffer in a stream of its own, and unmaps it again. Given `first_byte`, it blocks
+    /// to read that. Returns false if the driver refuses.
+    GLCUDA_OUTLINE bool map_briefly(unsigned char* first_byte, const Attempt& attempt) {
         const Driver& cu = driver();
         CUgraphicsResource own = handle();
-        if (own == nullptr) return -1;
+        if (own == nullptr) return false;
         const auto stream = make_stream(cuda(), attempt);
-        if (const CUresult result = cu.map(1, &own, stream.get()); result != CUDA_SUCCESS) {
-            if (result == CUDA_ERROR_OUT_OF_MEMORY) discard_registration();
-            return -1;
-        }
+        const CUresult result = cu.map(1, &own, stream.get());
+        if (result == CUDA_ERROR_OUT_OF_MEMORY) discard_registration();
+        if (result != CUDA_SUCCESS) return false;
         CUdeviceptr address = 0;
         std::size_t size = 0;
-        unsigned char byte = 0;
-        const bool read = cu.mapped_pointer(&address, &size, own) == CUDA_SUCCESS &&
-                          cu.copy_to_host(&byte, address, 1, stream.get()) == CUDA_SUCCESS &&
-                          cu.stream_synchronize(stream.get()) == CUDA_SUCCESS;
-        cu.unmap.checked(attempt, 1, &own, stream.get());
-        return read ? byte : -1;
+        const bool is_done =
+            first_byte == nullptr ||
+            (cu.mapped_pointer(&address, &size, own) == CUDA_SUCCESS &&
+             cu.copy_to_host(first_byte, address, 1, stream.get()) == CUDA_SUCCESS &&
+             cu.stream_synchronize(stream.get()) == CUDA_SUCCESS);
+        // A registration that stays mapped can never be freed, so this is worth a second try.
+        if (cu.unmap(1, &own, stream.get()) != CUDA_SUCCESS)
+            cu.unmap.checked(attempt, 1, &own, stream.get());
+        return is_done;
     }
 
+    GLName texture_; ///< It keeps the buffer's uploads in order.
     void* host_address_ = nullptr;
     std::atomic<std::uint64_t> exported_address_{0}; ///< GL's address, when it was last exported.
 };

@@ -35,7 +35,7 @@ struct NamedFunction {
         if (address.function == nullptr) fail_as_too_old(cuda_library(), name);
     }
 
-    void check(CUresult result, const Attempt& attempt) const {
+    GLCUDA_OUTLINE void check(CUresult result, const Attempt& attempt) const {
         if (result != CUDA_SUCCESS) fail_call(name, result, attempt);
     }
 

@@ -14,6 +14,7 @@ struct GL : Immovable {
     using U = unsigned;
     using Flag = unsigned char;
     using Size = std::ptrdiff_t;
+    using DebugCallback = void (*)(U, U, U, U, int, const char*, void*);
 
     /// A context of that window system must be current.
     GLCUDA_OUTLINE explicit GL(const WindowSystem& current) : system{current} {}
@@ -24,8 +25,6 @@ struct GL : Immovable {
     const char* (*get_string)(U) = system.find("glGetString");
     const char* (*get_string_at)(U, U) = system.find("glGetStringi");
     void (*get_integer)(U, int*) = system.find("glGetIntegerv");
-    void (*get_integer_at)(U, U, int*) = system.find("glGetIntegeri_v");
-    void (*get_integer64_at)(U, U, std::int64_t*) = system.find("glGetInteger64i_v");
     Flag (*is_enabled)(U) = system.find("glIsEnabled");
     void (*enable)(U) = system.find("glEnable");
     void (*disable)(U) = system.find("glDisable");
@@ -35,13 +34,14 @@ struct GL : Immovable {
     void (*get_object_label)(U, U, int, int*, char*) = system.find("glGetObjectLabel");
     void (*push_debug_group)(U, U, int, const char*) = system.find("glPushDebugGroup");
     void (*pop_debug_group)() = system.find("glPopDebugGroup");
+    void (*debug_callback)(DebugCallback, void*) = system.find("glDebugMessageCallback");
+    void (*debug_control)(U, U, U, int, const U*, Flag) = system.find("glDebugMessageControl");
+    void (*get_pointer)(U, void**) = system.find("glGetPointerv");
 
     Flag (*is_buffer)(U) = system.find("glIsBuffer");
     void (*gen_buffers)(int, U*) = system.find("glGenBuffers");
     void (*delete_buffers)(int, const U*) = system.find("glDeleteBuffers");
     void (*bind_buffer)(U, U) = system.find("glBindBuffer");
-    void (*bind_buffer_base)(U, U, U) = system.find("glBindBufferBase");
-    void (*bind_buffer_range)(U, U, U, Size, Size) = system.find("glBindBufferRange");
     void (*buffer_data)(U, Size, const void*, U) = system.find("glBufferData");
     void (*buffer_sub_data)(U, Size, Size, const void*) = system.find("glBufferSubData");
     void (*named_buffer_sub_data)(U, Size, Size, const void*) = system.find("glNamedBufferSubData");
@@ -59,6 +59,11 @@ struct GL : Immovable {
     void (*get_named_buffer_pointer)(U, U, void**) = system.find("glGetNamedBufferPointerv");
 
     Flag (*is_texture)(U) = system.find("glIsTexture");
+    void (*gen_textures)(int, U*) = system.find("glGenTextures");
+    void (*delete_textures)(int, const U*) = system.find("glDeleteTextures");
+    void (*create_textures)(U, int, U*) = system.find("glCreateTextures");
+    void (*tex_buffer)(U, U, U) = system.find("glTexBuffer");
+    void (*named_tex_buffer)(U, U, U) = system.find("glTextureBuffer");
     void (*active_texture)(U) = system.find("glActiveTexture");
     void (*bind_texture)(U, U) = system.find("glBindTexture");
     void (*tex_parameter)(U, U, int) = system.find("glTexParameteri");
@@ -103,7 +108,6 @@ struct GL : Immovable {
     const bool has_barrier = has(42, 31, "GL_ARB_shader_image_load_store");
     const bool has_views = has(43, never, es ? "GL_OES_texture_view" : "GL_ARB_texture_view");
     const bool has_addresses = has(never, never, "GL_NV_shader_buffer_load");
-    const unsigned uniform_bindings = at_least(33, 30) ? name(gl::max_uniform_buffer_bindings) : 0;
 
     static constexpr int never = 99;
 
@@ -133,12 +137,6 @@ struct GL : Immovable {
 
     [[nodiscard]] unsigned name(U binding) const noexcept {
         return static_cast<unsigned>(integer(binding));
-    }
-
-    [[nodiscard]] unsigned name_at(U binding, U index) const noexcept {
-        int value = 0;
-        get_integer_at(binding, index, &value);
-        return static_cast<unsigned>(value);
     }
 
     /// Whether the context has GL's old fixed state, such as pixel scales.
@@ -195,7 +193,8 @@ struct GLDeleter {
 /// Owns a GL name. Its owner must be destroyed with a suitable context current: see GLBound.
 using GLName = Owned<unsigned, GLDeleter>;
 
-inline GLName make_name(void (*create)(int, unsigned*), void (*destroy)(int, const unsigned*)) {
+GLCUDA_OUTLINE inline GLName make_name(void (*create)(int, unsigned*),
+                                       void (*destroy)(int, const unsigned*)) {
     unsigned name = 0;
     create(1, &name);
     return {name, {destroy}};

@@ -11,7 +11,9 @@ constexpr unsigned invalid_enum = 0x0500, invalid_value = 0x0501, out_of_memory 
                    invalid_framebuffer_operation = 0x0506;
 constexpr unsigned context_flags = 0x821E, no_error_bit = 0x0008, debug_output = 0x92E0,
                    debug_group_stack_depth = 0x826D, max_debug_group_stack_depth = 0x826C,
-                   debug_source_third_party = 0x8249;
+                   debug_source_third_party = 0x8249, debug_output_synchronous = 0x8242,
+                   debug_callback_function = 0x8244, debug_callback_user_param = 0x8245,
+                   dont_care = 0x1100;
 constexpr unsigned vendor = 0x1F00, renderer = 0x1F01, version = 0x1F02, extensions = 0x1F03,
                    num_extensions = 0x821D, context_profile_mask = 0x9126;
 
@@ -32,8 +34,7 @@ constexpr unsigned copy_read_buffer = 0x8F36, copy_write_buffer = 0x8F37,
 constexpr unsigned shader_storage_buffer = 0x90D2, shader_storage_buffer_binding = 0x90D3,
 
                    max_shader_storage_block_size = 0x90DE;
-constexpr unsigned uniform_buffer = 0x8A11, uniform_buffer_binding = 0x8A28,
-                   max_uniform_buffer_bindings = 0x8A2F;
+constexpr unsigned texture_buffer = 0x8C2A, texture_binding_buffer = 0x8C2C;
 constexpr unsigned read_framebuffer = 0x8CA8, draw_framebuffer = 0x8CA9,
                    read_framebuffer_binding = 0x8CAA, draw_framebuffer_binding = 0x8CA6;
 constexpr unsigned active_texture = 0x84E0, texture0 = 0x84C0, sampler_binding = 0x8919,

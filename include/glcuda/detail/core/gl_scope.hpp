@@ -79,28 +79,17 @@ public:
         return last;
     }
 
-    /// Lets the caller change one indexed binding of a buffer target, whose query is `binding`.
-    /// Doing that changes the target's general binding too.
-    GLCUDA_OUTLINE void keep_indexed_buffer(unsigned target, unsigned binding, unsigned index) {
-        const unsigned general = gl_.name(binding),
-                       buffer = alive(gl_.is_buffer, gl_.name_at(binding, index));
-        // The enumerants of the start and the size follow that of the binding.
-        std::int64_t start = 0, size = 0;
-        if (buffer != 0) gl_.get_integer64_at(binding + 1, index, &start);
-        if (buffer != 0) gl_.get_integer64_at(binding + 2, index, &size);
-        on_exit([start, size, target, index, buffer, general](const GL& api) {
-            if (size == 0) api.bind_buffer_base(target, index, buffer);
-            else api.bind_buffer_range(target, index, buffer, start, size);
-            if (general != buffer) api.bind_buffer(target, alive(api.is_buffer, general));
-        });
+    /// Turns one of GL's switches on or off. No display list may be open.
+    GLCUDA_OUTLINE void enable(unsigned which, bool on) {
+        if ((gl_.is_enabled(which) != 0) == on) return;
+        on_exit([which, undo = on ? gl_.disable : gl_.enable](const GL&) { undo(which); });
+        (on ? gl_.enable : gl_.disable)(which);
     }
 
     /// Keeps what glcuda does out of the application's debug callback and log.
     GLCUDA_OUTLINE void silence_debug_output() {
-        if (!gl_.has_labels || gl_.is_enabled(gl::debug_output) == 0 || gl_.is_recording_list())
-            return;
-        on_exit([](const GL& api) { api.enable(gl::debug_output); });
-        gl_.disable(gl::debug_output);
+        if (gl_.has_labels && gl_.is_enabled(gl::debug_output) != 0 && !gl_.is_recording_list())
+            enable(gl::debug_output, false);
     }
 
     /// Of the texture that is bound to `target` from now until the end of the scope. Returns false

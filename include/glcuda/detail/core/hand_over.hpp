@@ -1,6 +1,5 @@
 #pragma once
 
-#include <glcuda/detail/core/buffer_commands.hpp>
 #include <glcuda/detail/core/link.hpp>
 
 #include <vector>
@@ -49,7 +48,7 @@ public:
                     arrays->begin_turn(stream, entry.attempt);
             }
         } catch (...) {
-            unmap(api, stream);
+            unmap(stream);
             throw;
         }
     }
@@ -71,7 +70,7 @@ public:
                 failure = std::current_exception();
             }
         }
-        driver().unmap.check(unmap(api, stream), attempt);
+        driver().unmap.check(unmap(stream), attempt);
         if (failure) std::rethrow_exception(failure);
     }
 
@@ -98,7 +97,7 @@ private:
     };
 
     /// Marks each link that has a registration for the first call.
-    void prepare_links() {
+    GLCUDA_OUTLINE void prepare_links() {
         // Unmapping must not have to allocate.
         if (room_ < entries_.size()) {
             handles_.reset(new CUgraphicsResource[entries_.capacity()]);
@@ -168,7 +167,7 @@ private:
         return result;
     }
 
-    GLCUDA_OUTLINE CUresult unmap(const GL& api, CUstream stream) {
+    GLCUDA_OUTLINE CUresult unmap(CUstream stream) {
         end_views();
         CUresult failure = CUDA_SUCCESS;
         for (; calls_ > 0; --calls_) {
@@ -183,14 +182,7 @@ private:
                 driver().unmap(count, handles_.get(), make_stream(context, {"unmap"}).get());
             });
         }
-        UploadHold hold{api};
-        for (std::size_t i = 0; i < prepared_; ++i) {
-            Link& link = *entries_[i].link;
-            if (const Registration* own = link.registration;
-                own != nullptr && own->holds_uploads && exists(api, own->spec.object))
-                hold.add(own->spec.object.name);
-            link.after_unmap();
-        }
+        for (std::size_t i = 0; i < prepared_; ++i) entries_[i].link->after_unmap();
         prepared_ = 0;
         return failure;
     }

@@ -96,7 +96,6 @@ public:
     }
 
     const void* const gl_context = api().system.current_context(); ///< The one that registered it.
-    bool holds_uploads = false; ///< Whether an UploadHold must follow each unmap.
 
 protected:
     GLCUDA_OUTLINE explicit Registration(const LinkSpec& of) : Link{of, Transport::registered} {
@@ -105,8 +104,8 @@ protected:
 
     [[nodiscard]] unsigned access_flags() const noexcept {
         // A framework's tensor can write to a read-only buffer. With the driver's flag, GL's
-        // commands would
-        // then see that write and its read-backs would not. The flag saves a buffer no time.
+        // commands would then see that write and its read-backs would not. The flag saves a buffer
+        // no time.
         if (spec.access == Access::read_only && !is_buffer())
             return CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY;
         if (spec.access == Access::write_discard) return CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD;

@@ -113,7 +113,7 @@ GLCUDA_OUTLINE inline unsigned target_of(const GL& api, unsigned texture, unsign
 class TextureQuery {
 public:
     /// The texture must have that target.
-    TextureQuery(const GL& api, const GLObject& texture)
+    GLCUDA_OUTLINE TextureQuery(const GL& api, const GLObject& texture)
         : gl_{api}, scope_{api}, texture_{texture} {
         if (!named_) scope_.bind_image(texture);
     }

@@ -250,7 +250,7 @@ protected:
                  "GL_CLIENT_STORAGE_BIT, pass Fallback::if_needed too.");
     }
 
-    void set_link(LinkPtr link) noexcept {
+    GLCUDA_OUTLINE void set_link(LinkPtr link) noexcept {
         link_ = std::move(link);
         transport_ = link_->transport;
     }

@@ -15,6 +15,11 @@ public:
     StreamSet() = default;
     StreamSet(ContextPtr context, CUstream stream) noexcept
         : context_{std::move(context)}, main_{stream} {}
+    StreamSet(const StreamSet&) = default;
+    StreamSet(StreamSet&&) = default;
+    StreamSet& operator=(const StreamSet&) = default;
+    StreamSet& operator=(StreamSet&&) = default;
+    GLCUDA_OUTLINE ~StreamSet() = default;
 
     /// Starts again, and keeps the list's memory.
     GLCUDA_OUTLINE void reset(const ContextPtr& context = nullptr,

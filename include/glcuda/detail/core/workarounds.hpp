@@ -14,7 +14,7 @@
 // Each entry: the name, the drivers on which the fault was seen, and its symptom.
 // clang-format off
 #define GLCUDA_DRIVER_FAULTS(X) \
-    X(unordered_upload, "580 on Linux", "glBufferSubData and glBufferData overtake CUDA's work on a buffer that was unmapped") \
+    X(unordered_upload, "580 on Linux", "glBufferSubData and glBufferData overtake CUDA's work on a buffer that was unmapped, and a write by pointer") \
     X(system_heap, "580 on Linux", "a buffer that was filled by pointer loses one mapping's writes after a read-back") \
     X(buffer_on_host, "580 on Linux", "registering says \"out of memory\" of a buffer that GL has moved to host memory") \
     X(replaced_for_reading, "580 on Linux", "after glBufferData with a GL_*_READ usage, a registered buffer's read-backs miss a shader's writes") \
@@ -49,7 +49,7 @@ enum class Fault {
 #undef GLCUDA_X
 };
 
-inline bool works_around(Fault fault) noexcept {
+GLCUDA_OUTLINE inline bool works_around(Fault fault) noexcept {
     return (process().disabled_workarounds >> static_cast<unsigned>(fault) & 1U) == 0;
 }
 
