@@ -170,8 +170,7 @@ void copy(Stream, const From&, const To&, const Options&...) {
         std::is_void_v<From>,
         "glcuda: copy takes a stream, a source and a target. One side is a DeviceArray, such as "
         "DeviceArray::interleaved(pointer, size, channels). The other is a resource, a view, a "
-        "region or a "
-        "range of images. Only a copy with images takes CopyOptions");
+        "region or a range of images. Only a copy with images takes CopyOptions");
 }
 
 GLCUDA_END_NAMESPACE

@@ -25,8 +25,7 @@ public:
         if (maps_to_host_memory(spec.storage.buffer_flags) && mapping == HostMapping::persistent)
             fail(Reason::wrong_access, attempt,
                  "it is persistently mapped, with GL_MAP_READ_BIT or GL_CLIENT_STORAGE_BIT, and "
-                 "the host pointer "
-                 "would no longer be the buffer. Create it without those, or pass "
+                 "the host pointer would no longer be the buffer. Create it without those, or pass "
                  "Fallback::if_needed.");
         host_address_ = persistent_address(gl);
 

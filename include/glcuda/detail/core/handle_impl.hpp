@@ -29,8 +29,8 @@ GLCUDA_DEFINE RegisteredHandle::RegisteredHandle(const Registering& how) {
     if (how.element.is_const != (how.access == Access::read_only))
         fail(Reason::wrong_access, attempt,
              "Access::read_only and a const element type go together, so that no kernel makes "
-             "writes that GL "
-             "never sees. Use both, as in RegisteredBuffer<const float>, or neither.");
+             "writes that GL never sees. Use both, as in RegisteredBuffer<const float>, or "
+             "neither.");
     if (takes_pixel_transfers(object.target))
         fail(Reason::unsupported_target, attempt,
              "CUDA cannot register a %s. Use it as a GLImage, with glcuda::copy or a mapping.",

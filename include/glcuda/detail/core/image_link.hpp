@@ -26,8 +26,7 @@ public:
         if (too_far && is_layered(object.target))
             fail(Reason::out_of_range, attempt,
                  "layer %u starts past 4 GiB, where the driver would give another layer. Use "
-                 "surface() or "
-                 "texture(), which cover all layers, or glcuda::copy.",
+                 "surface() or texture(), which cover all layers, or glcuda::copy.",
                  index);
         if (too_far || (storage.first_level > 0 && works_around(Fault::base_level)))
             return level_of(mipmap(attempt), level, attempt);
@@ -99,8 +98,7 @@ public:
             if (handle_ && is_texture() && cuda()->gone() && exists(api(), spec.object))
                 fail(Reason::cuda_context_gone, {"unregister", spec.object},
                      "its CUDA context was destroyed first, so GL will refuse glTexImage on it "
-                     "from now on. "
-                     "Destroy resources before their context.");
+                     "from now on. Destroy resources before their context.");
         });
     }
 

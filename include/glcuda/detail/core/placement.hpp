@@ -49,8 +49,7 @@ struct GLDevice {
             first != current_system())
             fail(result, Reason::wrong_gl_context, attempt,
                  "CUDA works with only one of EGL and GLX in a process, and this one began with "
-                 "%s. Make every "
-                 "context with the same one, or use a FrameQueue. %s",
+                 "%s. Make every context with the same one, or use a FrameQueue. %s",
                  first == 'E' ? "EGL" : "GLX", last_resort);
         if (result != CUDA_ERROR_OPERATING_SYSTEM && api.nvidia)
             driver().gl_devices.check(result, attempt);

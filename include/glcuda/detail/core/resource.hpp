@@ -38,8 +38,7 @@ GLCUDA_OUTLINE inline void require_texel_fits(const Element& texel, const Format
     const std::size_t size = size_of(expected);
     fail(Reason::wrong_type, attempt,
          "its format is %s, which CUDA stores as %u channels of %zu bits, and the %zu-byte texel "
-         "type does not "
-         "match that. Use %s%s%u, or glcuda::copy, which pads and converts.",
+         "type does not match that. Use %s%s%u, or glcuda::copy, which pads and converts.",
          format_text(format).c_str(), stored.channels, size * 8, texel.size,
          is_real(expected) || is_signed_integer(expected) ? "" : "u",
          is_real(expected) ? "float"
@@ -84,15 +83,13 @@ public:
         if (object().kind() == gl::texture && target.binding == 0)
             fail(Reason::unsupported_target, attempt,
                  "CUDA cannot use %s (0x%04X). Give the target that the texture was created with. "
-                 "For a buffer "
-                 "texture, register its buffer. Draw an external texture into a GL_TEXTURE_2D "
-                 "first.",
+                 "For a buffer texture, register its buffer. Draw an external texture into a "
+                 "GL_TEXTURE_2D first.",
                  target.name, target.value);
         if (!exists(api, object()))
             fail(Reason::no_such_object, attempt,
                  "the current GL context has no such object. Create it, bind it and give it "
-                 "storage first, in "
-                 "this context or a shared one.");
+                 "storage first, in this context or a shared one.");
         spec_.storage = query_storage(api, object(), attempt);
         identify(api);
     }
@@ -244,10 +241,9 @@ protected:
             buffer != nullptr && !buffer->keeps_host_pointer(now.buffer_flags))
             fail(Reason::wrong_access, attempt,
                  "it was persistently mapped while it was registered, and that pointer is not its "
-                 "memory. Call "
-                 "glUnmapBuffer. To keep a pointer, make the resource after glBufferStorage; with "
-                 "GL_MAP_READ_BIT or "
-                 "GL_CLIENT_STORAGE_BIT, pass Fallback::if_needed too.");
+                 "memory. Call glUnmapBuffer. To keep a pointer, make the resource after "
+                 "glBufferStorage; with GL_MAP_READ_BIT or GL_CLIENT_STORAGE_BIT, pass "
+                 "Fallback::if_needed too.");
     }
 
     GLCUDA_OUTLINE void set_link(LinkPtr link) noexcept {
@@ -325,9 +321,8 @@ private:
         if (storage().starts_inside && works_around(Fault::offset_view))
             fail(Reason::unsupported_target, attempt,
                  "it is a view that starts past level or layer 0, or has layers and a raised "
-                 "GL_TEXTURE_BASE_LEVEL, and "
-                 "CUDA would get the wrong texels. Register the whole texture, from level 0, or "
-                 "use glcuda::copy.");
+                 "GL_TEXTURE_BASE_LEVEL, and CUDA would get the wrong texels. Register the whole "
+                 "texture, from level 0, or use glcuda::copy.");
         if (!storage().format.registrable())
             fail(Reason::unsupported_format, attempt,
                  "CUDA cannot register %s. Use 8-, 16- or 32-bit R, RG or RGBA channels, or "
@@ -346,8 +341,7 @@ private:
         identity_.mark_deleted();
         fail(Reason::object_deleted, attempt,
              "GL has deleted it. Keep the GL object for as long as the resource, and make a new "
-             "resource for a "
-             "new object, even of the same name.");
+             "resource for a new object, even of the same name.");
     }
 
     Element element_;

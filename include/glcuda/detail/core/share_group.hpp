@@ -232,9 +232,8 @@ private:
                     report_failure_of([object] {
                         fail(Reason::never_released, {"release", object->subject},
                              "the process is ending, and the resource was destroyed with no "
-                             "suitable GL "
-                             "context current. Destroy it before its context, or call collect() "
-                             "there.");
+                             "suitable GL context current. Destroy it before its context, or call "
+                             "collect() there.");
                     });
                 }
     }

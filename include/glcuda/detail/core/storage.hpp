@@ -63,9 +63,8 @@ struct Storage {
         if (level < first_level || level - first_level >= levels)
             fail(Reason::out_of_range, attempt,
                  "level %u is outside its levels %u to %u. The chain starts at "
-                 "GL_TEXTURE_BASE_LEVEL. It ends at "
-                 "GL_TEXTURE_MAX_LEVEL, or before a level that is missing or has another size or "
-                 "format.",
+                 "GL_TEXTURE_BASE_LEVEL. It ends at GL_TEXTURE_MAX_LEVEL, or before a level that "
+                 "is missing or has another size or format.",
                  level, first_level, end_level() - 1);
         return level;
     }
