@@ -146,6 +146,7 @@ TEST_CASE("glcuda's own commands neither crash transform feedback nor lose a wri
          false,
          false,
          GL_MAP_WRITE_BIT | GL_DYNAMIC_STORAGE_BIT},
+        {256, GL_STATIC_READ, {{O::cuda_write}, {O::copy_in}, {O::upload}}},
         {64, GL_STATIC_DRAW, {{O::make_resource}, {O::resize}, {O::cuda_write}}}};
     Theatre theatre;
     for (const Sequence& sequence : known)

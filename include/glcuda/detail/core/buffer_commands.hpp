@@ -62,20 +62,20 @@ GLCUDA_OUTLINE inline bool says_video_memory(const GL& api, Action use) {
     api.get_pointer(gl::debug_callback_function, &callback);
     api.get_pointer(gl::debug_callback_user_param, &argument);
     GLScope scope{api};
-    scope.enable(gl::debug_output, false);
-    scope.on_exit([callback, argument](const GL& gl) {
-        gl.debug_callback(reinterpret_cast<GL::DebugCallback>(callback), argument);
-        gl.pop_debug_group();
-    });
-    // The group keeps the application's choice of messages.
-    api.push_debug_group(gl::debug_source_third_party, 0, -1, "");
-    api.debug_control(gl::dont_care, gl::dont_care, gl::dont_care, 0, nullptr, 1);
+    scope.enable(gl::debug_output_synchronous, true);
+    // GL tells the callback of a push or a pop even while its debug output is off.
     api.debug_callback(
         [](unsigned, unsigned, unsigned, unsigned, int, const char* message, void* answer) {
             *static_cast<bool*>(answer) = std::strstr(message, "will use VIDEO memory") != nullptr;
         },
         &says_so);
-    scope.enable(gl::debug_output_synchronous, true);
+    // The group keeps the application's choice of messages.
+    api.push_debug_group(gl::debug_source_third_party, 0, -1, "");
+    api.debug_control(gl::dont_care, gl::dont_care, gl::dont_care, 0, nullptr, 1);
+    scope.on_exit([callback, argument](const GL& gl) {
+        gl.pop_debug_group();
+        gl.debug_callback(reinterpret_cast<GL::DebugCallback>(callback), argument);
+    });
     scope.enable(gl::debug_output, true);
     use();
     return says_so;

@@ -84,6 +84,9 @@ public:
         return flags == spec.storage.buffer_flags && !maps_to_host_memory(flags);
     }
 
+    /// Until the next `prepare`. The buffer stays attached to its texture.
+    void unregister() noexcept { handle_.reset(); }
+
     /// Says that something outside keeps this link, and points to its present memory.
     void note_export() {
         if (spec.placement.group->is_current() && !spec.storage.is_for_reading)
@@ -147,14 +150,15 @@ private:
         // GL may cut a buffer off at 4 GiB when it makes a host copy, unless it is registered.
         CudaHandle<CUgraphicsResource> while_reading;
         if (is_past_4gib) register_buffer(while_reading, attempt);
-        if (allows(gl::dynamic_storage_bit) && !is_past_4gib) upload_first_byte(gl, name());
+        const bool uploads = allows(gl::dynamic_storage_bit) && !is_past_4gib;
+        if (uploads) upload_first_byte(gl, name());
         else if (!gl.es || allows(gl::map_read_bit)) {
             read_first_byte(gl, name());
             static_cast<void>(SavedByte{gl, name()}); // Makes GL do its pending upload.
         }
         register_buffer(handle_, attempt);
-        // The first read-back would still come from GL's old host copy.
-        if (is_past_4gib && gl.has_dsa) write_as_shader(gl, name());
+        // GL would refresh its host copy at every mapping. Past 4 GiB, that copy would be stale.
+        if (!uploads && gl.has_dsa && spec.storage.bytes >= 4) write_as_shader(gl, name());
     }
 
     [[nodiscard]] GLCUDA_OUTLINE void* persistent_address(const GL& gl) const {

@@ -145,7 +145,9 @@ public:
     GLCUDA_OUTLINE void drop_locked_link() noexcept { link_.reset(); }
 
     void drop_link_of_one_turn() noexcept {
-        if (has_link_of_one_turn()) drop_locked_link();
+        if (!has_link_of_one_turn()) return;
+        if (is_exported() || !group().is_current()) drop_locked_link();
+        else registered_buffer()->unregister();
     }
 
     /// Of a mapped resource, or of shared memory at any time.
