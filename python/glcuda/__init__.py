@@ -143,11 +143,23 @@ def show(
     """
     colormap = colormap if cmap is None else cmap
     arguments = array, title, axes, vmin, vmax, colormap
-    compiler: Any = getattr(sys.modules.get("torch"), "compiler", None)
-    # torch.compile would trace into the viewer, and warn of each function that it cannot follow.
-    run = compiler.disable(_show) if compiler and compiler.is_compiling() else _show
+    run = _show
+    if _has_compiler():
+        from torch import compiler
+
+        # torch.compile would trace into the viewer, and warn of all that it cannot follow.
+        run = compiler.disable(_show) if compiler.is_compiling() else _show
     viewer: Viewer = run(*arguments)
     return viewer
+
+
+def _has_compiler() -> bool:
+    return hasattr(getattr(sys.modules.get("torch"), "compiler", None), "is_compiling")
+
+
+# torch.compile must call that and not trace it. It would walk sys.modules, which an import on any
+# thread can change. This is the mark that torch.compiler.assume_constant_result gives.
+vars(_has_compiler)["_dynamo_marked_constant"] = True
 
 
 def _show(*arguments: object) -> Any:

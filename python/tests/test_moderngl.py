@@ -115,7 +115,10 @@ def test_a_class_that_only_looks_like_moderngls_is_refused(gl):
         glcuda.copy(DeviceArray(IMAGE), Texture())
 
 
-@pytest.mark.skipif(not os.environ.get("DISPLAY"), reason="needs a display")
+@pytest.mark.skipif(
+    not (os.environ.get("DISPLAY") or os.environ.get("GLCUDA_REQUIRE_GPU") == "1"),
+    reason="needs a display",
+)
 def test_a_with_block_under_glx_goes_back_to_the_window():
     script = """
 from support import *
@@ -130,5 +133,6 @@ with other:
     glcuda.copy(np.uint8([[[1, 2, 3, 4]]]), texture, fallback=glcuda.Fallback.if_needed)
     print(texture.read().hex())
 print(glcuda._contexts.current_handle() == window)
+glfw.terminate()  # Under NVIDIA's GLX, moderngl's exit fails while the window is current.
 """
     assert run_python("-c", script).split() == ["01020304", "True"]
