@@ -51,8 +51,8 @@ GLCUDA_OUTLINE inline GLName attach_to_texture(const GL& api, unsigned buffer) {
 }
 
 /// GL has no query for where it keeps a buffer, but its debug output says so when a buffer in video
-/// memory is used. This runs `use` and listens. Where it cannot listen, it runs nothing. Only the
-/// answer true is certain.
+/// memory is used. This runs `use` and listens. Where it cannot listen, it runs nothing. So false
+/// means only that GL has not said so.
 GLCUDA_OUTLINE inline bool says_video_memory(const GL& api, Action use) {
     if (!api.has_labels || api.is_recording_list() ||
         api.integer(gl::debug_group_stack_depth) == api.integer(gl::max_debug_group_stack_depth))

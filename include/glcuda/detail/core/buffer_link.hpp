@@ -38,7 +38,8 @@ public:
     GLCUDA_OUTLINE ~BufferLink() override = default;
 
     GLCUDA_OUTLINE void prepare(bool, const Attempt& attempt) override {
-        if (!handle_) register_buffer(handle_, attempt); // `recover` failed to.
+        // There is no registration after `unregister`, or if `recover` has failed.
+        if (!handle_) register_buffer(handle_, attempt);
     }
 
     void after_map(CUstream, const Attempt& attempt) override {
@@ -84,7 +85,7 @@ public:
         return flags == spec.storage.buffer_flags && !maps_to_host_memory(flags);
     }
 
-    /// Until the next `prepare`. The buffer stays attached to its texture.
+    /// Ends the registration until the next `prepare`. The buffer stays attached to its texture.
     void unregister() noexcept { handle_.reset(); }
 
     /// Says that something outside keeps this link, and points to its present memory.
@@ -157,7 +158,8 @@ private:
             static_cast<void>(SavedByte{gl, name()}); // Makes GL do its pending upload.
         }
         register_buffer(handle_, attempt);
-        // GL would refresh its host copy at every mapping. Past 4 GiB, that copy would be stale.
+        // A read-back leaves GL with a host copy, which a shader's write makes it give up. GL would
+        // otherwise refresh that copy at every mapping, or past 4 GiB leave it stale.
         if (!uploads && gl.has_dsa && spec.storage.bytes >= 4) write_as_shader(gl, name());
     }
 
