@@ -81,7 +81,7 @@ foreach(scenario static_after_main local_static_after_main after_gl_context save
 endforeach()
 add_library(neighbours_log SHARED system/neighbours_log.cpp)
 target_link_libraries(neighbours_log PRIVATE glcuda_warnings)
-foreach(scenario fork exit_with_threads busy_pool_at_exit)
+foreach(scenario fork exit_with_threads exit_with_strangers_context exit_with_idle_thread busy_pool_at_exit)
     glcuda_add_test(${scenario} ${CMAKE_CURRENT_SOURCE_DIR}/system/whole-exit $<TARGET_FILE:scenarios>
                     ${scenario} $<TARGET_FILE:neighbours_log>)
 endforeach()

@@ -6,6 +6,7 @@
 #include <glcuda/egl.hpp>
 #include <glcuda/frame_queue.hpp>
 
+#include <EGL/egl.h>
 #include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -88,6 +89,31 @@ void leave_threads_running() {
     while (frames < 100) std::this_thread::yield();
 }
 
+/// Shared memory outlives `main`. Another thread makes a context by itself, and may release it.
+void leave_a_strangers_thread(bool keeps_context) {
+    static const auto* const shared = new glcuda::SharedBuffer<>{64};
+    static_cast<void>(shared->gl_handle());
+    static std::atomic<bool> is_ready{false};
+    std::thread{[keeps_context, display = eglGetCurrentDisplay(), first = eglGetCurrentContext()] {
+        eglBindAPI(EGL_OPENGL_API);
+        eglMakeCurrent(display, nullptr, nullptr,
+                       eglCreateContext(display, nullptr, first, nullptr));
+        if (eglGetCurrentContext() == nullptr) _exit(4);
+        if (!keeps_context) eglMakeCurrent(display, nullptr, nullptr, nullptr);
+        for (is_ready = true;;) pause();
+    }}.detach();
+    while (!is_ready) std::this_thread::yield();
+}
+
+/// A handler of `on_exit` belongs to no module, so only an ordinary exit runs it.
+void expect_ordinary_exit(bool is_expected) {
+    static bool must_run = is_expected, has_run = false;
+    std::atexit([] {
+        if (has_run != must_run) _exit(5);
+    });
+    on_exit([](int, void*) { has_run = true; }, nullptr);
+}
+
 /// A worker that keeps calling glcuda while the process exits, until the destructor joins it.
 class Pool {
 public:
@@ -154,6 +180,10 @@ bool run(const std::string& scenario) {
         return parent_survives_a_fork(buffer);
     } else if (scenario == "exit_with_threads") {
         leave_threads_running();
+        write_logs();
+    } else if (scenario == "exit_with_strangers_context" || scenario == "exit_with_idle_thread") {
+        expect_ordinary_exit(scenario == "exit_with_idle_thread");
+        leave_a_strangers_thread(scenario == "exit_with_strangers_context");
         write_logs();
     } else if (scenario == "busy_pool_at_exit") {
         static Pool pool;

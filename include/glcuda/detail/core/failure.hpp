@@ -26,7 +26,6 @@ struct Immovable {
 };
 
 class ShareGroup;
-struct MetContext;
 
 /// What all the modules of a process that use this version of glcuda agree on.
 struct Process {
@@ -41,9 +40,8 @@ struct Process {
     /// The window system of the first context that CUDA was asked about. It refuses the other's.
     std::atomic<char> interop_system{0};
 
-    std::mutex mutex; ///< For adding to the two lists, and for each share group's locks.
+    std::mutex mutex; ///< For adding a share group, and for each share group's locks.
     std::atomic<ShareGroup*> newest_group{nullptr};
-    std::atomic<const MetContext*> newest_context{nullptr};
 };
 
 GLCUDA_PROCESS_WIDE inline Process& process() noexcept {

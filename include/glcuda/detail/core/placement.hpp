@@ -97,7 +97,6 @@ struct Placement {
         group = &ShareGroup::current(attempt);
         group->release_all();
         const GL& api = group->gl();
-        MetContext::add_current(api.system);
 
         const GLDevice found = gl_device != nullptr ? *gl_device : GLDevice::query();
         if (!cuda) cuda = CudaContext::current(attempt);

@@ -46,20 +46,4 @@ struct WindowSystem {
     }
 };
 
-/// An EGL context that glcuda has seen current. EGL cannot list its contexts.
-struct MetContext {
-    void *display, *context;
-    const MetContext* older;
-
-    GLCUDA_OUTLINE static void add_current(const WindowSystem& system) {
-        if (!system.is_egl) return;
-        void* (*current_display)() = system.library.find("eglGetCurrentDisplay");
-        const std::lock_guard lock{process().mutex};
-        const MetContext now{current_display(), system.current_context(), process().newest_context};
-        for (const MetContext* met = now.older; met != nullptr; met = met->older)
-            if (met->context == now.context && met->display == now.display) return;
-        process().newest_context = new MetContext{now};
-    }
-};
-
 GLCUDA_END_DETAIL

@@ -98,7 +98,6 @@ GLCUDA_DEFINE void HeadlessContext::make_current() const {
                      "eglMakeCurrent gave error 0x%04X. If it is current on another thread, call "
                      "release() there first.",
                      static_cast<unsigned>(state.egl.get_error()));
-    detail::MetContext::add_current(state.egl.system);
     collect();
 }
 

@@ -91,7 +91,6 @@ public:
             part.show_to_gl(queue->cuda, queue->fallback,
                             writes ? Access::read_only : Access::write_discard, attempt);
         group(slot).release_deferred();
-        if (!std::exchange(opened_, true)) MetContext::add_current(group(slot).gl().system);
         if (writes) slot.written_by_gl = true;
         if (slot.written_by_gl) return;
         refresh_copies(slot, [&] {
@@ -120,7 +119,6 @@ private:
     }
 
     CudaHandle<CUstream> stream_;
-    bool opened_ = false;
 };
 
 GLCUDA_END_DETAIL

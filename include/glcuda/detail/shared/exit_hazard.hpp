@@ -6,9 +6,9 @@
 
 #include <glcuda/detail/core/window_system.hpp>
 #include <glcuda/detail/core/workarounds.hpp>
+#include <glcuda/detail/shared/other_threads.hpp>
 
 #include <cstdio>
-#include <thread>
 
 GLCUDA_BEGIN_DETAIL
 
@@ -71,6 +71,7 @@ class ExitHazard : Immovable {
 public:
     ExitHazard() {
         ++watch().hazards;
+        if (WindowSystem::current().is_egl) watch().uses_egl = true;
 #ifdef __GLIBC__
         if (!watch().has_handler.exchange(true)) on_exit(before_the_drivers_exit, nullptr);
 #endif
@@ -81,7 +82,7 @@ public:
 private:
     struct Watch {
         std::atomic<int> hazards{0};
-        std::atomic<bool> has_handler{false};
+        std::atomic<bool> has_handler{false}, uses_egl{false};
     };
 
     GLCUDA_PROCESS_WIDE static Watch& watch() {
@@ -93,30 +94,9 @@ private:
     static void before_the_drivers_exit(int status, void*) {
         if (watch().hazards == 0) return;
         if (process().forked ? works_around(Fault::forked_exit)
-                             : works_around(Fault::exit_with_threads) && is_current_elsewhere())
+                             : works_around(Fault::exit_with_threads) && watch().uses_egl &&
+                                   other_thread_may_have_context())
             exit_without_the_drivers(status);
-    }
-
-    /// EGL tells that a context is current on another thread only by refusing to make it current.
-    /// A new thread asks, because this one may have a context of EGL's or of GLX's.
-    static bool is_current_elsewhere() {
-        static constexpr int bad_access = 0x3002;
-        if (process().newest_context == nullptr) return false;
-        const Library egl = Library::if_loaded("libEGL.so.1");
-        void* (*current_context)() = egl.find("eglGetCurrentContext");
-        unsigned (*make_current)(void*, void*, void*, void*) = egl.find("eglMakeCurrent");
-        int (*get_error)() = egl.find("eglGetError");
-        bool found = false;
-        std::thread{[&, own = current_context()] {
-            for (const MetContext* met = process().newest_context; met != nullptr;
-                 met = met->older) {
-                if (met->context == own) continue;
-                if (make_current(met->display, nullptr, nullptr, met->context) != 0)
-                    make_current(met->display, nullptr, nullptr, nullptr);
-                else found = found || get_error() == bad_access;
-            }
-        }}.join();
-        return found;
     }
 #endif
 };
