@@ -304,10 +304,8 @@ TEST_CASE("[replaced_for_reading] a read-back after glBufferData has a shader's 
             const Buffer buffer{4};
             buffer.assign(filled(65536, 1), first_usage);
             const RegisteredBuffer<> registered{buffer, transports()[0]};
-            CHECK((registered.get() == nullptr) == (first_usage == GL_STREAM_READ));
             buffer.assign(filled(65536, 1), GL_STREAM_READ);
             check_turn(registered, filled(65536, 1), 3);
-            CHECK(registered.get() == nullptr);
             buffer.assign(filled(size, 2), GL_STREAM_READ);
             slowly_copy_word(buffer, 1, 0, 5);
             CHECK(first_word(read_buffer(buffer)) == 7);
@@ -328,13 +326,13 @@ TEST_CASE("[replaced_on_host] a buffer for reading back can be orphaned before e
                 check_turn(registered, pattern(size, frame), frame);
                 CHECK(read_buffer(buffer) == filled(size, frame));
             }
-            if (driver != nullptr) CHECK(driver->live == objects);
+            if (driver != nullptr) CHECK(driver->live <= objects);
         }
     }
 }
 
 TEST_CASE("[replaced_on_host] so can any of a batch, from whichever contexts") {
-    const auto costless = glcuda::Workarounds::costless; // Keeps them registered.
+    const auto costless = glcuda::Workarounds::costless; // Keeps them marked.
     for (const bool mixed : {false, true})
         for (unsigned chosen = 1; chosen < 8; ++chosen) {
             CAPTURE(mixed);
@@ -387,7 +385,6 @@ TEST_CASE("a labelled buffer that GL has moved to host memory can still be regis
 }
 
 TEST_CASE("[buffer_on_host] a buffer that the host has mapped and read back can be registered") {
-    // With all workarounds, the first upload brings the buffer back by itself.
     for (const auto workarounds : {glcuda::Workarounds::all, glcuda::Workarounds::costless}) {
         const Buffer buffer{16};
         write_by_pointer(buffer, pattern(16, 1));

@@ -153,6 +153,29 @@ TEST_CASE("glcuda's own commands neither crash transform feedback nor lose a wri
         CHECK_MESSAGE(theatre.play(sequence, Way::glcuda) == "", to_text(sequence));
 }
 
+TEST_CASE(
+    "storage that replaces a registered buffer's can be used in any way, wherever GL puts it") {
+    using Steps = std::vector<Step>;
+    const Steps by_host[] = {{{O::read_back}}, {{O::pointer_read}}, {{O::pointer_write}}};
+    const Steps by_cuda[] = {{},
+                             {{O::cuda_write}},
+                             {{O::cuda_write}, {O::read_back}},
+                             {{O::cuda_write}, {O::read_back}, {O::cuda_write}, {O::cuda_read}}};
+    Theatre theatre;
+    const auto check = [&](Sequence sequence, const Steps& first, const Steps& second, O write) {
+        for (const Steps& more : {first, second, Steps{{write}, {O::read_back}}})
+            sequence.steps.insert(sequence.steps.end(), more.begin(), more.end());
+        CHECK_MESSAGE(theatre.play(sequence, Way::glcuda) == "", to_text(sequence));
+    };
+    for (const GLenum usage : test::Words{GL_STREAM_DRAW, GL_DYNAMIC_COPY, GL_STREAM_READ})
+        for (const std::size_t size : {std::size_t{8}, std::size_t{1} << 22U})
+            for (const Steps& first : by_host)
+                for (const Steps& second : by_cuda)
+                    for (const O write : {O::shader_write, O::feedback})
+                        check({size, usage, {{O::cuda_write}, {O::draw}, {O::orphan}}}, first,
+                              second, write);
+}
+
 TEST_CASE("mapping inside a display list leaves nothing in the list") {
     const test::Buffer buffer{16};
     const GLuint list = glGenLists(1);

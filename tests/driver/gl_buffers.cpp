@@ -10,10 +10,21 @@ GLuint test_double::bound_to(GLenum target) {
                                                                              : 0;
 }
 
+namespace {
+
+bool is_marked(GLuint buffer) { return nvidia().marked_buffers.count(named(buffer)) != 0; }
+
+void move_to_device(GLuint buffer, Place if_marked) {
+    nvidia().places[named(buffer)] = is_marked(buffer) ? if_marked : Place::device;
+    if (is_marked(buffer)) nvidia().moved_while_marked.insert(named(buffer));
+}
+
+} // namespace
+
 void test_double::note_read_back(GLuint buffer) {
     Place& place = nvidia().places[named(buffer)];
-    if (place == Place::written_by_host) place = Place::cached;
-    if (place == Place::system_heap) place = Place::leaving_heap;
+    if (place == Place::written_by_host || place == Place::orphaned) place = Place::cached;
+    if (place == Place::system_heap) move_to_device(buffer, Place::leaving_heap);
 }
 
 namespace {
@@ -21,7 +32,8 @@ namespace {
 void get_named_buffer_sub_data(GLuint buffer, GLintptr offset, GLsizeiptr size, void* bytes) {
     const std::lock_guard lock{state().mutex};
     note_read_back(buffer);
-    mesa("glGetNamedBufferSubData", buffer, offset, size, bytes);
+    if (nvidia().places[named(buffer)] != Place::stale_on_host)
+        mesa("glGetNamedBufferSubData", buffer, offset, size, bytes);
 }
 
 void texture_buffer(GLuint texture, GLenum format, GLuint buffer) {
@@ -37,28 +49,34 @@ void tex_buffer(GLenum target, GLenum format, GLuint buffer) {
 }
 
 /// The first storage is in device memory whatever its usage.
-void note_storage(GLuint buffer, GLenum usage) {
+void note_storage(GLuint buffer, const void* data, GLenum usage) {
     const bool replaced = nvidia().buffer_addresses.count(named(buffer)) != 0;
     const bool read = usage == GL_STREAM_READ || usage == GL_DYNAMIC_READ;
-    nvidia().places[named(buffer)] = replaced && read ? Place::cached : Place::device;
+    nvidia().places[named(buffer)] = !replaced         ? Place::device
+                                     : read            ? Place::cached
+                                     : data == nullptr ? Place::orphaned
+                                                       : Place::device;
+    nvidia().is_for_reading[named(buffer)] = read;
+    nvidia().moved_while_marked.erase(named(buffer));
     nvidia().address_of(buffer, true);
 }
 
 void buffer_data(GLenum target, GLsizeiptr size, const void* data, GLenum usage) {
     const std::lock_guard lock{state().mutex};
-    note_storage(bound_to(target), usage);
+    note_storage(bound_to(target), data, usage);
     mesa("glBufferData", target, size, data, usage);
 }
 
 void named_buffer_data(GLuint buffer, GLsizeiptr size, const void* data, GLenum usage) {
     const std::lock_guard lock{state().mutex};
-    note_storage(buffer, usage);
+    note_storage(buffer, data, usage);
     mesa("glNamedBufferData", buffer, size, data, usage);
 }
 
 void note_upload(GLuint buffer) {
     Place& place = nvidia().places[named(buffer)];
-    if (place == Place::system_heap) place = Place::leaving_heap;
+    if (place == Place::orphaned) place = Place::device;
+    if (place == Place::system_heap) move_to_device(buffer, Place::leaving_heap);
 }
 
 void buffer_sub_data(GLenum target, GLintptr offset, GLsizeiptr size, const void* data) {
@@ -79,7 +97,8 @@ void named_buffer_sub_data(GLuint buffer, GLintptr offset, GLsizeiptr size, cons
 
 void note_write_by_gpu(GLuint buffer) {
     Place& place = nvidia().places[named(buffer)];
-    if (place == Place::cached || place == Place::leaving_heap) place = Place::device;
+    if (place == Place::orphaned || place == Place::leaving_heap) place = Place::device;
+    if (place == Place::cached) move_to_device(buffer, Place::device);
 }
 
 void copy_named_buffer(GLuint from, GLuint to, GLintptr start, GLintptr offset, GLsizeiptr size) {
@@ -100,15 +119,40 @@ void copy_buffer(GLenum from, GLenum to, GLintptr start, GLintptr offset, GLsize
     mesa("glCopyBufferSubData", from, to, start, offset, size);
 }
 
+bool is_for_reading(GLuint buffer) { return nvidia().is_for_reading[named(buffer)]; }
+
 void* map_named_buffer(GLuint buffer, GLenum access) {
     const std::lock_guard lock{state().mutex};
     Place& place = nvidia().places[named(buffer)];
-    GLint usage = 0;
-    mesa("glGetNamedBufferParameteriv", buffer, GL_BUFFER_USAGE, &usage);
-    if (place == Place::device && usage != GL_STREAM_READ && usage != GL_DYNAMIC_READ &&
-        nvidia().registered_buffers.count(named(buffer)) == 0)
-        place = Place::written_by_host;
+    if (!is_for_reading(buffer)) {
+        if (place == Place::device && !is_marked(buffer)) place = Place::written_by_host;
+        if (place == Place::orphaned) place = Place::system_heap;
+    }
     return mesa<void*>("glMapNamedBuffer", buffer, access);
+}
+
+void* map_named_range(GLuint buffer, GLintptr offset, GLsizeiptr size, GLbitfield access) {
+    const std::lock_guard lock{state().mutex};
+    if (Place& place = nvidia().places[named(buffer)]; place == Place::orphaned)
+        place = (access & GL_MAP_READ_BIT) != 0 ? Place::cached : Place::system_heap;
+    return mesa<void*>("glMapNamedBufferRange", buffer, offset, size, access);
+}
+
+/// If a shader's use brings a marked GL_*_READ buffer back from host memory, read-backs miss its
+/// writes.
+void bind_buffer_base(GLenum target, GLuint index, GLuint buffer) {
+    const std::lock_guard lock{state().mutex};
+    if (target == GL_SHADER_STORAGE_BUFFER && nvidia().places[named(buffer)] == Place::cached)
+        move_to_device(buffer, is_for_reading(buffer) ? Place::stale_on_host : Place::device);
+    mesa("glBindBufferBase", target, index, buffer);
+}
+
+void begin_transform_feedback(GLenum mode) {
+    const std::lock_guard lock{state().mutex};
+    if (nvidia().moved_while_marked.count(
+            named(gl_integer(GL_TRANSFORM_FEEDBACK_BUFFER_BINDING))) != 0)
+        crash("transform feedback wrote to a buffer that GL had moved while it was registered");
+    mesa("glBeginTransformFeedback", mode);
 }
 
 void get_named_address(GLuint buffer, GLenum, std::uint64_t* value) {
@@ -129,6 +173,9 @@ void test_double::replace_buffer_functions(Replacements& functions) {
                       {"glGetNamedBufferSubData", address(get_named_buffer_sub_data)},
                       {"glTextureBuffer", address(texture_buffer)},
                       {"glTexBuffer", address(tex_buffer)},
+                      {"glBeginTransformFeedback", address(begin_transform_feedback)},
+                      {"glBindBufferBase", address(bind_buffer_base)},
+                      {"glMapNamedBufferRange", address(map_named_range)},
                       {"glMapNamedBuffer", address(map_named_buffer)},
                       {"glGetNamedBufferParameterui64vNV", address(get_named_address)}});
 }

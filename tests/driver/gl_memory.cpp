@@ -143,8 +143,9 @@ void buffer_storage_mem(GLenum target, GLsizeiptr size, GLuint name, GLuint64 of
 
 void get_buffer_sub_data(GLenum target, GLintptr offset, GLsizeiptr size, void* bytes) {
     LOCKED;
-    mesa("glGetBufferSubData", target, offset, size, bytes);
     const Name name = named(bound_to(target));
+    if (nvidia().places[name] == Place::stale_on_host) return;
+    mesa("glGetBufferSubData", target, offset, size, bytes);
     note_read_back(name.second);
     const auto found = imports().buffers.find(name);
     if (target != GL_ARRAY_BUFFER || found == imports().buffers.end() || found->second.size > 4096)
@@ -176,6 +177,9 @@ void delete_buffers(GLsizei count, const GLuint* names) {
         nvidia().attached_buffers.erase(named(names[i]));
         nvidia().places.erase(named(names[i]));
         ++nvidia().deletions[named(names[i])];
+        nvidia().marked_buffers.erase(named(names[i]));
+        nvidia().moved_while_marked.erase(named(names[i]));
+        nvidia().is_for_reading.erase(named(names[i]));
     }
 }
 

@@ -33,8 +33,8 @@ struct Resource : Object {
     ~Resource() override {
         state().ranges.erase(address());
         state().control.mapped -= mapped && !stuck ? 1 : 0;
-        if (image.target == 0)
-            nvidia().registered_buffers.erase(nvidia().registered_buffers.find(name));
+        if (image.target == 0 && !ruined && deletions == nvidia().deletions[name])
+            nvidia().marked_buffers.erase(name);
         auto& registered = nvidia().registered_textures;
         if (is_texture() && --registered[name] <= 0) registered.erase(name);
     }
@@ -85,8 +85,10 @@ struct Resource : Object {
         mapped = true;
         ++state().control.mapped;
         if (!attached()) return;
+        state().control.was_marked = nvidia().marked_buffers.count(name) != 0;
         loses_writes = image.target == 0 && nvidia().places[name] == Place::leaving_heap;
-        if (loses_writes) nvidia().places[name] = Place::device;
+        if (loses_writes || (image.target == 0 && nvidia().places[name] == Place::orphaned))
+            nvidia().places[name] = Place::device;
         if (image.target == 0 && nvidia().places[name] == Place::device)
             mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
                  GL_DEBUG_SEVERITY_NOTIFICATION, -1, "Buffer object will use VIDEO memory.");
@@ -188,7 +190,7 @@ CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource* handle, unsigned name, u
     Place& place = nvidia().places[resource.name];
     const bool is_in_heap = place == Place::system_heap || place == Place::written_by_host;
     place = is_in_heap ? Place::system_heap : Place::device;
-    nvidia().registered_buffers.insert(resource.name);
+    nvidia().marked_buffers.insert(resource.name);
     resource.allocate_buffer(size);
     nvidia().idle_buffers.insert(resource.name);
     return CUDA_SUCCESS;

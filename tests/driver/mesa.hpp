@@ -48,7 +48,16 @@ void transfer_buffer(GLuint buffer, Bytes& bytes, bool to_gl);
 
 /// Where GL keeps a buffer. CUDA cannot have one that is `cached` or `fixed`, and gets a copy of
 /// one in the `system_heap`.
-enum class Place { device, written_by_host, system_heap, leaving_heap, cached, fixed };
+enum class Place {
+    device,
+    orphaned,
+    written_by_host,
+    system_heap,
+    leaving_heap,
+    cached,
+    stale_on_host,
+    fixed
+};
 
 /// What NVIDIA's GL knows that Mesa does not. Under GLX and WGL it stays empty.
 struct NvidiaGL {
@@ -61,11 +70,13 @@ struct NvidiaGL {
     std::map<Name, GLenum> upload_types; ///< GLES stores an unsized texture in that type.
     std::set<std::pair<Name, std::pair<GLenum, GLint>>> unwritten_faces; ///< With face and level.
     std::map<Name, std::uint64_t> buffer_addresses;
-    std::multiset<Name> registered_buffers;
-    std::set<Name> idle_buffers;     ///< Since CUDA had them, as far as GL knows.
-    std::set<Name> attached_buffers; ///< To a buffer texture, at some time.
+    std::set<Name> marked_buffers; ///< Registering sets the mark, and any unregistering clears it.
+    std::set<Name> moved_while_marked; ///< To device memory. Transform feedback then crashes.
+    std::set<Name> idle_buffers;       ///< Since CUDA had them, as far as GL knows.
+    std::set<Name> attached_buffers;   ///< To a buffer texture, at some time.
 
     std::map<Name, Place> places;
+    std::map<Name, bool> is_for_reading;
     std::map<Name, int> deletions;                        ///< Of buffers of each name.
     std::map<std::pair<Name, bool>, int> image_deletions; ///< With true for a texture.
 

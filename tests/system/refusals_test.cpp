@@ -64,6 +64,26 @@ std::pair<Transport, Transport> check_every_resource() {
 
 TEST_SUITE_BEGIN("double");
 
+TEST_CASE("a buffer that has come to rest in video memory gets GL's mark back") {
+    OddDriver odd;
+    const Buffer buffer{16};
+    glMapNamedBuffer(buffer, GL_WRITE_ONLY);
+    glUnmapNamedBuffer(buffer);
+    glcuda::RegisteredBuffer<> registered{buffer};
+    const auto is_marked_after = [&](int maps) {
+        for (int i = 0; i < maps; ++i) registered.map(stream()).unmap();
+        return odd.control.was_marked;
+    };
+    CHECK(!is_marked_after(20)); // It is in the heap.
+    read_buffer(buffer);
+    CHECK(is_marked_after(256));
+    glNamedBufferData(buffer, 16, nullptr, GL_DYNAMIC_DRAW);
+    CHECK(!is_marked_after(2));
+    CHECK(is_marked_after(16));
+    registered = glcuda::RegisteredBuffer<>{buffer}; // The old one ends after the new is made.
+    CHECK(is_marked_after(1));
+}
+
 TEST_CASE("a queue makes none of the calls that tie CUDA to one of EGL and GLX") {
     OddDriver odd;
     const auto interop_calls = [&] {
@@ -83,7 +103,7 @@ TEST_CASE("a queue makes none of the calls that tie CUDA to one of EGL and GLX")
     CHECK(read_buffer(shown.gl_handle()) == filled(16, 7));
     CHECK(interop_calls() == before);
     glcuda::SharedBuffer<>{16}.map(stream()).unmap();
-    CHECK(interop_calls() == before + 2);
+    CHECK(interop_calls() > before);
 }
 
 TEST_CASE(

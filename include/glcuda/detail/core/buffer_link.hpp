@@ -15,8 +15,13 @@ inline bool maps_to_host_memory(unsigned flags) noexcept {
            works_around(Fault::persistent_mapping);
 }
 
-/// A GL buffer that is registered with CUDA. Most of this class keeps the buffer in video memory
-/// and its uploads in order; docs/architecture.md explains how GL places buffers.
+/// A GL buffer that is registered with CUDA.
+///
+/// Registering sets a mark on the buffer in GL, and unregistering clears it, even if another
+/// registration is left. A marked buffer in video memory is as quick as can be. But if GL moves a
+/// marked buffer there from host memory, it later loses writes or crashes. So the link has a spare
+/// registration, which it drops to clear the mark whenever the buffer may be in host memory.
+/// docs/architecture.md explains how GL places buffers.
 class BufferLink final : public Registration {
 public:
     GLCUDA_OUTLINE BufferLink(const LinkSpec& of, const Attempt& attempt) : Registration{of} {
@@ -31,31 +36,62 @@ public:
 
         if (allows(gl::dynamic_storage_bit) && works_around(Fault::unordered_upload))
             texture_ = attach_to_texture(gl, name());
-        if (mapping == HostMapping::none && may_be_in_heap()) register_outside_heap(attempt);
-        else register_buffer(handle_, attempt);
+        register_and_mark(attempt);
+        if (is_past_4gib() && may_be_in_heap()) take_out_of_heap(gl, name());
     }
 
-    GLCUDA_OUTLINE ~BufferLink() override = default;
+    GLCUDA_OUTLINE ~BufferLink() override { spec.placement.group->note_unregistered(spec.object); }
 
     GLCUDA_OUTLINE void prepare(bool, const Attempt& attempt) override {
-        // There is no registration after `unregister`, or if `recover` has failed.
-        if (!handle_) register_buffer(handle_, attempt);
+        // An unmarked buffer may have come to rest in video memory, which is worth a look now and
+        // then. There is no registration if `recover` has failed.
+        if (!handle_ || (!is_marked() && !stays_unmarked() && ++maps_unmarked_ % 256 == 16))
+            register_and_mark(attempt);
     }
 
     void after_map(CUstream, const Attempt& attempt) override {
+        const CUdeviceptr before = backing.address;
         std::size_t bytes = 0;
         driver().mapped_pointer.checked(attempt, &backing.address, &bytes, handle());
+        has_new_storage_ = before != backing.address;
+    }
+
+    // Storage that replaces the registered one may be in the heap.
+    GLCUDA_OUTLINE void after_unmap() override {
+        if (std::exchange(has_new_storage_, false) && may_be_in_heap() && !is_past_4gib()) unmark();
     }
 
     // glBufferData can put a buffer's new storage in host memory. The driver then fails to map it.
     GLCUDA_OUTLINE bool recover(bool map_stopped_here, const Attempt& attempt) override {
-        if (allows(gl::map_persistent_bit) || !is_in_host_memory()) return false;
+        if (allows(gl::map_persistent_bit)) return false;
+        const bool is_cause = is_in_host_memory();
+        unmark();
+        if (!is_cause) return false;
         if (map_stopped_here) discard_registration();
         // A new registration moves the buffer to video memory, which also makes an old one valid
         // again, unless a failed map has ruined it.
-        CudaHandle<CUgraphicsResource> spare;
-        register_buffer(map_stopped_here ? handle_ : spare, attempt);
+        register_twice(attempt);
+        unmark();
         return true;
+    }
+
+    /// Registers the buffer if it is not, and leaves it marked if that is safe.
+    GLCUDA_OUTLINE void register_and_mark(const Attempt& attempt) {
+        spare_.reset();
+        bool is_safe = !stays_unmarked();
+        if (is_safe && may_be_in_heap() && !is_past_4gib())
+            is_safe = says_video_memory(api(), [&] {
+                if ((handle_ || try_to_register(handle_) == CUDA_SUCCESS) &&
+                    try_to_register(spare_) == CUDA_SUCCESS)
+                    map_briefly(nullptr, attempt);
+            });
+        register_twice(attempt);
+        if (!is_safe) spare_.reset();
+    }
+
+    /// Whether GL may be asked for the buffer's address. See `gpu_address`.
+    [[nodiscard]] bool has_address() const noexcept {
+        return is_marked() && !spec.storage.is_for_reading;
     }
 
     // GL changes a byte of the buffer that has the name now, and then puts it back. The
@@ -85,12 +121,9 @@ public:
         return flags == spec.storage.buffer_flags && !maps_to_host_memory(flags);
     }
 
-    /// Ends the registration until the next `prepare`. The buffer stays attached to its texture.
-    void unregister() noexcept { handle_.reset(); }
-
     /// Says that something outside keeps this link, and points to its present memory.
     void note_export() {
-        if (spec.placement.group->is_current() && !spec.storage.is_for_reading)
+        if (spec.placement.group->is_current() && has_address())
             exported_address_ = gpu_address(api(), name());
     }
 
@@ -98,7 +131,7 @@ public:
     /// the storage by one of the same size, the next map follows it and frees the old memory. That
     /// must not happen while the link is `exported`.
     [[nodiscard]] bool is_outdated(const GL& gl, bool exported) const {
-        if (exported && spec.storage.is_for_reading) return true;
+        if (exported && !has_address()) return true;
         if (exported && exported_address_ != 0 && exported_address_ != gpu_address(gl, name()))
             return true;
         if (!allows(gl::map_persistent_bit)) return false;
@@ -120,6 +153,7 @@ public:
     // in host memory is therefore left for its own share group.
     GLCUDA_OUTLINE void release_cuda_side() noexcept override {
         if (!maps_to_host_memory(spec.storage.buffer_flags)) Registration::release_cuda_side();
+        if (!handle_) spare_.reset();
     }
 
 private:
@@ -128,39 +162,37 @@ private:
         return (spec.storage.buffer_flags & flag) != 0;
     }
 
-    /// The first read-back of a buffer that was filled by pointer leaves GL with an upload to make.
-    /// If a map sets it off, it lands on top of CUDA's writes. Only the GL_*_READ usages are free
-    /// of this.
+    [[nodiscard]] bool is_marked() const noexcept {
+        return spare_ || allows(gl::map_persistent_bit);
+    }
+
+    /// GL may cut a buffer off at 4 GiB when it copies it to the host, unless it is marked. Such a
+    /// buffer is taken out of the heap instead, which GLES has no way to do.
+    [[nodiscard]] bool is_past_4gib() const {
+        return spec.storage.bytes > UINT32_MAX && api().has_dsa;
+    }
+
+    /// GL puts a buffer that the host fills by pointer in its system heap, which CUDA can map.
     [[nodiscard]] GLCUDA_OUTLINE bool may_be_in_heap() const {
-        // The host may write to a persistent buffer at any time.
         return allows(gl::map_write_bit) && !allows(gl::map_persistent_bit) &&
                !spec.storage.is_for_reading && spec.pays_to_work_around(Fault::system_heap);
     }
 
-    /// Taking a buffer out of the heap is slow, and makes the buffer's later read-backs slow too.
-    /// So a buffer is left alone if GL says, during an idle mapping, that it is in video memory.
-    void register_outside_heap(const Attempt& attempt) {
-        const GL& gl = api();
-        const bool is_past_4gib = spec.storage.bytes > UINT32_MAX;
-        const auto map_idly = [&] {
-            if (try_to_register(handle_) == CUDA_SUCCESS) map_briefly(nullptr, attempt);
-        };
-        if (!is_past_4gib && says_video_memory(gl, map_idly) && handle_) return;
-        handle_.reset();
+    /// Any glBufferData with a GL_*_READ usage may put the buffer in host memory, and a shader's
+    /// write then brings it back, with no call of glcuda's between the two.
+    [[nodiscard]] GLCUDA_OUTLINE bool stays_unmarked() const {
+        return spec.storage.is_for_reading && !is_past_4gib() &&
+               spec.pays_to_work_around(Fault::replaced_for_reading);
+    }
 
-        // GL may cut a buffer off at 4 GiB when it makes a host copy, unless it is registered.
-        CudaHandle<CUgraphicsResource> while_reading;
-        if (is_past_4gib) register_buffer(while_reading, attempt);
-        const bool uploads = allows(gl::dynamic_storage_bit) && !is_past_4gib;
-        if (uploads) upload_first_byte(gl, name());
-        else if (!gl.es || allows(gl::map_read_bit)) {
-            read_first_byte(gl, name());
-            static_cast<void>(SavedByte{gl, name()}); // Makes GL do its pending upload.
-        }
-        register_buffer(handle_, attempt);
-        // A read-back leaves GL with a host copy, which a shader's write makes it give up. GL would
-        // otherwise refresh that copy at every mapping, or past 4 GiB leave it stale.
-        if (!uploads && gl.has_dsa && spec.storage.bytes >= 4) write_as_shader(gl, name());
+    GLCUDA_OUTLINE void register_twice(const Attempt& attempt) {
+        if (!handle_) register_buffer(handle_, attempt);
+        if (!is_marked()) register_buffer(spare_, attempt);
+    }
+
+    GLCUDA_OUTLINE void unmark() noexcept {
+        spare_.reset();
+        maps_unmarked_ = 0;
     }
 
     [[nodiscard]] GLCUDA_OUTLINE void* persistent_address(const GL& gl) const {
@@ -224,20 +256,22 @@ private:
         const CUresult result = cu.map(1, &own, stream.get());
         if (result == CUDA_ERROR_OUT_OF_MEMORY) discard_registration();
         if (result != CUDA_SUCCESS) return false;
-        CUdeviceptr address = 0;
         std::size_t size = 0;
         const bool is_done =
-            first_byte == nullptr ||
-            (cu.mapped_pointer(&address, &size, own) == CUDA_SUCCESS &&
-             cu.copy_to_host(first_byte, address, 1, stream.get()) == CUDA_SUCCESS &&
-             cu.stream_synchronize(stream.get()) == CUDA_SUCCESS);
+            cu.mapped_pointer(&backing.address, &size, own) == CUDA_SUCCESS &&
+            (first_byte == nullptr ||
+             (cu.copy_to_host(first_byte, backing.address, 1, stream.get()) == CUDA_SUCCESS &&
+              cu.stream_synchronize(stream.get()) == CUDA_SUCCESS));
         // A registration that stays mapped can never be freed, so this is worth a second try.
         if (cu.unmap(1, &own, stream.get()) != CUDA_SUCCESS)
             cu.unmap.checked(attempt, 1, &own, stream.get());
         return is_done;
     }
 
-    GLName texture_; ///< It keeps the buffer's uploads in order.
+    GLName texture_;                       ///< It keeps the buffer's uploads in order.
+    CudaHandle<CUgraphicsResource> spare_; ///< It is never mapped.
+    unsigned maps_unmarked_ = 0;           ///< Since the buffer last had new storage.
+    bool has_new_storage_ = false;
     void* host_address_ = nullptr;
     std::atomic<std::uint64_t> exported_address_{0}; ///< GL's address, when it was last exported.
 };

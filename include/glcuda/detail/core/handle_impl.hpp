@@ -40,7 +40,6 @@ GLCUDA_DEFINE RegisteredHandle::RegisteredHandle(const Registering& how) {
     state_->examine(attempt);
     const ContextScope scope{*state_->cuda(), attempt};
     state_->connect(attempt);
-    state_->drop_link_of_one_turn();
 }
 
 GLCUDA_DEFINE std::optional<Error> RegisteredHandle::try_to_register(const Registering& how) {

@@ -76,9 +76,9 @@ public:
     /// One that vouches for nothing.
     Witness() = default;
 
-    /// Call this once the object is registered, and so in video memory.
-    GLCUDA_OUTLINE Witness(const GL& api, const GLObject& object, const Storage& storage) {
-        if (object.target == gl::buffer && api.has_addresses && !storage.is_for_reading) {
+    /// `has_address` says that the object is a buffer whose address GL may be asked for.
+    GLCUDA_OUTLINE Witness(const GL& api, const GLObject& object, bool has_address) {
+        if (has_address && api.has_addresses) {
             address_ = gpu_address(api, object.name);
         } else if (object.kind() != gl::texture || !mark_least_lod(api, object)) {
             label_ = label_of(api, object);

@@ -102,7 +102,10 @@ public:
         Link* made = choose_link(attempt);
         if (made == nullptr) return;
         set_link(own(group(), made));
-        witness_ = needs_witness() ? Witness{api, object(), storage()} : Witness{};
+        const BufferLink* buffer = registered_buffer();
+        if (buffer != nullptr) unregistrations_ = object_lock_->unregistrations;
+        const bool has_address = buffer != nullptr && buffer->has_address();
+        witness_ = needs_witness() ? Witness{api, object(), has_address} : Witness{};
     }
 
     /// Locks the resource and its GL object, and brings the link up to date with GL. It never
@@ -120,7 +123,6 @@ public:
     }
 
     void unlock() noexcept {
-        drop_link_of_one_turn();
         if (std::exchange(holds_object_, false))
             object_lock_->holder.store(nullptr, std::memory_order_release);
         holder_.store(nullptr, std::memory_order_release);
@@ -143,12 +145,6 @@ public:
     }
 
     GLCUDA_OUTLINE void drop_locked_link() noexcept { link_.reset(); }
-
-    void drop_link_of_one_turn() noexcept {
-        if (!has_link_of_one_turn()) return;
-        if (is_exported() || !group().is_current()) drop_locked_link();
-        else registered_buffer()->unregister();
-    }
 
     /// Of a mapped resource, or of shared memory at any time.
     [[nodiscard]] GLCUDA_OUTLINE UntypedView view() const noexcept {
@@ -192,11 +188,17 @@ protected:
     /// Makes a link if there is none, or if the present one may be of other storage or another
     /// object.
     GLCUDA_OUTLINE void renew_link(const GL& api, const Attempt& attempt) {
-        const BufferLink* buffer = registered_buffer();
+        BufferLink* buffer = registered_buffer();
         if ((buffer != nullptr && buffer->is_outdated(api, is_exported())) ||
             (needs_witness() && !witness_.vouches(api, object())))
             drop_locked_link();
-        if (!link_) connect(attempt);
+        if (!link_) return connect(attempt);
+        if (buffer == nullptr || unregistrations_ == object_lock_->unregistrations) return;
+        // The end of another link to this buffer has cleared GL's mark.
+        unregistrations_ = object_lock_->unregistrations;
+        GLScope scope{api};
+        scope.silence_debug_output();
+        buffer->register_and_mark(attempt);
     }
 
     /// Call this whenever `spec_.object` has become another object.
@@ -268,17 +270,9 @@ private:
         return is ? static_cast<BufferLink*>(link_.get()) : nullptr;
     }
 
-    /// If glBufferData replaces the storage of a registered buffer with a GL_*_READ usage, GL's
-    /// read-backs miss what shaders write to it. So it is registered only during CUDA's turn.
-    [[nodiscard]] GLCUDA_OUTLINE bool has_link_of_one_turn() const noexcept {
-        return storage().is_for_reading && registered_buffer() != nullptr &&
-               spec_.pays_to_work_around(Fault::replaced_for_reading);
-    }
-
     /// The other links go by the name, and so reach whichever object has it.
     [[nodiscard]] GLCUDA_OUTLINE bool needs_witness() const noexcept {
-        return identity_.has_foreign_label() && link_ && link_->is_registration() &&
-               !has_link_of_one_turn();
+        return identity_.has_foreign_label() && link_ && link_->is_registration();
     }
 
     void lock_resource(const char* verb, const void* holder) {
@@ -353,6 +347,7 @@ private:
     std::atomic<const void*> holder_{nullptr};
     ShareGroup::ObjectLock* object_lock_ = nullptr;
     std::uint64_t object_key_ = 0;
+    unsigned unregistrations_ = 0; ///< The count in `object_lock_` that the link knows of.
     bool holds_object_ = false;
     Witness witness_;
 };

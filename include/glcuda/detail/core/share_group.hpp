@@ -165,8 +165,15 @@ public:
         ObjectLock(int count) noexcept : users{count} {}
 
         std::atomic<const void*> holder{nullptr};
+        std::atomic<unsigned> unregistrations{0}; ///< How many links to a buffer have ended.
         int users;
     };
+
+    GLCUDA_OUTLINE void note_unregistered(const GLObject& buffer) noexcept {
+        const std::lock_guard guard{process().mutex};
+        const auto found = object_locks.find(std::uint64_t{gl::buffer} << 32U ^ buffer.name);
+        if (found != object_locks.end()) ++found->second.unregistrations;
+    }
 
     std::map<std::uint64_t, ObjectLock> object_locks; ///< Guarded by the process's mutex.
 
