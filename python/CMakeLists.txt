@@ -25,7 +25,8 @@ if(SKBUILD_SABI_COMPONENT)
 endif()
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${stable_abi} src/arguments.cpp src/arrays.cpp
                     src/copy.cpp src/errors.cpp src/host_arrays.cpp src/loans.cpp src/mappings.cpp
-                    src/module.cpp src/queue.cpp src/resources.cpp src/streams.cpp src/view.cpp)
+                    src/module.cpp src/queue.cpp src/resources.cpp src/snapshot_memory.cpp
+                    src/streams.cpp src/view.cpp)
 target_include_directories(_core SYSTEM PRIVATE ${GLCUDA_DLPACK_INCLUDE_DIR})
 target_link_libraries(_core PRIVATE glcuda::compiled glcuda_self_test)
 install(TARGETS _core LIBRARY DESTINATION glcuda)

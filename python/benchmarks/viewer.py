@@ -4,7 +4,6 @@ Name any of the functions in `PARTS`. The last two are other ways to show the sa
 """
 
 import functools
-import itertools
 import statistics
 import sys
 import time
@@ -73,24 +72,15 @@ def show_4k() -> None:
     viewer.close()
 
 
-def panning() -> None:
+def redrawing() -> None:
     viewer = glcuda.show(torch.randn(50257, 768, device="cuda"), "matrix")
     viewer._picture()
-    pane: Any = viewer._pane
-    while not (pane.window and pane.window.is_ready):
-        time.sleep(0.01)
-    swaps: list[object] = []
-    present = pane.window.present
-    pane.window.present = lambda *picture: swaps.append(present(*picture))
     start = time.perf_counter()
-    for offset in itertools.cycle((1, 2)):
-        if time.perf_counter() > start + 1:
-            break
-        pane.controls.on_move((100 + offset, 100), True)
-        pane.invalidate()
-        glcuda._viewer.viewer._loop().notify()
-        time.sleep(0.002)
-    print(f"Panning a 50,257 x 768 matrix: {len(swaps)} frames a second")
+    for _ in range(100):
+        viewer._picture()
+    print(
+        f"Drawing a 50,257 x 768 matrix again: {100 / (time.perf_counter() - start):.0f} a second"
+    )
     viewer.close()
 
 
@@ -160,7 +150,7 @@ def pyviewer() -> None:
     viewer.close()
 
 
-PARTS: list[Job] = [first_call, training, show_4k, panning, memory, host_upload, pyviewer]
+PARTS: list[Job] = [first_call, training, show_4k, redrawing, memory, host_upload, pyviewer]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or [part.__name__ for part in PARTS[:6]]:

@@ -177,9 +177,9 @@ if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of 
 @functools.cache
 def _load_viewer() -> Any:
     try:
-        from ._viewer import viewer
+        from ._viewer import titles
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"glcuda: show() needs {error.name}. Run: pip install 'glcuda[viewer]'", name=error.name
         ) from None
-    return viewer
+    return titles

@@ -78,14 +78,6 @@ def visiting(make_current: Callable[[], object]) -> Iterator[None]:
         restore()
 
 
-def has_loaded_xlib() -> bool:
-    try:
-        ctypes.CDLL("libX11.so.6", os.RTLD_NOLOAD)
-    except OSError:
-        return False
-    return True
-
-
 def error(reason: _core.Reason, message: str) -> _core.Error:
     made = _core.Error(f"glcuda: {message}")
     made.reason, made.result = reason, 0

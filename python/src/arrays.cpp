@@ -29,16 +29,6 @@ View allocate_beside(nb::handle beside, nb::handle dtype, nb::handle shape, nb::
     return {std::make_shared<EndlessTurn>(view, memory, context, stream), 0, layout, false, true};
 }
 
-/// The memory of a frame, as a view that orders no stream.
-View memory_of(const View& frame) {
-    return {std::make_shared<EndlessTurn>(frame.get(), frame.turn->keep_memory(frame.index),
-                                          frame.turn->context()),
-            0,
-            {},
-            false,
-            true};
-}
-
 /// An image that only CUDA has, for `copy` to convert through. Its depth counts layers.
 View image_beside(const View& beside, nb::handle size, unsigned gl_format) {
     const core::Attempt attempt{"make an image"};
@@ -108,19 +98,10 @@ void bind_arrays(nb::module_& module) {
         .def_ro("type", &TensorFacts::type)
         .def_ro("on_host", &TensorFacts::on_host)
         .def_ro("read_only", &TensorFacts::read_only);
-    nb::class_<OwnStream>(module, "OwnStream")
-        .def(nb::init<>())
-        .def_prop_ro("cuda_stream", [](const OwnStream& self) {
-            return reinterpret_cast<std::uintptr_t>(self.stream.get());
-        });
 
     module.def("examine", examine);
     module.def("wrap", wrap);
-    module.def("memory_of", memory_of);
     module.def("image_beside", image_beside);
-    module.def("is_being_captured", [](const View& beside, nb::handle stream) {
-        return is_being_captured(beside.turn->streams(), stream_of(stream));
-    });
     module.def("is_image", [](nb::handle object) { return GLSide{object}.is_image(); });
     module.def("describe", describe, "source"_a, "level"_a.none());
     module.def("allocate_beside", allocate_beside, "beside"_a, "dtype"_a, "shape"_a,

@@ -167,5 +167,6 @@ void bind_resources(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_copy(nb::module_& module);
 void bind_queue(nb::module_& module);
+void bind_snapshot_memory(nb::module_& module);
 
 } // namespace binding

@@ -141,6 +141,7 @@ NB_MODULE(_core, module) {
     binding::bind_copy(module);
     binding::bind_arrays(module);
     binding::bind_queue(module);
+    binding::bind_snapshot_memory(module);
     module.def("self_test", binding::self_test, nanobind::call_guard<binding::Unlocked>());
     module.def("self_test_part", doctor::run_part);
     module.def("current_share_group", binding::current_share_group);

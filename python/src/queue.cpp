@@ -219,11 +219,6 @@ void bind_frames(nb::module_& module) {
                 return self.own().frame().gl_name(self.index);
             },
             "The GL name, on GL's side.")
-        .def("_is_staged",
-             [](const Frame& self) {
-                 return self.own().frame().slot().parts.at(self.index).resource->transport() ==
-                        glcuda::Transport::staged;
-             })
         .def(
             "size",
             [](const Frame& self) {

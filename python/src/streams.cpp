@@ -49,11 +49,4 @@ bool Marker::is_reached() const {
     return common_driver().event_query(event_.get()) != CUDA_ERROR_NOT_READY;
 }
 
-OwnStream::OwnStream() {
-    const Attempt attempt{"make a stream"};
-    const ContextPtr context = ambient_context(attempt);
-    const ContextScope scope{*context, attempt};
-    stream = make_stream(context, attempt);
-}
-
 } // namespace binding

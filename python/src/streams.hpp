@@ -26,12 +26,4 @@ private:
     glcuda::detail::CudaHandle<CUevent> event_;
 };
 
-/// A non-blocking stream that no framework knows. It is in the current CUDA context, or else in the
-/// primary one of GL's GPU.
-struct OwnStream {
-    OwnStream();
-
-    glcuda::detail::CudaHandle<CUstream> stream;
-};
-
 } // namespace binding

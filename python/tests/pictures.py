@@ -44,6 +44,11 @@ def shows(image, picture, tolerance=3, **camera):
     return abs(found - enlarged(picture, image.size, **camera)).max() <= tolerance
 
 
+def caption_of(viewer):
+    """Of the picture that the viewer's process drew last."""
+    return viewer._wait_for(lambda: viewer._pane.ask("__getattribute__", "caption"))
+
+
 def eventually(condition):
     deadline = time.monotonic() + 20
     while not (found := condition()):

@@ -1,14 +1,19 @@
 """What `show` draws, as `save` gives it. These need no display."""
 
 import ctypes
+import itertools
+import os
+import signal
+import threading
 import warnings
+from pathlib import Path
 
 import cv2
 import matplotlib.figure
 import numpy as np
 import pytest
 import support
-from pictures import CAPTION, NAN, VIRIDIS, colours, enlarged, shows
+from pictures import CAPTION, NAN, VIRIDIS, caption_of, colours, enlarged, eventually, shows
 from PIL import Image
 from support import DeviceArray, random_bytes, run_python
 
@@ -94,7 +99,7 @@ def test_a_small_array_makes_the_window_give_back_a_large_ones_memory(saved, gl)
         saved(large)
     assert 131 <= before - free() <= 2.2 * 131 + 40
     assert shows(saved(DeviceArray(MATRIX)), colours(MATRIX))
-    assert before - free() <= 40
+    eventually(lambda: before - free() <= 40)
 
 
 def test_shrinking_hides_no_outlier_of_an_array_beyond_the_largest_texture(saved):
@@ -161,7 +166,7 @@ def test_heads_weights_and_flow_show_every_plane(saved):
     )
     heads[3, 0, 0] = np.nan
     assert shows(saved(heads), grid_of(heads, 2))
-    assert "1 NaN" in glcuda.show(heads)._pane.caption.summary
+    assert "1 NaN" in caption_of(glcuda.show(heads)).summary
     assert shows(saved(weights), grid_of(weights, 6))
     assert shows(saved(flow), grid_of(flow.transpose(2, 0, 1), 2))
 
@@ -224,6 +229,93 @@ def test_the_array_is_shown_as_it_was_at_the_last_call(saved, tmp_path):
     support.fill(array.address, MATRIX.nbytes, 0, 0)
     viewer.save(tmp_path / "last.png")
     assert shows(Image.open(tmp_path / "last.png"), colours(MATRIX))
+
+
+def server_of(viewer):
+    return viewer._pane.server._process
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSEGV, signal.SIGSTOP])
+@pytest.mark.parametrize("where", [DeviceArray, np.asarray])
+def test_a_viewer_that_crashes_or_hangs_gives_one_warning_and_still_saves(
+    gl, monkeypatch, how, where
+):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    viewers = [glcuda.show(where(MATRIX), title) for title in "ab"]
+    assert all(shows(viewer._picture(), colours(MATRIX)) for viewer in viewers)
+    monkeypatch.setattr(glcuda._viewer.courier.Courier, "patience", 4)
+    large = np.kron(-MATRIX, np.ones((100, 100), "f4"))  # It does not fit in the pipe.
+    with pytest.warns(RuntimeWarning, match="is gone") as heard:
+        server_of(viewers[0]).send_signal(how)
+        glcuda.show(where(large), "a")
+        picture = viewers[0]._picture()
+    assert len(heard) == 1
+    assert (middle_of(picture)[0] == colours(-MATRIX)[1, 2]).all()
+    assert shows(viewers[1]._picture(), colours(MATRIX))
+    for viewer in viewers:
+        viewer.close()
+
+
+def test_the_program_loads_no_gl_and_its_viewer_ends_with_it_despite_a_fork(monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    script = """
+import os, signal, time, glcuda
+viewer = glcuda.show([[0, 1]])
+viewer._picture()
+print(any(name in open("/proc/self/maps").read() for name in ("libEGL.", "libGL.", "libX11.")))
+print(viewer._pane.server._process.pid, flush=True)
+if (fork := os.fork()) == 0:
+    os.closerange(1, 3)
+    time.sleep(30)
+    os._exit(0)
+print(fork, flush=True)
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+    has_gl, server, fork = run_python("-c", script, status=-signal.SIGKILL).split()[:3]
+
+    def has_ended():
+        try:
+            return Path(f"/proc/{server}/stat").read_text().split()[2] == "Z"
+        except OSError:
+            return True
+
+    eventually(has_ended)
+    os.kill(int(fork), signal.SIGKILL)
+    assert has_gl == "False"
+
+
+def test_a_viewer_that_cannot_start_says_why(monkeypatch):
+    monkeypatch.setenv("DISPLAY", ":none")
+    script = """
+import sys, glcuda
+sys.executable = "/nowhere/python"
+viewer = glcuda.show([[0, 1]])
+viewer.wait()
+try:
+    viewer.save("never.png")
+except RuntimeError as error:
+    print(error)
+"""
+    output = run_python("-c", script)
+    assert output.count("is gone: cannot start") == output.count("failed: cannot start") == 1
+
+
+def test_no_picture_is_torn_while_a_loop_goes_on(gl):
+    array, stream = DeviceArray(np.zeros((700, 1000), "u4")), support.new_stream()
+    array.__cuda_array_interface__["stream"] = stream
+    viewer, pictures = glcuda.show(array, "torn"), []
+    watcher = threading.Thread(target=lambda: pictures.extend(viewer._picture() for _ in range(12)))
+    watcher.start()
+    for step in itertools.takewhile(lambda _: watcher.is_alive(), itertools.count()):
+        support.fill(array.address, array.host.nbytes, step % 251, stream)
+        glcuda.show(array, "torn", vmin=0, vmax=250)
+        support.call("cuStreamSynchronize", stream)
+    viewer.close()
+    shades = [
+        np.unique(np.asarray(one)[:-CAPTION, 8:-8].reshape(-1, 3), axis=0) for one in pictures
+    ]
+    assert [len(one) for one in shades] == [1] * 12
+    assert len(np.unique(shades, axis=0)) > 2
 
 
 def test_the_callers_gl_context_stays_current(gl, saved):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import support
-from pictures import BACKGROUND, CAPTION, colours, eventually, shows
+from pictures import BACKGROUND, CAPTION, caption_of, colours, eventually, shows
 from PIL import Image, ImageGrab
 from support import DeviceArray, run_python
 
@@ -88,11 +88,32 @@ def test_dragging_pans_the_wheel_zooms_and_r_resets(window):
 def test_the_caption_has_the_shape_the_range_and_the_exact_value(viewer, window):
     before = np.asarray(window.screenshot())[-CAPTION:]
     window.point(5 * SIDE + 1, 3 * SIDE + 1)
-    eventually(lambda: viewer._pane.caption.under_cursor == f"[3, 5] = {MATRIX[3, 5]!s}")
-    caption = viewer._pane.caption
+    eventually(lambda: caption_of(viewer).under_cursor == f"[3, 5] = {MATRIX[3, 5]!s}")
+    caption = caption_of(viewer)
     assert caption.summary == "(9, 16) float32 HW   peaks   H for help"
     assert (caption.low, caption.high) == (f"{MATRIX.min():.4g}", f"{MATRIX.max():.4g}")
     eventually(lambda: (np.asarray(window.screenshot())[-CAPTION:] != before).any())
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [True],
+        np.int8([-7, 0, 9]),
+        np.float16([0.1]),
+        np.uint32([2**32 - 1]),
+        [-(2**62) - 1, 2, 3],
+        [0.1 + 2j],
+    ],
+    ids=lambda values: str(np.asarray(values).dtype),
+)
+def test_the_value_under_the_cursor_is_exact_in_every_type(viewer, window, values):
+    array = np.zeros((9, 16, len(values)), np.asarray(values).dtype)
+    array[3, 5] = values
+    glcuda.show(DeviceArray(array), "first")
+    window.point(5 * SIDE + 1, 3 * SIDE + 1)
+    expected = "[3, 5, :] = " + " ".join(map(str, array[3, 5]))
+    eventually(lambda: caption_of(viewer).under_cursor == expected)
 
 
 def test_the_arrow_keys_step_through_slices(window):
@@ -107,11 +128,14 @@ def test_the_arrow_keys_step_through_slices(window):
 def test_space_pauses_and_s_saves(viewer, window, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     xdotool("key", "space")
-    eventually(lambda: "paused" in viewer._pane.caption.summary)
+    eventually(lambda: "paused" in caption_of(viewer).summary)
     glcuda.show(DeviceArray(-MATRIX), "first")
     xdotool("key", "s", "space")
     window.expect(-MATRIX)
-    assert shows(Image.open("first-1.png"), colours(MATRIX))
+    assert shows(
+        eventually(lambda: Path("first-1.png").exists()) and Image.open("first-1.png"),
+        colours(MATRIX),
+    )
 
 
 def test_a_resized_window_is_filled_again(window):
@@ -136,7 +160,7 @@ def test_a_window_that_the_user_has_closed_still_saves_the_last_array(
 
 def test_save_has_the_last_array_while_paused(viewer, window, tmp_path):
     xdotool("key", "space")
-    eventually(lambda: "paused" in viewer._pane.caption.summary)
+    eventually(lambda: "paused" in caption_of(viewer).summary)
     glcuda.show(DeviceArray(-MATRIX), "first").save(tmp_path / "last.png")
     assert shows(Image.open(tmp_path / "last.png"), colours(-MATRIX))
 
@@ -152,7 +176,7 @@ def test_c_m_and_h_switch_planes_means_and_help(viewer, window):
     glcuda.show(support.random_bytes(9, 16, 3), "first")
     for key, words in ((None, "HWC   means"), ("m", "HWC   peaks"), ("c", "HWN   means")):
         xdotool("key", key or "r")
-        eventually(lambda words=words: words in viewer._pane.caption.summary)
+        eventually(lambda words=words: words in caption_of(viewer).summary)
     for key, is_listed in (("h", True), ("question", False)):
         xdotool("key", key)
         eventually(
@@ -171,9 +195,14 @@ def test_arrays_side_by_side_pan_together(window):
     np.testing.assert_array_equal(*np.split(np.asarray(window.screenshot())[20:-CAPTION], 2, 1))
 
 
-def test_a_killed_window_gives_one_warning_and_comes_back(viewer, window):
+@pytest.mark.parametrize("victim", ["window", "painter"])
+def test_a_killed_viewer_gives_one_warning_and_comes_back(viewer, window, victim):
+    pids = {
+        "window": xdotool("getwindowpid", window.id),
+        "painter": viewer._pane.server._process.pid,
+    }
     with pytest.warns(RuntimeWarning, match="is gone") as heard:
-        viewer._pane.window._process.kill()
+        os.kill(int(pids[victim]), signal.SIGKILL)
         eventually(lambda: len(heard) > 0 and not windows_called("first"))
         eventually(lambda: glcuda.show(DeviceArray(-MATRIX), "first") and windows_called("first"))
     assert sum("is gone" in str(warning.message) for warning in heard) == 1
@@ -247,15 +276,11 @@ viewer.save({str(tmp_path / "saved.png")!r})
     assert shows(Image.open(tmp_path / "saved.png"), colours(np.eye(9, 16)))
 
 
-def test_where_egl_is_refused_a_program_with_glx_gets_its_picture(tmp_path):
-    script = f"""
-from support import *
-ctypes.CDLL("libX11.so.6")
-def refuse(*_):
-    raise glcuda.Error("no EGL")
-glcuda._core.HeadlessContext = refuse
-glcuda.show(np.eye(9, 16)).save({str(tmp_path / "glx.png")!r})
-"""
+def test_without_egl_the_picture_is_drawn_with_glx(tmp_path, monkeypatch):
+    monkeypatch.setenv("__EGL_VENDOR_LIBRARY_FILENAMES", "/dev/null")
+    script = (
+        f"import glcuda; glcuda.show({np.eye(9, 16).tolist()}).save({str(tmp_path / 'glx.png')!r})"
+    )
     assert_no_complaint(run_python("-c", script))
     assert shows(Image.open(tmp_path / "glx.png"), colours(np.eye(9, 16)))
 
@@ -267,17 +292,16 @@ def test_a_window_of_another_vendors_gl_shows_the_array(gl, monkeypatch):
     viewer.close()
 
 
-def test_with_no_gl_on_the_arrays_gpu_it_falls_back_and_says_so_once(tmp_path):
+def test_with_no_gl_on_the_arrays_gpu_it_falls_back_and_says_so_once(tmp_path, monkeypatch):
+    mesa = tmp_path / "mesa.json"
+    mesa.write_text('{"file_format_version": "1.0.0", "ICD": {"library_path": "libEGL_mesa.so.0"}}')
+    monkeypatch.setenv("__EGL_VENDOR_LIBRARY_FILENAMES", str(mesa))
     script = f"""
-import ctypes, support
-if not support.ON_GPU:  # The first member of its controls is the device that GL is said to run on.
-    support.driver.glcuda_test_double.restype = ctypes.POINTER(ctypes.c_int)
-    support.driver.glcuda_test_double()[0] = -1
 {PROGRAM}
 for _ in range(3):
     glcuda.show(array, "child").save({str(tmp_path / "staged.png")!r})
 """
-    assert run_python("-c", script).count("through host memory") == (not support.ON_GPU)
+    assert run_python("-c", script).count("through host memory") == 1
     assert shows(Image.open(tmp_path / "staged.png"), colours(np.eye(9, 16)))
 
 

@@ -24,17 +24,12 @@ class Caption:
     colors: bytes = b""
 
 
-def _values(dtype: str, stored: bytes) -> Any:
-    """NumPy lacks three of the types. Each of those is the top of a wider one, or nearly."""
-    if dtype == "bfloat16":
-        return (np.frombuffer(stored, np.uint16).astype(np.uint32) << 16).view(np.float32)
-    if not dtype.startswith("float8"):
-        return np.frombuffer(stored, dtype)
-    codes = np.frombuffer(stored, np.uint8).astype(np.uint16)
-    if dtype == "float8_e5m2":
-        return (codes << 8).view(np.float16).astype(np.float32)
-    values = ((codes & 128) << 8 | (codes & 127) << 7).view(np.float16).astype(np.float32) * 256
-    return np.where(codes & 127 == 127, np.float32("nan"), values)
+def _values(layout: Layout, probed: bytes) -> Any:
+    """In the array's own type, if NumPy has that, so that each prints with the fewest digits."""
+    rows = np.frombuffer(probed, np.uint8).reshape(4, 16)[: layout.channels]
+    if layout.itemsize >= 4:
+        return rows[:, : layout.itemsize].copy().view(layout.dtype)[:, 0]
+    return rows.view(np.float32)[:, 0].astype(np.sctypeDict.get(layout.dtype, np.float32))
 
 
 def _range_texts(low: float, high: float) -> tuple[str, str]:
@@ -66,7 +61,7 @@ def describe(
         where = ", ".join(
             ":" if a == "C" else str(i) for i, a in zip(index, layout.axes, strict=True)
         )
-        values = _values(layout.dtype, found.probed[: layout.channels * layout.itemsize])
+        values = _values(layout, found.probed)
         under_cursor = f"[{where}] = {' '.join(map(str, values))}"
     colors = style.colors if layout.channels == 1 else b""
     return Caption(

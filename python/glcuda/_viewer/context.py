@@ -1,19 +1,14 @@
 """The GL context that a picture is drawn in. It has no window."""
 
-import sys
 from typing import Any, ClassVar
 
 from .. import _contexts, _core
 
 
 class Context:
-    """EGL's, wherever that can be had, since it needs no display.
+    """EGL's, wherever that can be had, since it needs no display. Otherwise GLX's or WGL's."""
 
-    Windows has no EGL. And while a program has a GLX context of NVIDIA's current, no thread can
-    make an EGL one current. Such a program uses Xlib already, so it gets another of its own kind.
-    """
-
-    _current: ClassVar["Context | None"] = None  # On the viewer's thread.
+    _current: ClassVar["Context | None"] = None
 
     def __init__(self, cuda_device: int | None) -> None:
         Context._current = None
@@ -23,8 +18,6 @@ class Context:
             self._egl = _egl_context(cuda_device)
             self.get_proc_address = self._egl.get_proc_address
         except _core.Error:
-            if sys.platform != "win32" and not _contexts.has_loaded_xlib():
-                raise
             import glcontext
 
             _contexts.release()

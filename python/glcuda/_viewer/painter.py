@@ -10,13 +10,12 @@ import moderngl
 import numpy as np
 
 from . import shaders
+from .imports import Imports
 from .layout import Layout
-from .snapshots import Snapshot, Style
+from .snapshots import Exported, Snapshot, Style
 
-_STORAGE_BUFFER, _COPY_READ, _COPY_WRITE, _MAX_BLOCK_SIZE = 0x90D2, 0x8F36, 0x8F37, 0x90DE
+_STORAGE_BUFFER, _MAX_BLOCK_SIZE = 0x90D2, 0x90DE
 _TEXTURE_2D, _RGBA, _UNSIGNED_BYTE = 0x0DE1, 0x1908, 0x1401
-# These release the GIL. moderngl's own calls keep it, and would hold the program up meanwhile.
-_SLOW_CALLS = ("glDispatchCompute", "glGetTexImage", "glFinish", "glGetBufferSubData")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Findings:
     takes_means: bool
     nans: int
     infinities: int
-    probed: bytes
+    probed: bytes  # 16 for each element. One of under 4 bytes is given as a float32.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Job:
     box: tuple[int, int, int, int] | None  # The part of the picture that gives the range.
     fits_range: bool
     swaps_means_and_peaks: bool
-    probed: list[int]  # Elements whose bytes `findings` will give.
+    probed: list[int]  # Elements whose values `findings` will give.
 
 
 class _Loader:
@@ -61,23 +60,22 @@ class Painter:
     def __init__(self, get_proc_address: Callable[[str], int]) -> None:
         self._address_of = get_proc_address
         self._functions: dict[str, Callable[..., None]] = {}
-        theirs = moderngl._store.default_context  # The program's own must stay the default.
         self._gl: Any = moderngl.create_context(
             430, standalone=True, context=_Loader(get_proc_address)
         )
-        moderngl._store.default_context = theirs
+        self.imports = Imports(self._gl, self._call)
 
         limit = ctypes.c_int64()
         self._call("glGetInteger64v", _MAX_BLOCK_SIZE, ctypes.addressof(limit))
         self._window_bytes = 1 << min(limit.value.bit_length() - 1, 30)
         # GL moves a buffer that the host reads or rewrites to host memory, where shaders are very
         # slow. So the host reads copies of the statistics, and each upload makes a new buffer.
-        self._found: list[Any] = []  # The statistics of each item.
-        self._reports: list[Any] = []  # Those again, and then the probed elements.
+        self._found: list[Any] = []  # The statistics of each item, and its probed elements.
+        self._reports: list[Any] = []
         self._parts = self._gl.buffer(reserve=shaders.STATISTICS_BYTES * shaders.GROUPS)
         self._spans = self._gl.buffer(reserve=8)
         self._upload: Any = None
-        self._programs: dict[tuple[str, int], list[Any]] = {}
+        self._programs: dict[tuple[str, int, int], list[Any]] = {}
         self._colors: Any = None
         self._screen: Any = None
         self._written_spans: Any = None
@@ -86,14 +84,12 @@ class Painter:
 
     def _call(self, name: str, *arguments: int) -> None:
         if (function := self._functions.get(name)) is None:
-            kind = ctypes.CFUNCTYPE if name in _SLOW_CALLS else ctypes.PYFUNCTYPE
-            function = kind(None, *[ctypes.c_int64] * len(arguments))(self._address_of(name))
-            self._functions[name] = function
+            kind = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(arguments))
+            function = self._functions[name] = kind(self._address_of(name))
         function(*arguments)
 
     def _run(self, program: Any, columns: int, rows: int = 1) -> None:
-        self._call("glUseProgram", program.glo)
-        self._call("glDispatchCompute", columns, rows, 1)
+        program.run(columns, rows)
         self._gl.memory_barrier()
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -106,24 +102,24 @@ class Painter:
     def clear(self) -> None:
         self._screen.clear(0.125, 0.125, 0.125, 1)
 
-    def load(self, snapshot: Snapshot, colors_changed: bool) -> None:
+    def load(self, snapshot: Snapshot, data: Any, colors_changed: bool) -> None:
         if self._upload is not None:
             self._upload.release()
             self._upload = None
-        if isinstance(snapshot.data, np.ndarray):
-            self._upload = self._gl.buffer(reserve=snapshot.data.nbytes // 4 * 4 + 4)
-            self._upload.write(snapshot.data)
-            self._data = self._upload.glo
+        if isinstance(data, Exported):
+            self._data = self.imports.buffer_of(data)
         else:
-            self._data = snapshot.data.gl_handle()
+            self._upload = self._gl.buffer(reserve=data.nbytes // 4 * 4 + 4)
+            self._upload.write(data)
+            self._data = self._upload.glo
         if colors_changed:
             if self._colors is not None:
                 self._colors.release()
             colors = snapshot.style.colors
             self._colors = self._gl.texture((len(colors) // 16, 1), 4, colors, dtype="f4")
-        self._data_bytes = max(item.offset + item.layout.nbytes for item in snapshot.items)
+        self._data_bytes = snapshot.nbytes
         while len(self._found) < len(snapshot.items):
-            self._found.append(self._gl.buffer(reserve=shaders.PROBE_OFFSET))
+            self._found.append(self._gl.buffer(reserve=shaders.PROBE_OFFSET + 64))
             self._reports.append(self._gl.buffer(reserve=shaders.PROBE_OFFSET + 64))
         self._examined.clear()
 
@@ -136,7 +132,7 @@ class Painter:
             self._call("glBindBufferRange", _STORAGE_BUFFER, binding, self._data, start, length)
         for binding, buffer in enumerate((self._found[slot], self._parts, self._spans)):
             buffer.bind_to_storage_buffer(binding)
-        if (key := (layout.dtype, len(starts))) not in self._programs:
+        if (key := (layout.dtype, layout.itemsize, len(starts))) not in self._programs:
             sources = shaders.sources(*key, self._window_bytes)
             self._programs[key] = [self._gl.compute_shader(source) for source in sources]
         for program in self._programs[key]:
@@ -181,31 +177,23 @@ class Painter:
         picture["opaque"] = (
             65535 if layout.dtype == "uint16" else 255 if "int" in layout.dtype else 1
         )
+        picture["probed"] = (*job.probed, 0, 0, 0, 0)[:4]
+        picture["probed_count"] = len(job.probed)
         self._colors.use(0)
         self._screen.color_attachments[0].bind_to_image(0, read=False)
         self._run(picture, -(-job.pixels[0] // 32), -(-job.pixels[1] // 8))
-
-        self._call("glBindBuffer", _COPY_READ, self._found[slot].glo)
-        self._call("glBindBuffer", _COPY_WRITE, self._reports[slot].glo)
-        self._call("glCopyBufferSubData", _COPY_READ, _COPY_WRITE, 0, 0, shaders.PROBE_OFFSET)
-        self._call("glBindBuffer", _COPY_READ, self._data)
-        size = layout.itemsize
-        for i, element in enumerate(job.probed):
-            ends = job.offset + element * size, shaders.PROBE_OFFSET + i * size
-            self._call("glCopyBufferSubData", _COPY_READ, _COPY_WRITE, *ends, size)
+        self._gl.copy_buffer(self._reports[slot], self._found[slot])
 
     def findings(self, slot: int) -> Findings:
-        stored = ctypes.create_string_buffer(self._reports[slot].size)
-        self._call("glBindBuffer", _COPY_READ, self._reports[slot].glo)
-        self._call("glGetBufferSubData", _COPY_READ, 0, len(stored), ctypes.addressof(stored))
-        numbers = np.frombuffer(stored.raw, np.float64).tolist()
+        stored = self._reports[slot].read()
+        numbers = np.frombuffer(stored, np.float64).tolist()
         (nans, infinities), (low, high, means) = numbers[4:6], numbers[16:19]
         return Findings(
-            low, high, bool(means), int(nans), int(infinities), stored.raw[shaders.PROBE_OFFSET :]
+            low, high, bool(means), int(nans), int(infinities), stored[shaders.PROBE_OFFSET :]
         )
 
     def finish(self) -> None:
-        self._call("glFinish")
+        self._gl.finish()
 
     def read(self, into: Any) -> None:
         """Waits for the drawing, and puts it in the first rows of an array as wide as it."""

@@ -1,42 +1,27 @@
-"""One picture, and the window that shows it if there is one. It all runs on the viewer's thread."""
+"""One picture, and the window that shows it if there is one. This is in the viewer's process."""
 
-import functools
-import itertools
 import math
-import re
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from .. import _core
 from . import caption
 from .context import Context
 from .controls import HELP, Controls, grid_of
-from .feed import DeviceFeed
 from .painter import Painter
-from .snapshots import Item, Snapshot
-from .warn import warn
+from .snapshots import Exported, Item, Snapshot
 from .window import Window
 
 # Each picture makes the GPU turn from the program's work to GL's and back. So a program that keeps
 # the GPU busy gets fewer of them.
-_PERIOD, _BUSY_PERIOD, _POLL = 1 / 300, 1 / 12, 0.002
+_PERIOD, _BUSY_PERIOD = 1 / 300, 1 / 12
 
 # A snapshot over this size is let go before the next is asked for, which saves a third of the
 # memory. The picture then cannot be moved until the GPU has finished the next.
 _LARGE = 128 << 20
-
-
-@functools.cache
-def _warn_of_staging() -> None:
-    warn(
-        "no GL runs on the array's GPU, so show() passes each array through host memory. "
-        "`python -m glcuda` says why."
-    )
 
 
 def _first_size(items: tuple[Item, ...]) -> tuple[int, int]:
@@ -55,12 +40,18 @@ def _paste(picture: Any, part: Any, left: int, top: int) -> None:
 
 
 class Pane:
-    def __init__(self, title: str, items: tuple[Item, ...], cuda_device: int | None) -> None:
-        self.source: DeviceFeed | Snapshot | None = None
-        self.pictures = 0  # How many new snapshots have been drawn.
+    """`tell` calls a method of the RemotePane, which calls the public methods of this class."""
+
+    def __init__(
+        self,
+        tell: Callable[..., None],
+        wake: Callable[[], None],
+        title: str,
+        items: tuple[Item, ...],
+        cuda_device: int | None,
+    ) -> None:
         self.caption, self.controls = caption.Caption(), Controls()
-        self.window: Window | None = None
-        self.is_dismissed = False  # The user has closed the window.
+        self._tell, self._wake = tell, wake
         self._title, self._size = title, _first_size(items)
         self._context = Context(cuda_device)
         try:
@@ -68,117 +59,88 @@ class Pane:
         except BaseException:
             self._context.close()
             raise
+        self._window: Window | None = None
         self._shown: Snapshot | None = None
-        self._is_stale = self._had_to_wait = self._has_warned = False
-        self._next_picture = 0.0
+        self._shown_slot = 0  # The number of the device memory that holds it, if any does.
+        self._is_stale = self._has_offer = self._is_hurried = self._wants_to_save = False
+        self._asked_at = self._next_picture = 0.0
 
-    def open_window(self, on_event: Callable[[], None]) -> None:
-        self.is_dismissed = False
+    def open_window(self, environment: dict[str, str]) -> None:
+        self._close_window()
         try:
-            self.window = Window(self._title, self._size, on_event)
+            self._window = Window(self._title, self._size, environment, self._wake)
         except OSError as error:
-            self._lose_window(str(error))
+            self._tell("window_lost", str(error))
+
+    def select(self, indices: list[int]) -> None:
+        self.controls.chosen, self._is_stale = indices, True
+
+    def offer(self, is_hurried: bool) -> None:
+        self._has_offer, self._is_hurried = True, is_hurried
+
+    def hurry(self) -> None:
+        """The snapshot on offer is needed now, whatever the window does."""
+        self._is_hurried = True
+
+    def receive(self, snapshot: Snapshot, is_gpu_busy: bool, slots: set[int], data: Any) -> None:
+        """`data` is an Exported or a NumPy array. Later snapshots may be in any of `slots`."""
+        self._context.make_current()
+        old, self._shown = self._shown, snapshot
+        self._shown_slot = data.number if isinstance(data, Exported) else 0
+        self._painter.load(snapshot, data, old is None or old.style.colors != snapshot.style.colors)
+        self._painter.imports.keep_only(slots | {self._shown_slot})
+        self._next_picture = (
+            time.monotonic() + _BUSY_PERIOD if is_gpu_busy else self._asked_at + _PERIOD
+        )
+        self._is_stale = True
+
+    def tick(self) -> float:
+        """Does what is due. Returns how many seconds may pass before the next call."""
+        if self._window:
+            self._take_events(self._window)
+        if self._wants_to_save and self._shown:
+            self._wants_to_save = False
+            self._tell("save", self.picture())
+        window = self._window if self._window and self._window.is_ready else None
+        if window and self._is_stale and self._shown:
+            self._is_stale = False
+            window.present(self._size, self._draw(in_window=True).data)
+        if self._has_offer and (self._is_hurried or (window and not self.controls.paused)):
+            if not self._is_hurried and (left := self._next_picture - time.monotonic()) > 0:
+                return left
+            self._ask_for_snapshot()
+        return math.inf  # The window's next event, or the next message, wakes the loop.
+
+    def _ask_for_snapshot(self) -> None:
+        """Every drawing has been waited for, so GL has finished with the other slots."""
+        if self._shown and self._shown_slot and self._shown.nbytes > _LARGE:
+            self._shown, self._shown_slot = None, 0
+        self._has_offer, self._asked_at = False, time.monotonic()
+        self._tell("ready", self._shown_slot, self._painter.imports.device_uuid)
 
     def _close_window(self) -> None:
-        if self.window:
-            self.window.close()
-        self.window, self.controls.paused = None, False
-
-    def _lose_window(self, why: str) -> None:
-        self._close_window()
-        if not self._has_warned:
-            warn(f"the window {self._title!r} is gone: {why}. A later show() tries again.")
-        self._has_warned = True
-
-    def invalidate(self) -> None:
-        self._is_stale = True
+        if self._window:
+            self._window.close()
+        self._window, self.controls.paused = None, False
 
     def _take_events(self, window: Window) -> None:
         for name, *arguments in window.events():
             if name == "failed":
-                return self._lose_window(*arguments)
+                self._close_window()
+                return self._tell("window_lost", *arguments)
             if name == "key" and arguments[0] in ("escape", "q"):
-                self.is_dismissed = True
-                return self._close_window()
+                self._close_window()
+                return self._tell("dismissed")
             if name == "size":
                 self._size = max(arguments[0], 1), max(arguments[1], caption.HEIGHT + 1)
-            if name in ("size", "drawn"):
-                self._has_warned = False
             elif name == "key" and arguments[0] == "s":
-                self._save_under_new_name()
+                self._wants_to_save = True
+            elif name == "works":
+                self._tell("window_works")
             else:
                 getattr(self.controls, f"on_{name}")(*arguments)
-            self._is_stale |= name != "drawn"
+            self._is_stale |= name != "works"
         return None
-
-    def _save_under_new_name(self) -> None:
-        stem = re.sub(r"[^\w-]+", "_", self._title)[:64]
-        path = next(p for i in itertools.count(1) if not (p := Path(f"{stem}-{i}.png")).exists())
-        try:
-            self.picture().save(path)
-            print(f"glcuda: saved {path.resolve()}", flush=True)
-        except OSError as error:
-            warn(f"cannot save {path}: {error}")
-
-    def has_news(self) -> bool:
-        source = self.source
-        if isinstance(source, DeviceFeed):
-            return source.has_news()
-        return source is not None and source is not self._shown
-
-    def take_news(self) -> bool:
-        """Returns False if the GPU has not finished the snapshot yet."""
-        self._context.make_current()
-        source, now = self.source, time.monotonic()
-        new = source.take(self._make_way, _POLL) if isinstance(source, DeviceFeed) else source
-        if new is None:
-            self._had_to_wait = True
-            return False
-        if new.feed and new.data._is_staged():
-            _warn_of_staging()
-        old, self._shown = self._shown, new
-        self._painter.load(new, old is None or old.style.colors != new.style.colors)
-        self._release(old)
-        self._next_picture = now + (_BUSY_PERIOD if self._had_to_wait else _PERIOD)
-        self._had_to_wait = False
-        self.pictures += 1
-        self.invalidate()
-        return True
-
-    def _make_way(self) -> None:
-        if isinstance(self.source, DeviceFeed) and self.source.capacity > _LARGE:
-            self.let_go_of(self.source)
-        self._painter.finish()
-
-    def let_go_of(self, feed: DeviceFeed) -> None:
-        if self._shown and self._shown.feed is feed:
-            self._context.make_current()
-            self._release(self._shown)
-            self._shown = None
-
-    def retire(self, feed: DeviceFeed) -> None:
-        """Frees the memory of a feed that no later snapshot will come from."""
-        self.source = None
-        if not self.controls.paused:
-            self.let_go_of(feed)
-        self._context.make_current()
-        feed.close()
-        _core.collect()
-
-    def tick(self) -> float:
-        """Does what is due. Returns how many seconds may pass before the next call."""
-        if self.window:
-            self._take_events(self.window)
-        if not (window := self.window) or not window.is_ready:
-            return math.inf  # The window's next event wakes the thread.
-        if self.has_news() and not self.controls.paused and time.monotonic() >= self._next_picture:
-            self.take_news()
-        if self._is_stale and self._shown:
-            self._is_stale = False
-            window.present(self._size, self._draw(in_window=True).data)
-        if not self.has_news() or self.controls.paused:
-            return math.inf
-        return _POLL if self._had_to_wait else max(self._next_picture - time.monotonic(), 0)
 
     def _draw(self, in_window: bool) -> Any:
         """The picture and its caption, as an array of RGBA."""
@@ -214,20 +176,10 @@ class Pane:
 
     def picture(self) -> Image.Image:
         """What the window shows, with the title in its caption."""
-        if self._shown is None:
-            raise OSError("the first array has not arrived yet")
         return Image.fromarray(self._draw(in_window=False)).convert("RGB")
 
-    @staticmethod
-    def _release(snapshot: Snapshot | None) -> None:
-        if snapshot is not None and isinstance(snapshot.data, _core.Frame):
-            snapshot.data.release()
-
     def close(self) -> None:
-        """Frees the queue's memory while the context that it is imported into is still there."""
         self._close_window()
         self._context.make_current()
-        self._release(self._shown)
-        self._shown = self.source = None
-        _core.collect()
+        self._painter.imports.keep_only(set())
         self._context.close()

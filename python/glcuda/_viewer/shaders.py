@@ -26,7 +26,7 @@ GROUPS = 256  # Of the first stage of the statistics.
 FIRST_DATA_BINDING = 3
 
 STATISTICS_BYTES = 64
-PROBE_OFFSET = 2 * STATISTICS_BYTES + 32  # Past the members of Found.
+PROBE_OFFSET = 2 * STATISTICS_BYTES + 32  # Of `probed_values` in Found.
 
 _COMMON = """
 // `outside` counts values outside 0 to 1, and `unlike_mask` those that are not 0, 1 or 255.
@@ -49,6 +49,7 @@ layout(std430, binding = 0) buffer Found {
     Statistics whole;
     Statistics ranged; // Of the part that the range is taken from.
     double used_low, used_high, used_means;
+    uvec4 probed_values[4];
 };
 uniform uint count, first;
 uniform uvec2 channels;       // How many there are, and their stride.
@@ -138,10 +139,19 @@ uniform dvec2 given;          // NaN for an end of the range that is to be found
 uniform float full_scale;     // 255 for integers, and 0 for the other types.
 uniform bool fits_range, swaps_means_and_peaks;
 uniform float opaque;
+uniform uvec4 probed; // The elements under the cursor.
+uniform uint probed_count;
 
 const vec3 background = vec3(0.125);
 
 int oddity(REAL v) { return isnan(v) ? 3 : !isinf(v) ? 0 : v > 0.0 ? 2 : 1; }
+
+// Its own words if it has any, since not even a double holds every integer. Otherwise a float.
+uvec4 exact_value(uint i) {
+    uvec4 words = uvec4(floatBitsToUint(float(element(i))), 0u, 0u, 0u);
+    for (int n = 0; n < WORDS; ++n) words[n] = word((base + i) * uint(WORDS) + uint(n));
+    return words;
+}
 
 VEC texel(uvec3 place) {
     uint i = first_channel(place);
@@ -183,6 +193,8 @@ void main() {
     REAL mean = REAL(ranged.sum * (double(count) / max(ranged.finite, 1.0)));
     bool takes_means = (is_colour || whole.unlike_mask == 0.0) != swaps_means_and_peaks;
     if (pixel == ivec2(0)) { used_low = low; used_high = high; used_means = double(takes_means); }
+    for (uint c = 0u; pixel == ivec2(0) && c < probed_count; ++c)
+        probed_values[c] = exact_value(probed[c]);
 
     // Of the texels that a pixel covers, it shows a NaN, or else an infinity. Otherwise it shows
     // their mean, or their peak, which is the one that is farthest from the array's mean.
@@ -222,13 +234,14 @@ void main() {
 """
 
 
-def sources(dtype: str, windows: int, window_bytes: int) -> tuple[str, str]:
+def sources(dtype: str, itemsize: int, windows: int, window_bytes: int) -> tuple[str, str]:
     """A buffer may be larger than one binding reaches, so it is read through several windows."""
     words, wide = window_bytes // 4, dtype in _WIDE_SOURCES
     lines = [
         "#version 430",
         f"#define REAL {'double' if wide else 'float'}",
         f"#define VEC {'dvec4' if wide else 'vec4'}",
+        f"#define WORDS {itemsize // 4}",
         f"#define ELEMENT {_WIDE_SOURCES[dtype] if wide else _SOURCES[dtype]}",
     ]
     for i in range(windows):

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import dataclasses
 import functools
+import os
 import sys
 from typing import Any, NamedTuple
 
@@ -31,25 +32,38 @@ class Item(NamedTuple):
     offset: int  # In bytes, from the snapshot's start.
 
 
-@dataclasses.dataclass
-class Snapshot:
+class Snapshot(NamedTuple):
+    """What one call of `show` has copied, without the bytes."""
+
     items: tuple[Item, ...]
+    nbytes: int
     style: Style
-    data: Any  # A frame of a feed's queue, or a NumPy array.
-    feed: object = None
-    number: int = 0  # How many snapshots the feed had taken with this one.
 
 
-def packed(layouts: dict[str, Layout]) -> tuple[tuple[Item, ...], list[str], int]:
-    """The items, the order of their bytes, and the total. Wide elements go first, to be aligned."""
-    order, offsets, total = sorted(layouts, key=lambda label: -layouts[label].itemsize), {}, 0
-    for label in order:
-        offsets[label], total = total, total + layouts[label].nbytes
+@dataclasses.dataclass
+class Exported:
+    """Names the device memory that holds a snapshot's bytes."""
+
+    number: int
+    size: int
+    descriptor: int | None  # It comes only with the first snapshot in that memory.
+
+    def __del__(self) -> None:
+        if self.descriptor is not None:
+            os.close(self.descriptor)
+
+
+@functools.lru_cache(maxsize=64)
+def packed(layouts: tuple[tuple[str, Layout], ...]) -> tuple[tuple[Item, ...], int]:
+    """The items, and their total size. Wide elements get the lowest offsets, to be aligned."""
+    offsets, total = {}, 0
+    for label, layout in sorted(layouts, key=lambda pair: -pair[1].itemsize):
+        offsets[label], total = total, total + layout.nbytes
     if len(layouts) > 1 and total >= 2**31:
         raise ValueError(
             f"glcuda: cannot show arrays of {total} bytes together. The limit is 2^31."
         )
-    return tuple(Item(label, layouts[label], offsets[label]) for label in layouts), order, total
+    return tuple(Item(label, layout, offsets[label]) for label, layout in layouts), total
 
 
 @functools.lru_cache(maxsize=64)
@@ -93,11 +107,12 @@ def _host_bytes(array: Any, axes: str) -> tuple[Layout, Any]:
     )
 
 
-def host_snapshot(arrays: dict[str, Any], axes: str, style: Style) -> Snapshot:
+def host_snapshot(arrays: dict[str, Any], axes: str, style: Style) -> tuple[Snapshot, Any]:
+    """The snapshot, and a NumPy array of its bytes."""
     copies = {label: _host_bytes(array, axes) for label, array in arrays.items()}
-    items, order, _ = packed({label: layout for label, (layout, _) in copies.items()})
-    parts = [copies[label][1] for label in order]
-    return Snapshot(items, style, parts[0] if len(parts) == 1 else np.concatenate(parts))
+    items, nbytes = packed(tuple((label, layout) for label, (layout, _) in copies.items()))
+    parts = [copies[item.label][1] for item in sorted(items, key=lambda item: item.offset)]
+    return Snapshot(items, nbytes, style), parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 @functools.cache

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import queue
-import signal
 import struct
 import subprocess
 import sys
@@ -14,33 +13,32 @@ from pathlib import Path
 from typing import Any
 
 
-def has_display() -> bool:
-    return sys.platform == "win32" or bool(os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))
-
-
 class Window:
-    def __init__(self, title: str, size: tuple[int, int], on_event: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        title: str,
+        size: tuple[int, int],
+        environment: dict[str, str],
+        on_event: Callable[[], None],
+    ) -> None:
         """`on_event` is called on another thread, when `events` has something new."""
-        self._is_open, self._unshown = False, 0
+        self._is_open, self._presented, self._drawn = False, 0, 0
         self._events: queue.SimpleQueue[list[Any]] = queue.SimpleQueue()
         self._outgoing: queue.SimpleQueue[bytes | memoryview] = queue.SimpleQueue()
         self._process = subprocess.Popen(
             [sys.executable, str(Path(__file__).with_name("window_process.py"))],
-            bufsize=0,  # A fork would write out what a buffer held.
+            bufsize=0,
             pipesize=1 << 20,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))},
-            start_new_session=True,  # Ctrl-C is for the program.
+            env={**environment, "PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))},
         )
-        self._outgoing.put(json.dumps([title, *size, os.getpid()]).encode() + b"\n")
+        self._outgoing.put(json.dumps([title, *size]).encode() + b"\n")
         threading.Thread(target=self._write, daemon=True).start()
         threading.Thread(target=self._read, args=[on_event], daemon=True).start()
 
     def _write(self) -> None:
-        if sys.platform != "win32":  # The program may have asked for SIGPIPE to end it.
-            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
         assert self._process.stdin is not None
         with contextlib.suppress(OSError), self._process.stdin as pipe:
             while rest := memoryview(self._outgoing.get()):
@@ -65,16 +63,19 @@ class Window:
         while not self._events.empty():
             event = self._events.get()
             self._is_open |= event[0] == "size"
-            self._unshown -= event[0] == "drawn"
-            yield event
+            self._drawn += event[0] == "drawn"
+            if event[0] != "drawn":
+                yield event
+            elif self._drawn == 1:
+                yield ["works"]
 
     @property
     def is_ready(self) -> bool:
         """One picture is drawn here while the window shows the one before."""
-        return self._is_open and self._unshown < 2
+        return self._is_open and self._presented - self._drawn < 2
 
     def present(self, size: tuple[int, int], rgba: memoryview) -> None:
-        self._unshown += 1
+        self._presented += 1
         self._outgoing.put(struct.pack("II", *size))
         self._outgoing.put(rgba.cast("B"))
 

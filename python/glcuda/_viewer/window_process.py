@@ -1,7 +1,7 @@
 """The program that owns one window. It runs in a process of its own, and imports none of glcuda.
 
-Xlib ends a process whose display has gone, and GLFW takes over Xlib's one error handler, so neither
-may be in the user's process. This one reads pictures from its input, and writes what the user does
+Xlib ends a process whose display has gone, and NVIDIA's GLX keeps EGL from working, so neither may
+be in the process that draws. This one reads pictures from its input, and writes what the user does
 to its output, as a line of JSON for each event. It ends when its parent does.
 """
 
@@ -106,10 +106,9 @@ class Window:
         self._call("glEnd")
         glfw.swap_buffers(self._handle)
 
-    def run(self, parent: int) -> None:
-        """A fork of the parent keeps the input open, so the parent's own end is watched for too."""
+    def run(self) -> None:
         threading.Thread(target=self._read_pictures, daemon=True).start()
-        while sys.platform == "win32" or os.getppid() == parent:
+        while True:
             glfw.wait_events_timeout(0.5 if self._arrived.empty() else 0)
             if glfw.window_should_close(self._handle):
                 return self._send("key", "escape")
@@ -120,10 +119,9 @@ class Window:
                 self._draw(*self._picture)
             if is_new:
                 self._send("drawn")
-        return None
 
 
 if __name__ == "__main__":
-    title, width, height, parent = json.loads(sys.stdin.buffer.readline())
-    Window(title, width, height).run(parent)
+    title, width, height = json.loads(sys.stdin.buffer.readline())
+    Window(title, width, height).run()
     os._exit(0)
