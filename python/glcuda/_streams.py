@@ -26,13 +26,14 @@ def stream_handle(stream: Any) -> int:
     return int(handle)
 
 
-def torch_stream() -> int:
+def torch_stream(device: int | None = None) -> int:
     """PyTorch's current stream. It never destroys one, so the handle is enough."""
     torch = sys.modules["torch"]
     try:  # Ten times as fast as making a torch.cuda.Stream.
-        return int(torch._C._cuda_getCurrentRawStream(torch._C._cuda_getDevice()))
+        index = torch._C._cuda_getDevice() if device is None else device
+        return int(torch._C._cuda_getCurrentRawStream(index))
     except AttributeError:
-        return int(torch.cuda.current_stream().cuda_stream)
+        return int(torch.cuda.current_stream(device).cuda_stream)
 
 
 def framework_streams() -> list[object]:

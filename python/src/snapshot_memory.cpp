@@ -52,6 +52,19 @@ public:
         core::driver().event_record.checked(showing, written_.get(), stream_of(stream));
     }
 
+    /// `begin_writing` and `end_writing`, round a plain copy of bytes.
+    [[nodiscard]] bool write(CUdeviceptr source, std::size_t bytes,
+                             std::uintptr_t in_stream) const {
+        auto* const stream = reinterpret_cast<CUstream>(in_stream);
+        const core::ContextScope scope{*context_, showing};
+        if (core::is_capturing(stream)) return false;
+        core::driver().stream_wait_event.checked(showing, stream, written_.get(), 0);
+        core::common_driver().copy_on_device.checked(showing, chunk_.value().address(), source,
+                                                     bytes, stream);
+        core::driver().event_record.checked(showing, written_.get(), stream);
+        return true;
+    }
+
     [[nodiscard]] bool is_written() const {
         const core::ContextScope scope{*context_, showing};
         return core::has_passed(written_.get(), showing);
@@ -102,6 +115,7 @@ void bind_snapshot_memory(nb::module_& module) {
         .def("view", &SnapshotMemory::view)
         .def("begin_writing", &SnapshotMemory::begin_writing)
         .def("end_writing", &SnapshotMemory::end_writing)
+        .def("write", &SnapshotMemory::write, nb::call_guard<Unlocked>())
         .def("is_written", &SnapshotMemory::is_written)
         .def("device_uuid", &SnapshotMemory::device_uuid)
         .def("exported", &SnapshotMemory::exported, nb::call_guard<Unlocked>())

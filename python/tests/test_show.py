@@ -401,6 +401,31 @@ def test_the_arrays_of_each_framework_are_shown(saved):
 
 
 @support.needs_frameworks
+def test_a_tensor_like_the_last_is_shown_by_its_own_values_and_options(saved):
+    import torch
+
+    square = MATRIX[:, :6]
+    tensor = torch.tensor(square, device="cuda")
+    for array, expected in (
+        (tensor, square),
+        (tensor.flip(0), square[::-1]),
+        (tensor.T, square.T),
+        (tensor, square),
+        (torch._neg_view(tensor), -square),
+        (tensor, square),
+        (tensor.view(torch.int32), square.view("i4")),
+    ):
+        assert shows(saved(array), colours(expected))
+    saved(tensor)
+    assert shows(saved(tensor, vmin=0, vmax=1), colours(square, 0, 1))
+    assert shows(saved(tensor, axes="WH"), colours(square.T))
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        support.stall(stream.cuda_stream)
+        glcuda.show(tensor.flip(1), axes="WH")
+    assert shows(saved(tensor, axes="WH"), colours(square.T))  # The later call wins.
+
+
+@support.needs_frameworks
 def test_a_capture_is_left_alone(saved):
     import torch
 

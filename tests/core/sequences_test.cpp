@@ -156,7 +156,10 @@ TEST_CASE("glcuda's own commands neither crash transform feedback nor lose a wri
 TEST_CASE(
     "storage that replaces a registered buffer's can be used in any way, wherever GL puts it") {
     using Steps = std::vector<Step>;
-    const Steps by_host[] = {{{O::read_back}}, {{O::pointer_read}}, {{O::pointer_write}}};
+    const Steps by_host[] = {{{O::read_back}},
+                             {{O::pointer_read}},
+                             {{O::pointer_write}},
+                             {{O::switch_context}, {O::pointer_write}, {O::copy_out}}};
     const Steps by_cuda[] = {{},
                              {{O::cuda_write}},
                              {{O::cuda_write}, {O::read_back}},

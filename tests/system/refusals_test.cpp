@@ -74,9 +74,7 @@ TEST_CASE("a buffer that has come to rest in video memory gets GL's mark back") 
         for (int i = 0; i < maps; ++i) registered.map(stream()).unmap();
         return odd.control.was_marked;
     };
-    CHECK(!is_marked_after(20)); // It is in the heap.
-    read_buffer(buffer);
-    CHECK(is_marked_after(256));
+    CHECK(is_marked_after(1));
     glNamedBufferData(buffer, 16, nullptr, GL_DYNAMIC_DRAW);
     CHECK(!is_marked_after(2));
     CHECK(is_marked_after(16));

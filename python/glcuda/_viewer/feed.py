@@ -8,6 +8,7 @@ from typing import Any
 from .. import _arrays, _core, _video
 from .._copy import Batch
 from .._options import Copy
+from .._streams import torch_stream
 from .snapshots import Item, Snapshot, Style, layout_of, packed
 
 _RGBA8, _RGBA32F = 0x8058, 0x8814
@@ -31,6 +32,7 @@ class Slot:
 class Taken:
     snapshot: Snapshot
     data: Any  # A Slot, or a NumPy array of bytes.
+    kind: object = None  # What `put_again` compares.
 
 
 class Feed:
@@ -53,7 +55,9 @@ class Feed:
             if not self._is_closed:
                 self.newest, self.has_garbage = Taken(snapshot, data), bool(self._slots)
 
-    def put(self, arrays: dict[str, Any], axes: str, style: Style, device: int | None) -> bool:
+    def put(
+        self, arrays: dict[str, Any], axes: str, style: Style, device: int | None, kind: object
+    ) -> bool:
         """Queues a copy of the arrays. Returns False, having done nothing, during a capture."""
         batch, layouts = Batch(None), []
         sources: list[object] = []
@@ -61,8 +65,8 @@ class Feed:
             if isinstance(array, _video.Yuv):
                 own, planes = _video.planes_of(array, axes, lambda one: batch.capsule(one, True))
                 luma = _core.examine(planes[0])
-                kind = (1, 8) if luma.type[1] == 8 else (2, 32)
-                layouts.append((label, layout_of((*luma.shape, 3), *kind, own + "C")))
+                dtype = (1, 8) if luma.type[1] == 8 else (2, 32)
+                layouts.append((label, layout_of((*luma.shape, 3), *dtype, own + "C")))
                 sources.append(array)
             else:
                 sources.append(batch.capsule(array, True))
@@ -72,7 +76,8 @@ class Feed:
         with self._lock:
             if self._is_closed:
                 return True
-            slot = self._free_slot(nbytes, device)
+            if (slot := self._free_slot(nbytes, device)) is None:
+                self._slots.append(slot := Slot(nbytes, device))
             if not slot.memory.begin_writing(batch.stream, batch.others):
                 return False
             try:
@@ -86,17 +91,31 @@ class Feed:
                 batch.submit()
             finally:
                 slot.memory.end_writing(batch.stream)
-            self.newest = Taken(Snapshot(items, nbytes, style), slot)
+            self.newest = Taken(Snapshot(items, nbytes, style), slot, kind if nbytes else None)
         return True
 
-    def _free_slot(self, nbytes: int, device: int | None) -> Slot:
+    def put_again(self, address: int, kind: object, style: Style) -> bool:
+        """The quick way for a dense tensor of the newest snapshot's kind. False for any other."""
+        with self._lock:
+            if (last := self.newest) is None or last.kind != kind:
+                return False
+            snapshot, device = last.snapshot, last.data.device
+            slot = last.data
+            if slot.number in self._lent:
+                slot = self._free_slot(snapshot.nbytes, device)
+            if slot is None or not slot.memory.write(
+                address, snapshot.nbytes, torch_stream(device)
+            ):
+                return False
+            if style is not snapshot.style:
+                snapshot = snapshot._replace(style=style)
+            self.newest = Taken(snapshot, slot, kind)
+            return True
+
+    def _free_slot(self, nbytes: int, device: int | None) -> Slot | None:
         suitable = [slot for slot in self._slots if slot.suits(nbytes, device)]
         self.has_garbage |= len(suitable) < len(self._slots)
-        for slot in suitable:
-            if slot.number not in self._lent:
-                return slot
-        self._slots.append(Slot(nbytes, device))
-        return self._slots[-1]
+        return next((slot for slot in suitable if slot.number not in self._lent), None)
 
     def _converted(self, video: _video.Yuv, axes: str, item: Item, slot: Slot) -> Copy:
         """`copy` converts video only to an image, so each label has one. This is the copy back."""

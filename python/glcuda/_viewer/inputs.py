@@ -34,6 +34,19 @@ def _array_of(thing: Any) -> Any:
     return read(side, flip=not getattr(getattr(side, "described", None), "flip", False))
 
 
+def dense_tensor(given: Any, axes: str) -> tuple[int, object]:
+    """The address and the kind of a PyTorch tensor whose bytes are its snapshot, or 0 and None."""
+    torch = sys.modules.get("torch")
+    if torch is None or type(given) is not torch.Tensor or not given.is_cuda:
+        return 0, None
+    try:
+        if given.is_neg() or given.is_conj() or not given.is_contiguous():
+            return 0, None
+        return given.data_ptr(), (given.shape, given.dtype, given.get_device(), axes)
+    except RuntimeError:  # It has no memory of its own, as under vmap.
+        return 0, None
+
+
 def labelled_arrays(given: Any) -> dict[str, Any]:
     """One array by itself has an empty label."""
     if not isinstance(given, (Mapping, list, tuple)) or _is_number(given):

@@ -1,16 +1,13 @@
 """Checks the arguments of `show`, and finds the viewer that has the title."""
 
-import contextlib
 import functools
 import importlib.util
 import math
-import sys
 import threading
 import time
 from typing import Any
 
 from .. import _colors
-from . import inputs
 from .snapshots import Style
 from .viewer import STAYS_CLOSED, Viewer, require_own_process
 
@@ -47,7 +44,7 @@ def _new_viewer(title: str) -> Viewer:
     return _viewers.setdefault(title, Viewer(title))
 
 
-def _show(given: Any, title: str, axes: str, vmin: Any, vmax: Any, colormap: Any) -> Viewer:
+def show(given: Any, title: str, axes: str, vmin: Any, vmax: Any, colormap: Any) -> Viewer:
     require_own_process()
     if not isinstance(title, str) or not isinstance(axes, str):
         raise TypeError("glcuda: title and axes are strings")
@@ -56,19 +53,11 @@ def _show(given: Any, title: str, axes: str, vmin: Any, vmax: Any, colormap: Any
     else:
         ends = _end_of_range("vmin", vmin), _end_of_range("vmax", vmax)
         style = Style(*ends, _colors.table_of(colormap))
-    arrays = inputs.labelled_arrays(given)
     with _lock:
         viewer = _viewers.get(title)
-        if viewer and viewer.closed and time.monotonic() - viewer._last_call >= STAYS_CLOSED:
+        if viewer and time.monotonic() - viewer._last_call >= STAYS_CLOSED and viewer.closed:
             viewer.close()
         if viewer is None or viewer._has_ended:
             viewer = _new_viewer(title)
-        viewer._update(arrays, axes, style)
+        viewer._update(given, axes, style)
         return viewer
-
-
-def show(*arguments: Any) -> Viewer:
-    """Inside vmap or grad, PyTorch would wrap each tensor that is made on the way."""
-    torch = sys.modules.get("torch")
-    with torch._C._DisableFuncTorch() if torch else contextlib.nullcontext():
-        return _show(*arguments)

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from PIL import Image
 
-from . import notebook, snapshots
+from . import inputs, notebook, snapshots
 from .courier import Courier
 from .feed import Feed
 from .remote_pane import RemotePane
@@ -139,19 +139,28 @@ class Viewer:
         result: Result = answer and _courier().result_of(answer, waits_for_gpu)
         return result
 
-    def _update(self, arrays: dict[str, Any], axes: str, style: Style) -> None:
-        feed, self._last_call = self._feed, time.monotonic()
+    def _take_snapshot(self, given: Any, axes: str, style: Style, kind: object) -> bool:
+        arrays = inputs.labelled_arrays(given)
         if on_device := [array for array in arrays.values() if snapshots.is_on_device(array)]:
             device, scope = snapshots.device_of(on_device[0])
             with scope:
-                if not feed.put(arrays, axes, style, device):
+                return self._feed.put(arrays, axes, style, device, kind)
+        self._feed.put_from_host(*snapshots.host_snapshot(arrays, axes, style))
+        return True
+
+    def _update(self, given: Any, axes: str, style: Style) -> None:
+        feed, self._last_call = self._feed, time.monotonic()
+        address, kind = inputs.dense_tensor(given, axes)
+        if kind is None or not feed.put_again(address, kind, style):
+            # Inside vmap or grad, PyTorch would wrap each tensor that is made on the way.
+            torch = sys.modules.get("torch")
+            with torch._C._DisableFuncTorch() if torch else contextlib.nullcontext():
+                if not self._take_snapshot(given, axes, style, kind):
                     return warn(
                         "show() does nothing while its stream is being captured into a graph. "
                         "Call it after the graph's replay."
                     )
-        else:
-            feed.put_from_host(*snapshots.host_snapshot(arrays, axes, style))
-        if not self._has_window() and not self.closed and self._last_call >= self._next_window:
+        if self._last_call >= self._next_window and not self._has_window() and not self.closed:
             self._wants_window, self._next_window = _has_display(), self._last_call + STAYS_CLOSED
         pane = self._pane
         if not self._is_opened:

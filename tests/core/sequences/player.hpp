@@ -94,6 +94,7 @@ private:
         case O::invalidate: return invalidate();
         case O::finish: return glFinish();
         case O::flush: return glFlush();
+        case O::switch_context: return stage_.switch_context();
         default: return respecify(step);
         }
     }

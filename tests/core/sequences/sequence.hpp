@@ -22,7 +22,7 @@ namespace sequences {
     X(clear, 3) X(copy_in, 3) X(shader_write, 2) X(shader_flip, 2) X(pack_pixels, 1) \
     X(feedback, 1) X(pointer_read, 4) X(read_back, 4) X(copy_out, 3) X(shader_read, 2) \
     X(unpack_pixels, 1) X(draw, 2) X(orphan, 2) X(refill, 2) X(resize, 1) X(change_usage, 1) \
-    X(invalidate, 1) X(finish, 2) X(flush, 1)
+    X(invalidate, 1) X(finish, 2) X(flush, 1) X(switch_context, 2)
 // clang-format on
 
 enum class Operation {

@@ -1,4 +1,4 @@
-// A GL context with the shaders and objects that the operations of a sequence need.
+// Two GL contexts that share, with the shaders and objects that the operations of a sequence need.
 #pragma once
 
 #include "../../support/test.hpp"
@@ -10,7 +10,7 @@ public:
     static constexpr GLsizei row_texels = 4096;
 
     explicit Stage(glcuda::GLProfile profile)
-        : context{profile}, es{profile == glcuda::GLProfile::es} {
+        : context{profile}, second{context.create_shared()}, es{profile == glcuda::GLProfile::es} {
         const std::string words = "layout(local_size_x = 64) in;"
                                   "layout(location = 0) uniform uvec4 job;"
                                   "layout(std430, binding = 0) ";
@@ -28,19 +28,33 @@ public:
         feed_constant =
             link(GL_VERTEX_SHADER, "layout(location = 0) uniform uvec4 job;" + feed + "job.x; }");
 
-        GLuint row = 0, framebuffer = 0, vertex_array = 0; // They go with the context.
+        GLuint row = 0; // Every object goes with the contexts.
         glGenTextures(1, &row);
         glBindTexture(GL_TEXTURE_2D, row);
         glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8, row_texels, 1);
-        glGenFramebuffers(1, &framebuffer);
-        glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
-        glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, row, 0);
-        glGenVertexArrays(1, &vertex_array);
-        glBindVertexArray(vertex_array);
-        glDisable(GL_DITHER);
+        for (int i = 0; i < 2; ++i) {
+            GLuint framebuffer = 0, vertex_array = 0;
+            glBindTexture(GL_TEXTURE_2D, row);
+            glGenFramebuffers(1, &framebuffer);
+            glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
+            glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, row, 0);
+            glGenVertexArrays(1, &vertex_array);
+            glBindVertexArray(vertex_array);
+            glDisable(GL_DITHER);
+            switch_context();
+        }
     }
 
-    glcuda::HeadlessContext context;
+    /// It leaves no buffer bound, since the other context may delete that.
+    void switch_context() const {
+        for (const GLenum target :
+             test::Words{GL_ARRAY_BUFFER, GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER})
+            glBindBuffer(target, 0);
+        glFinish();
+        (eglGetCurrentContext() == context.get() ? second : context).make_current();
+    }
+
+    glcuda::HeadlessContext context, second;
     bool es;
     GLuint change_words, read_words, feed_vertices, feed_constant;
 

@@ -100,18 +100,38 @@ private:
     GLName saved_;
 };
 
-/// The first read-back of a buffer in the system heap moves it to video memory, and leaves GL with
-/// an upload to make at the GPU's next write. This gets both over with, and waits for GL.
-GLCUDA_OUTLINE inline void take_out_of_heap(const GL& api, unsigned buffer) {
-    void (*read)(unsigned, GL::Size, GL::Size, void*) = api.system.find("glGetNamedBufferSubData");
+/// GL makes a host copy of a buffer at the first upload or read-back. If the buffer had been in the
+/// system heap, GL then has all of that copy to upload, and does so at the GPU's next write. This
+/// gets both over with. It waits for GL. The buffer must not be registered, or a later transform
+/// feedback can crash.
+inline void upload_first_byte(const GL& api, unsigned buffer) {
+    const unsigned char byte = 0;
+    const SavedByte saved{api, buffer};
+    if (api.has_dsa) return api.named_buffer_sub_data(buffer, 0, 1, &byte);
+    GLScope scope{api};
+    scope.bind_buffer(gl::copy_write_buffer, buffer);
+    api.buffer_sub_data(gl::copy_write_buffer, 0, 1, &byte);
+}
+
+/// Has the same effect, where GL takes no upload.
+inline void read_first_byte(const GL& api, unsigned buffer) {
+    unsigned char byte = 0;
+    GLScope scope{api};
+    if (!api.has_dsa) scope.bind_buffer(gl::copy_read_buffer, buffer);
+    if (api.has_dsa) api.get_named_buffer_data(buffer, 0, 1, &byte);
+    else if (!api.es) api.get_buffer_sub_data(gl::copy_read_buffer, 0, 1, &byte);
+    else if (api.map_buffer_range(gl::copy_read_buffer, 0, 1, gl::map_read_bit) != nullptr)
+        api.unmap_buffer(gl::copy_read_buffer);
+}
+
+/// Has the GPU write a query's result to a buffer, between two copies that save and restore that
+/// word. GL takes this for a shader's write, and gives up its host copy of the whole buffer.
+GLCUDA_OUTLINE inline void write_as_shader(const GL& api, unsigned buffer) {
     void (*create)(unsigned, int, unsigned*) = api.system.find("glCreateQueries");
     void (*destroy)(int, const unsigned*) = api.system.find("glDeleteQueries");
     void (*count)(unsigned, unsigned) = api.system.find("glQueryCounter");
-    void (*write)(unsigned, unsigned, unsigned, GL::Size) =
+    void (*write)(unsigned, unsigned, unsigned, std::ptrdiff_t) =
         api.system.find("glGetQueryBufferObjectuiv");
-    unsigned char byte = 0;
-    read(buffer, 0, 1, &byte);
-    // GL takes a query's result for a shader's write, and gives up its host copy of the buffer.
     const SavedByte saved{api, buffer, 4};
     unsigned query = 0;
     create(gl::timestamp, 1, &query);

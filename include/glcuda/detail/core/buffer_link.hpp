@@ -36,17 +36,21 @@ public:
 
         if (allows(gl::dynamic_storage_bit) && works_around(Fault::unordered_upload))
             texture_ = attach_to_texture(gl, name());
-        register_and_mark(attempt);
-        if (is_past_4gib() && may_be_in_heap()) take_out_of_heap(gl, name());
+        register_anew(attempt);
     }
 
     GLCUDA_OUTLINE ~BufferLink() override { spec.placement.group->note_unregistered(spec.object); }
 
     GLCUDA_OUTLINE void prepare(bool, const Attempt& attempt) override {
-        // An unmarked buffer may have come to rest in video memory, which is worth a look now and
-        // then. There is no registration if `recover` has failed.
-        if (!handle_ || (!is_marked() && !stays_unmarked() && ++maps_unmarked_ % 256 == 16))
-            register_and_mark(attempt);
+        // There is no registration if `recover` has failed.
+        if (!handle_) return register_anew(attempt);
+        if (is_marked() || stays_unmarked()) return;
+        // The buffer's storage was replaced. If the new one has lasted, it is worth marking. Until
+        // then, a registration makes GL do any upload that would otherwise land on CUDA's writes.
+        static constexpr unsigned enough_maps = 16;
+        if (++maps_unmarked_ == enough_maps || try_to_register(spare_) != CUDA_SUCCESS)
+            register_anew(attempt);
+        else spare_.reset();
     }
 
     void after_map(CUstream, const Attempt& attempt) override {
@@ -75,18 +79,11 @@ public:
         return true;
     }
 
-    /// Registers the buffer if it is not, and leaves it marked if that is safe.
-    GLCUDA_OUTLINE void register_and_mark(const Attempt& attempt) {
-        spare_.reset();
-        bool is_safe = !stays_unmarked();
-        if (is_safe && may_be_in_heap() && !is_past_4gib())
-            is_safe = says_video_memory(api(), [&] {
-                if ((handle_ || try_to_register(handle_) == CUDA_SUCCESS) &&
-                    try_to_register(spare_) == CUDA_SUCCESS)
-                    map_briefly(nullptr, attempt);
-            });
-        register_twice(attempt);
-        if (!is_safe) spare_.reset();
+    /// The end of another link to the same buffer has cleared the mark. This sets it again.
+    GLCUDA_OUTLINE void renew_mark() {
+        if (!spare_) return;
+        unmark();
+        try_to_register(spare_);
     }
 
     /// Whether GL may be asked for the buffer's address. See `gpu_address`.
@@ -166,11 +163,8 @@ private:
         return spare_ || allows(gl::map_persistent_bit);
     }
 
-    /// GL may cut a buffer off at 4 GiB when it copies it to the host, unless it is marked. Such a
-    /// buffer is taken out of the heap instead, which GLES has no way to do.
-    [[nodiscard]] bool is_past_4gib() const {
-        return spec.storage.bytes > UINT32_MAX && api().has_dsa;
-    }
+    /// GL may cut such a buffer off at 4 GiB when it copies it to the host, unless it is marked.
+    [[nodiscard]] bool is_past_4gib() const noexcept { return spec.storage.bytes > UINT32_MAX; }
 
     /// GL puts a buffer that the host fills by pointer in its system heap, which CUDA can map.
     [[nodiscard]] GLCUDA_OUTLINE bool may_be_in_heap() const {
@@ -183,6 +177,44 @@ private:
     [[nodiscard]] GLCUDA_OUTLINE bool stays_unmarked() const {
         return spec.storage.is_for_reading && !is_past_4gib() &&
                spec.pays_to_work_around(Fault::replaced_for_reading);
+    }
+
+    /// Leaves the buffer in video memory, and marked unless it `stays_unmarked`.
+    GLCUDA_OUTLINE void register_anew(const Attempt& attempt) {
+        unregister();
+        if (may_be_in_heap()) register_outside_heap(attempt);
+        register_twice(attempt);
+        if (stays_unmarked()) unmark();
+    }
+
+    /// Taking a buffer out of the heap is slow, and makes the buffer's later read-backs slow too.
+    /// So a buffer is left alone if GL says, during an idle mapping, that it is in video memory.
+    void register_outside_heap(const Attempt& attempt) {
+        const GL& gl = api();
+        const auto map_idly = [&] {
+            if (try_to_register(handle_) == CUDA_SUCCESS && try_to_register(spare_) == CUDA_SUCCESS)
+                map_briefly(nullptr, attempt);
+        };
+        if (is_past_4gib()) register_twice(attempt);
+        else if (says_video_memory(gl, map_idly) && handle_ && spare_) return;
+        else unregister();
+
+        const bool uploads = allows(gl::dynamic_storage_bit) && !is_past_4gib();
+        if (uploads) upload_first_byte(gl, name());
+        else if (!gl.es || allows(gl::map_read_bit)) {
+            read_first_byte(gl, name());
+            static_cast<void>(SavedByte{gl, name()}); // Makes GL do its pending upload.
+        }
+        register_twice(attempt);
+        // A read-back leaves GL with a host copy, which a shader's write makes it give up. GL would
+        // otherwise refresh that copy at every mapping, or past 4 GiB leave it stale.
+        if (!uploads && gl.has_dsa && spec.storage.bytes >= 4) write_as_shader(gl, name());
+        if (!is_past_4gib()) map_briefly(nullptr, attempt); // Finds the address, for `after_map`.
+    }
+
+    GLCUDA_OUTLINE void unregister() noexcept {
+        unmark();
+        handle_.reset();
     }
 
     GLCUDA_OUTLINE void register_twice(const Attempt& attempt) {

@@ -43,8 +43,14 @@ struct GL : Immovable {
     void (*delete_buffers)(int, const U*) = system.find("glDeleteBuffers");
     void (*bind_buffer)(U, U) = system.find("glBindBuffer");
     void (*buffer_data)(U, Size, const void*, U) = system.find("glBufferData");
+    void (*buffer_sub_data)(U, Size, Size, const void*) = system.find("glBufferSubData");
+    void (*named_buffer_sub_data)(U, Size, Size, const void*) = system.find("glNamedBufferSubData");
+    void (*get_buffer_sub_data)(U, Size, Size, void*) = system.find("glGetBufferSubData");
+    void (*get_named_buffer_data)(U, Size, Size, void*) = system.find("glGetNamedBufferSubData");
     void (*copy_buffer_sub_data)(U, U, Size, Size, Size) = system.find("glCopyBufferSubData");
     void (*copy_named_buffer)(U, U, Size, Size, Size) = system.find("glCopyNamedBufferSubData");
+    void* (*map_buffer_range)(U, Size, Size, U) = system.find("glMapBufferRange");
+    Flag (*unmap_buffer)(U) = system.find("glUnmapBuffer");
     void (*get_buffer)(U, U, std::int64_t*) = system.find("glGetBufferParameteri64v");
     void (*get_named_buffer)(U, U, std::int64_t*) = system.find("glGetNamedBufferParameteri64v");
     void (*get_named_buffer_nv)(U, U,

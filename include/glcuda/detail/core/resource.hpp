@@ -194,11 +194,10 @@ protected:
             drop_locked_link();
         if (!link_) return connect(attempt);
         if (buffer == nullptr || unregistrations_ == object_lock_->unregistrations) return;
-        // The end of another link to this buffer has cleared GL's mark.
         unregistrations_ = object_lock_->unregistrations;
         GLScope scope{api};
         scope.silence_debug_output();
-        buffer->register_and_mark(attempt);
+        buffer->renew_mark();
     }
 
     /// Call this whenever `spec_.object` has become another object.

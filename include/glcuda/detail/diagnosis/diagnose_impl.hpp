@@ -1,7 +1,6 @@
 #pragma once
 
 #include <glcuda/copy.hpp>
-#include <glcuda/detail/common/buffer_transfers.hpp>
 #include <glcuda/detail/common/driver.hpp>
 #include <glcuda/detail/core/resource.hpp>
 #include <glcuda/diagnose.hpp>
@@ -17,7 +16,7 @@ namespace detail {
 template <class Buffer> void try_round_trip(const Buffer& buffer, bool by_kernel) {
     const Attempt attempt{"make a round trip"};
     const Resource& resource = *Internals::of(buffer);
-    const auto& api = resource.group().template gl<BufferTransferGL>();
+    const GL& api = resource.group().gl();
     const unsigned words[3] = {0x61C0DA, 0, 0};
     const GLName relay = make_buffer(api, sizeof words, words, gl::dynamic_copy);
     copy_bytes(api, relay.get(), buffer.gl_handle(), sizeof words);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <glcuda/detail/common/buffer_transfers.hpp>
 #include <glcuda/detail/common/pixels.hpp>
 #include <glcuda/detail/common/private_arrays.hpp>
 #include <glcuda/detail/core/link.hpp>
@@ -123,7 +122,7 @@ private:
     }
 
     void read_into(unsigned char* target) const {
-        const auto& gl = spec.placement.group->gl<BufferTransferGL>();
+        const GL& gl = api();
         GLScope scope{gl};
         if (!works_by_name(gl)) scope.bind_buffer(gl::copy_read_buffer, spec.object.name);
         in_pieces([&](GL::Size at, GL::Size size) {
@@ -143,7 +142,7 @@ private:
     }
 
     void write_gl(const Attempt&) override {
-        const auto& gl = spec.placement.group->gl<BufferTransferGL>();
+        const GL& gl = api();
         written_ = true;
         const bool takes_uploads =
             (buffer_flags(gl, spec.object.name) & gl::dynamic_storage_bit) != 0;
