@@ -363,6 +363,32 @@ TEST_CASE("[replaced_on_host] so can any of a batch, from whichever contexts") {
         }
 }
 
+TEST_CASE("a batch keeps all its data while one of its buffers is orphaned now and then") {
+    const Buffer orphaned{16}, staged{filled(16, 0)};
+    const Image image;
+    const RegisteredBuffer<> first{orphaned}, second{staged, glcuda::Fallback::always};
+    const glcuda::SharedBuffer<> third{16};
+    const glcuda::RegisteredImage<> fourth{image, GL_TEXTURE_2D};
+    for (unsigned frame = 0; frame < 12; ++frame) {
+        CAPTURE(frame);
+        if (frame % 4 == 0) {
+            glNamedBufferData(orphaned, 16, nullptr, GL_STREAM_DRAW);
+            write_by_pointer(orphaned, filled(16, frame));
+        }
+        if (const auto mapping = glcuda::map(stream(), second, first, third, fourth)) {
+            const auto [a, b, c, d] = mapping.views();
+            if (frame == 0) fill(c, 0, stream());
+            for (const auto& span : {a, b, c}) {
+                CHECK(read(span, stream()) == filled(16, frame));
+                fill(span, frame + 1, stream());
+            }
+            CHECK(d.surface() != 0);
+        }
+        for (const GLuint buffer : Words{orphaned, staged, third.gl_handle()})
+            CHECK(read_buffer(buffer) == filled(16, frame + 1));
+    }
+}
+
 TEST_CASE("the fallback's upload is not overtaken by one that GL had put off") {
     const Buffer buffer{16};
     const RegisteredBuffer<> staged{buffer, glcuda::Fallback::always};

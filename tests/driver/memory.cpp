@@ -104,6 +104,7 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return give(found->second.device);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return give(found->second.reservation);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return give(found->second.reserved);
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return give(found->first);
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return give(found->second.size);
     default: return CUDA_ERROR_NOT_SUPPORTED;

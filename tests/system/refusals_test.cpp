@@ -76,8 +76,10 @@ TEST_CASE("a buffer that has come to rest in video memory gets GL's mark back") 
     };
     CHECK(is_marked_after(1));
     glNamedBufferData(buffer, 16, nullptr, GL_DYNAMIC_DRAW);
-    CHECK(!is_marked_after(2));
-    CHECK(is_marked_after(16));
+    registered.map(stream()).unmap();
+    glNamedBufferData(buffer, 16, nullptr, GL_DYNAMIC_DRAW);
+    CHECK(!is_marked_after(1));
+    CHECK(is_marked_after(1));
     registered = glcuda::RegisteredBuffer<>{buffer}; // The old one ends after the new is made.
     CHECK(is_marked_after(1));
 }

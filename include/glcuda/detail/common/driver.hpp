@@ -16,7 +16,6 @@ struct CommonDriver : Driver {
     GLCUDA_DRIVER_FUNCTION(copy_to_device, cuMemcpyHtoDAsync, "_v2");
     GLCUDA_DRIVER_FUNCTION(copy_on_device, cuMemcpyDtoDAsync, "_v2");
     GLCUDA_DRIVER_FUNCTION(copy_3d, cuMemcpy3DAsync, "_v2");
-    GLCUDA_DRIVER_FUNCTION(pointer_attribute, cuPointerGetAttribute, "");
     GLCUDA_DRIVER_FUNCTION(module_load, cuModuleLoadData, "");
     GLCUDA_DRIVER_FUNCTION(module_function, cuModuleGetFunction, "");
     GLCUDA_DRIVER_FUNCTION(launch, cuLaunchKernel, "");

@@ -42,47 +42,45 @@ public:
     GLCUDA_OUTLINE ~BufferLink() override { spec.placement.group->note_unregistered(spec.object); }
 
     GLCUDA_OUTLINE void prepare(bool, const Attempt& attempt) override {
-        // There is no registration if `recover` has failed.
-        if (!handle_) return register_anew(attempt);
-        if (is_marked() || stays_unmarked()) return;
-        // The buffer's storage was replaced. If the new one has lasted, it is worth marking. Until
-        // then, a registration makes GL do any upload that would otherwise land on CUDA's writes.
-        static constexpr unsigned enough_maps = 16;
-        if (++maps_unmarked_ == enough_maps || try_to_register(spare_) != CUDA_SUCCESS)
-            register_anew(attempt);
-        else spare_.reset();
+        if (!handle_) register_anew(attempt);
     }
 
+    // Storage that replaces the registered one may be in the heap, so the buffer loses its mark. If
+    // that storage lasts until the next map, the buffer is registered anew, which sets the mark.
     void after_map(CUstream, const Attempt& attempt) override {
-        const CUdeviceptr before = backing.address;
-        std::size_t bytes = 0;
-        driver().mapped_pointer.checked(attempt, &backing.address, &bytes, handle());
-        has_new_storage_ = before != backing.address;
+        const CUdeviceptr address = backing.address;
+        const unsigned long long allocation = allocation_;
+        driver().mapped_pointer.check(find_memory(), attempt);
+        has_new_storage_ = backing.address != address || allocation_ != allocation;
+        must_map_again = !has_new_storage_ && !is_marked() && !stays_unmarked();
     }
 
-    // Storage that replaces the registered one may be in the heap.
     GLCUDA_OUTLINE void after_unmap() override {
-        if (std::exchange(has_new_storage_, false) && may_be_in_heap() && !is_past_4gib()) unmark();
+        if (std::exchange(must_map_again, false)) unregister();
+        if (std::exchange(has_new_storage_, false) && may_be_in_heap() && !is_past_4gib())
+            spare_.reset();
     }
 
     // glBufferData can put a buffer's new storage in host memory. The driver then fails to map it.
     GLCUDA_OUTLINE bool recover(bool map_stopped_here, const Attempt& attempt) override {
         if (allows(gl::map_persistent_bit)) return false;
-        const bool is_cause = is_in_host_memory();
-        unmark();
-        if (!is_cause) return false;
+        if (!is_in_host_memory()) {
+            renew_mark();
+            return false;
+        }
+        spare_.reset();
         if (map_stopped_here) discard_registration();
         // A new registration moves the buffer to video memory, which also makes an old one valid
         // again, unless a failed map has ruined it.
         register_twice(attempt);
-        unmark();
+        spare_.reset();
         return true;
     }
 
-    /// The end of another link to the same buffer has cleared the mark. This sets it again.
+    /// Sets the mark again, after the end of some other registration has cleared it.
     GLCUDA_OUTLINE void renew_mark() {
         if (!spare_) return;
-        unmark();
+        spare_.reset();
         try_to_register(spare_);
     }
 
@@ -184,7 +182,7 @@ private:
         unregister();
         if (may_be_in_heap()) register_outside_heap(attempt);
         register_twice(attempt);
-        if (stays_unmarked()) unmark();
+        if (stays_unmarked()) spare_.reset();
     }
 
     /// Taking a buffer out of the heap is slow, and makes the buffer's later read-backs slow too.
@@ -209,11 +207,11 @@ private:
         // A read-back leaves GL with a host copy, which a shader's write makes it give up. GL would
         // otherwise refresh that copy at every mapping, or past 4 GiB leave it stale.
         if (!uploads && gl.has_dsa && spec.storage.bytes >= 4) write_as_shader(gl, name());
-        if (!is_past_4gib()) map_briefly(nullptr, attempt); // Finds the address, for `after_map`.
+        if (!is_past_4gib()) map_briefly(nullptr, attempt); // For `after_map` to compare with.
     }
 
     GLCUDA_OUTLINE void unregister() noexcept {
-        unmark();
+        spare_.reset();
         handle_.reset();
     }
 
@@ -222,9 +220,14 @@ private:
         if (!is_marked()) register_buffer(spare_, attempt);
     }
 
-    GLCUDA_OUTLINE void unmark() noexcept {
-        spare_.reset();
-        maps_unmarked_ = 0;
+    /// While it is mapped. New storage often gets the old one's address, but never its allocation.
+    CUresult find_memory() {
+        std::size_t bytes = 0;
+        const CUresult result = driver().mapped_pointer(&backing.address, &bytes, handle());
+        if (result == CUDA_SUCCESS)
+            driver().pointer_attribute(&allocation_, CU_POINTER_ATTRIBUTE_BUFFER_ID,
+                                       backing.address);
+        return result;
     }
 
     [[nodiscard]] GLCUDA_OUTLINE void* persistent_address(const GL& gl) const {
@@ -288,9 +291,8 @@ private:
         const CUresult result = cu.map(1, &own, stream.get());
         if (result == CUDA_ERROR_OUT_OF_MEMORY) discard_registration();
         if (result != CUDA_SUCCESS) return false;
-        std::size_t size = 0;
         const bool is_done =
-            cu.mapped_pointer(&backing.address, &size, own) == CUDA_SUCCESS &&
+            find_memory() == CUDA_SUCCESS &&
             (first_byte == nullptr ||
              (cu.copy_to_host(first_byte, backing.address, 1, stream.get()) == CUDA_SUCCESS &&
               cu.stream_synchronize(stream.get()) == CUDA_SUCCESS));
@@ -302,7 +304,7 @@ private:
 
     GLName texture_;                       ///< It keeps the buffer's uploads in order.
     CudaHandle<CUgraphicsResource> spare_; ///< It is never mapped.
-    unsigned maps_unmarked_ = 0;           ///< Since the buffer last had new storage.
+    unsigned long long allocation_ = 0;    ///< CUDA's id of the memory that was last mapped.
     bool has_new_storage_ = false;
     void* host_address_ = nullptr;
     std::atomic<std::uint64_t> exported_address_{0}; ///< GL's address, when it was last exported.

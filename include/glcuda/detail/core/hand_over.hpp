@@ -34,19 +34,25 @@ public:
         GLScope scope{api};
         scope.silence_debug_output();
         try {
-            prepare_links();
-            CUresult result = CUDA_SUCCESS;
-            if (const unsigned count = gather_handles(0); count > 0) {
-                result = driver().map(count, handles_.get(), stream);
-                if (result == CUDA_SUCCESS) calls_ = 1;
-                else result = map_another_way(result, count, stream);
+            for (bool again = true; again;) {
+                prepare_links();
+                CUresult result = CUDA_SUCCESS;
+                if (const unsigned count = gather_handles(0); count > 0) {
+                    result = driver().map(count, handles_.get(), stream);
+                    if (result == CUDA_SUCCESS) calls_ = 1;
+                    else result = map_another_way(result, count, stream);
+                }
+                driver().map.check(result, attempt);
+                again = false;
+                for (const Entry& entry : entries_) {
+                    entry.link->after_map(stream, entry.attempt);
+                    again = again || entry.link->must_map_again;
+                }
+                if (again) driver().unmap.check(unmap(stream), attempt);
             }
-            driver().map.check(result, attempt);
-            for (const Entry& entry : entries_) {
-                entry.link->after_map(stream, entry.attempt);
+            for (const Entry& entry : entries_)
                 if (const ArraysPtr& arrays = entry.link->backing.arrays)
                     arrays->begin_turn(stream, entry.attempt);
-            }
         } catch (...) {
             unmap(stream);
             throw;

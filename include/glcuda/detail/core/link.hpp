@@ -57,6 +57,7 @@ public:
     const Transport transport;
     Backing backing;
     Registration* registration = nullptr; ///< What the driver must map, if anything.
+    bool must_map_again = false; ///< `after_map` sets it if CUDA must not use this mapping.
 
 protected:
     GLCUDA_OUTLINE Link(const LinkSpec& of, Transport how) : spec{of}, transport{how} {
