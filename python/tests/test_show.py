@@ -284,6 +284,21 @@ os.kill(os.getpid(), signal.SIGKILL)
     assert has_gl == "False"
 
 
+def test_a_default_timeout_for_sockets_does_not_disturb_the_viewer(monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    script = """
+import socket
+from support import *
+socket.setdefaulttimeout(0.01)
+start_cuda()
+for size in (10, 1000, 1500):
+    viewer = glcuda.show(DeviceArray(np.eye(size, dtype="f4")))
+    viewer._picture()
+    viewer.close()
+"""
+    assert "is gone" not in run_python("-W", "error::ResourceWarning", "-c", script)
+
+
 def test_a_viewer_that_cannot_start_says_why(monkeypatch):
     monkeypatch.setenv("DISPLAY", ":none")
     script = """

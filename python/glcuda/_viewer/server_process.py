@@ -44,7 +44,8 @@ class ServerProcess:
                 **inherit,
             )
         self.kill = self._process.kill
-        self.send = Connection(ours, self._deliver, self._end).send
+        self._connection = Connection(ours, self._deliver, self._end)
+        self.send = self._connection.send
 
     def _deliver(self, number: int, method: str, *arguments: Any) -> None:
         def call() -> None:
@@ -62,6 +63,7 @@ class ServerProcess:
 
         def tell() -> None:
             self.is_alive = False
+            self._connection.close()
             for index, pane in enumerate(list(self.panes.values())):
                 pane.on_failed(": ".join([why, *last_line]), is_first=index == 0)
 
