@@ -44,6 +44,10 @@ def shows(image, picture, tolerance=3, **camera):
     return abs(found - enlarged(picture, image.size, **camera)).max() <= tolerance
 
 
+def middle_of(picture):
+    return np.asarray(picture, "f8")[100:300, 220:420].reshape(-1, 3)
+
+
 def caption_of(viewer):
     """Of the picture that the viewer's process drew last."""
     return viewer._wait_for(lambda: viewer._pane.ask("__getattribute__", "caption"))
