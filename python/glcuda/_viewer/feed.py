@@ -32,7 +32,7 @@ class Slot:
 class Taken:
     snapshot: Snapshot
     data: Any  # A Slot, or a NumPy array of bytes.
-    kind: object = None  # What `put_again` compares.
+    kind: object = None  # The shape, type, GPU and axes of a dense tensor, or else None.
 
 
 class Feed:

@@ -1,4 +1,4 @@
-"""The user's side of one picture in the viewer's process. It all runs on the loop's thread.
+"""The user's side of one picture in the viewer's process. It all runs on the courier's thread.
 
 A snapshot crosses in three steps. This side offers one, the other asks for it when it is ready to
 draw, and this side sends the newest once the GPU has finished that.
@@ -39,7 +39,7 @@ class RemotePane:
     def __init__(
         self, server: ServerProcess, title: str, feed: Feed, on_lost: Callable[[str], None]
     ) -> None:
-        """`on_lost` hears why the window or the whole pane has gone."""
+        """`on_lost` is told why the window or pane has gone, and gets "" once a window works."""
         self.server, self.has_failed = server, False
         self.pictures = 0  # How many snapshots have been sent.
         self.has_window = False  # Or is about to get one.
@@ -51,9 +51,8 @@ class RemotePane:
         self._sent: Taken | None = None
         self._gl_device, self._exported = b"", set[int]()
         self._answers: list[Future[Any]] = []
-        self._waiting: list[
-            tuple[Future[Any], int]
-        ] = []  # For the picture, and for how many first.
+        # Each request for the picture, and the count that `pictures` must reach before it is sent.
+        self._waiting: list[tuple[Future[Any], int]] = []
         server.panes[self._number] = self
         assert feed.newest is not None
         device = feed.newest.data.device if isinstance(feed.newest.data, Slot) else None
@@ -72,6 +71,7 @@ class RemotePane:
 
     def ask_for_picture(self) -> "Future[Image.Image]":
         """Of the newest snapshot, even if there is no window or that is paused."""
+        # A snapshot that is already lent may be older than the newest, so one more must follow it.
         more = 0 if self._feed.newest is self._sent else 1 if self.lent is None else 2
         self._waiting.append((Future(), self.pictures + more))
         self._tell("hurry")

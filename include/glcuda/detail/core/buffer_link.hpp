@@ -45,8 +45,9 @@ public:
         if (!handle_) register_anew(attempt);
     }
 
-    // Storage that replaces the registered one may be in the heap, so the buffer loses its mark. If
-    // that storage lasts until the next map, the buffer is registered anew, which sets the mark.
+    // New storage from glBufferData may be in the heap, so `after_unmap` clears the mark. If the
+    // next map finds that same storage, a pending upload could overwrite CUDA's work. That map is
+    // therefore undone, and the buffer is registered anew and mapped again.
     void after_map(CUstream, const Attempt& attempt) override {
         const CUdeviceptr address = backing.address;
         const unsigned long long allocation = allocation_;
@@ -220,7 +221,8 @@ private:
         if (!is_marked()) register_buffer(spare_, attempt);
     }
 
-    /// While it is mapped. New storage often gets the old one's address, but never its allocation.
+    /// Notes the mapped buffer's address, and CUDA's id of its allocation. New storage often gets
+    /// the old address, so only the id shows for certain that the storage has been replaced.
     CUresult find_memory() {
         std::size_t bytes = 0;
         const CUresult result = driver().mapped_pointer(&backing.address, &bytes, handle());
