@@ -87,6 +87,46 @@ TEST_CASE("conditional rendering and pixel transfer scales do not touch a copy")
     glDeleteQueries(1, &query);
 }
 
+TEST_CASE("nor does conditional rendering under GLES") {
+    const OtherGL es{glcuda::GLProfile::es};
+    const auto find = glcuda::HeadlessContext::get_proc_address;
+    GLuint query = 0;
+    glGenQueries(1, &query);
+    glBeginQuery(GL_ANY_SAMPLES_PASSED, query);
+    glEndQuery(GL_ANY_SAMPLES_PASSED);
+    reinterpret_cast<PFNGLBEGINCONDITIONALRENDERPROC>(find("glBeginConditionalRenderNV"))(
+        query, GL_QUERY_WAIT);
+    REQUIRE(glGetError() == GL_NO_ERROR);
+    for (const auto fallback : transports()) check_round_trip(fallback);
+    reinterpret_cast<PFNGLENDCONDITIONALRENDERPROC>(find("glEndConditionalRenderNV"))();
+    CHECK(glGetError() == GL_NO_ERROR);
+}
+
+TEST_CASE("nor does it in a no-error context, where it also stays on") {
+    void* display = gl_context().display();
+    constexpr int major = 0x3098, minor = 0x30FB, no_error = 0x31B3, end = 0x3038;
+    const int attributes[] = {major, 4, minor, 5, no_error, 1, end};
+    void* context = eglCreateContext(display, nullptr, nullptr, attributes);
+    REQUIRE(eglMakeCurrent(display, nullptr, nullptr, context) != 0);
+    GLuint query = 0;
+    glGenQueries(1, &query);
+    glBeginQuery(GL_SAMPLES_PASSED, query);
+    glEndQuery(GL_SAMPLES_PASSED);
+    for (const bool conditional : {true, false}) {
+        if (conditional) glBeginConditionalRender(query, GL_QUERY_WAIT);
+        for (const auto fallback : transports()) check_round_trip(fallback);
+        const Image target{rgba8, {GL_TEXTURE_2D, 1, 1}};
+        target.write(filled(4, 1));
+        const Framebuffer bound{target, GL_TEXTURE_2D};
+        glClear(GL_COLOR_BUFFER_BIT);
+        CHECK(first_word(target.read()) == (conditional ? 1 : 0));
+        if (conditional) glEndConditionalRender();
+    }
+    glcuda::collect();
+    restore_gl();
+    eglDestroyContext(display, context);
+}
+
 TEST_CASE("many textures, alike or not, get their own texels and leave the image units alone") {
     const Image bound{rgba8, {GL_TEXTURE_2D, 1, 1}};
     GLint units = 0;

@@ -170,13 +170,21 @@ TEST_CASE("contexts of two versions in one share group each use their own abilit
     restore_gl();
 }
 
-TEST_CASE("a pending error is the same error afterwards") {
-    const Buffer buffer{16};
-    glPopDebugGroup();
-    const glcuda::SharedBuffer<> shared{16, transports()[0]};
-    const RegisteredBuffer<> staged{buffer, glcuda::Fallback::always};
-    glcuda::map(stream(), shared, staged).unmap();
-    CHECK(glGetError() == GL_STACK_UNDERFLOW);
+TEST_CASE("a pending error is the same error afterwards, also in a debug group") {
+    using glcuda::GLProfile;
+    for (const auto profile : {GLProfile::compatibility, GLProfile::core, GLProfile::es})
+        for (const bool in_group : {false, true}) {
+            // Of Mesa's contexts, only those for compatibility have a second kind of stack.
+            if (in_group && profile != GLProfile::compatibility && !on_real_driver()) continue;
+            const OtherGL context{profile};
+            const Buffer buffer{16};
+            glPopDebugGroup();
+            if (in_group) glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, "");
+            const glcuda::SharedBuffer<> shared{16, transports()[0]};
+            const RegisteredBuffer<> staged{buffer, glcuda::Fallback::always};
+            glcuda::map(stream(), shared, staged).unmap();
+            CHECK(glGetError() == GL_STACK_UNDERFLOW);
+        }
 }
 
 TEST_CASE("a bound texture that another context deleted is no obstacle") {

@@ -22,10 +22,12 @@ struct CopyGL : PixelGL {
     void (*bind_image_texture)(U, U, int, Flag, int, U, U) = system.find("glBindImageTexture");
     void (*generate_mipmap)(U) = system.find("glGenerateMipmap");
     void (*get_attachment)(U, U, U, int*) = system.find("glGetFramebufferAttachmentParameteriv");
-    void (*begin_conditional_render)(U, U) = system.find("glBeginConditionalRender");
+    void (*begin_conditional_render)(U, U) = system.find(es ? "glBeginConditionalRenderNV"
+                                                            : "glBeginConditionalRender");
     U (*create_shader_program)(U, int, const char* const*) = system.find("glCreateShaderProgramv");
     void (*delete_program)(U) = system.find("glDeleteProgram");
     void (*use_program)(U) = system.find("glUseProgram");
+    void (*uniform_4i)(int, int, const int*) = system.find("glUniform4iv");
     void (*get_program)(U, U, int*) = system.find("glGetProgramiv");
     void (*get_program_stage)(U, U, U, int*) = system.find("glGetProgramStageiv");
     void (*get_pipeline)(U, U, int*) = system.find("glGetProgramPipelineiv");
@@ -34,6 +36,7 @@ struct CopyGL : PixelGL {
     const bool has_compute = has_barrier && has(43, 31, "GL_ARB_compute_shader") &&
                              has(43, 31, "GL_ARB_shader_storage_buffer_object") &&
                              has(41, 31, "GL_ARB_separate_shader_objects");
+    const bool has_conditional_rendering = has(30, never, "GL_NV_conditional_render");
     const bool has_subroutines = has(40, never, "GL_ARB_shader_subroutine");
     const bool has_srgb_decode = has(never, never, "GL_EXT_texture_sRGB_decode");
 

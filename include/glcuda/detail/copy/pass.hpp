@@ -13,9 +13,9 @@ GLCUDA_BEGIN_DETAIL
 class GLPass : Immovable {
 public:
     GLCUDA_OUTLINE GLPass(const CopyGL& api, PassTools& tools)
-        : gl_{api}, tools_{tools}, trap_{api}, conditional_{renders_conditionally(api, trap_)} {
+        : gl_{api}, tools_{tools}, trap_{api}, conditional_{conditional_rendering(api, trap_)} {
         api.require_no_list({"move texels"});
-        if (api.has_compute && !conditional_ && can_change_program(api, trap_))
+        if (api.has_compute && conditional_ == Conditional::off && can_change_program(api, trap_))
             shaders_.emplace(api, tools);
         gl_.barrier(); // The application's shaders may have written the images.
     }
@@ -137,7 +137,7 @@ private:
     }
 
     void require_blits(const Attempt& attempt) const {
-        if (conditional_)
+        if (conditional_ == Conditional::on)
             fail(Reason::gl_failure, attempt,
                  "it takes a blit, which conditional rendering may discard. Call "
                  "glEndConditionalRender first.");
@@ -164,7 +164,8 @@ private:
         end_chain_at_last_level(scope, image);
         // glReadPixels clamps signed formats and changes NaNs, so it is the last resort.
         const bool can_relay = image.object.target == gl::renderbuffer && !gl_.es &&
-                               gl_.has_copy_image && gl_.has_texture_storage && !conditional_;
+                               gl_.has_copy_image && gl_.has_texture_storage &&
+                               conditional_ == Conditional::off;
         if (!needs_relay(image, false) || (!shaders_ && !can_relay && image.storage->samples == 0))
             return use(image, 0U);
         require_blits(attempt);
@@ -222,7 +223,7 @@ private:
     const CopyGL& gl_;
     PassTools& tools_;
     GLErrorTrap trap_;
-    bool conditional_;
+    Conditional conditional_;
     std::optional<MoveRunner> shaders_; ///< Unless GL's state rules them out.
     Storage relay_;
 };

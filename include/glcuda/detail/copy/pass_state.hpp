@@ -2,15 +2,26 @@
 #pragma once
 
 #include <glcuda/detail/copy/gl.hpp>
+#include <glcuda/detail/core/debug_output.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
-/// GL has no query for this, but it refuses a bad query with another error while one is in use.
-/// A context that reports no errors cannot be asked, and counts as not rendering conditionally.
-inline bool renders_conditionally(const CopyGL& api, const GLErrorTrap& trap) noexcept {
-    if (api.es || !api.reports_errors()) return false;
-    api.begin_conditional_render(0, gl::query_wait);
-    return trap.take() == gl::invalid_operation;
+enum class Conditional { off, on, unknown };
+
+/// Whether conditional rendering is on, which may discard a dispatch or a blit. GL has no query for
+/// that, but it then refuses to begin again with GL_INVALID_OPERATION, and not GL_INVALID_VALUE.
+inline Conditional conditional_rendering(const CopyGL& api, const GLErrorTrap& trap) {
+    if (!api.has_conditional_rendering) return Conditional::off;
+    const auto begin = [&] { api.begin_conditional_render(0, gl::query_wait); };
+    if (api.reports_errors()) {
+        begin();
+        return trap.take() == gl::invalid_operation ? Conditional::on : Conditional::off;
+    }
+    // In a no-error context, NVIDIA's GL still refuses, and says so in its debug output.
+    const char* const errors[] = {"GL_INVALID_VALUE", "GL_INVALID_OPERATION", nullptr};
+    const unsigned heard = api.nvidia ? listen_for(api, errors, begin) : 0;
+    if (heard == 0) return Conditional::unknown;
+    return heard == 1 ? Conditional::off : Conditional::on;
 }
 
 /// Whether another program can be used for a moment, and the present one put back as it is. That

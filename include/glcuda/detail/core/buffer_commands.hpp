@@ -7,6 +7,7 @@
 // debug message for most, so the caller silences those.
 #pragma once
 
+#include <glcuda/detail/core/debug_output.hpp>
 #include <glcuda/detail/core/queries.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -51,34 +52,10 @@ GLCUDA_OUTLINE inline GLName attach_to_texture(const GL& api, unsigned buffer) {
 }
 
 /// GL has no query for where it keeps a buffer, but its debug output says so when a buffer in video
-/// memory is used. This runs `use` and listens. Where it cannot listen, it runs nothing. So false
-/// means only that GL has not said so.
-GLCUDA_OUTLINE inline bool says_video_memory(const GL& api, Action use) {
-    if (!api.has_labels || api.is_recording_list() ||
-        api.integer(gl::debug_group_stack_depth) == api.integer(gl::max_debug_group_stack_depth))
-        return false;
-    bool says_so = false;
-    void *callback = nullptr, *argument = nullptr;
-    api.get_pointer(gl::debug_callback_function, &callback);
-    api.get_pointer(gl::debug_callback_user_param, &argument);
-    GLScope scope{api};
-    scope.enable(gl::debug_output_synchronous, true);
-    // GL tells the callback of a push or a pop even while its debug output is off.
-    api.debug_callback(
-        [](unsigned, unsigned, unsigned, unsigned, int, const char* message, void* answer) {
-            *static_cast<bool*>(answer) = std::strstr(message, "will use VIDEO memory") != nullptr;
-        },
-        &says_so);
-    // The group keeps the application's choice of messages.
-    api.push_debug_group(gl::debug_source_third_party, 0, -1, "");
-    api.debug_control(gl::dont_care, gl::dont_care, gl::dont_care, 0, nullptr, 1);
-    scope.on_exit([callback, argument](const GL& gl) {
-        gl.pop_debug_group();
-        gl.debug_callback(reinterpret_cast<GL::DebugCallback>(callback), argument);
-    });
-    scope.enable(gl::debug_output, true);
-    use();
-    return says_so;
+/// memory is used. So false means only that GL has not said so.
+inline bool says_video_memory(const GL& api, Action use) {
+    const char* const phrases[] = {"will use VIDEO memory", nullptr};
+    return listen_for(api, phrases, use) != 0;
 }
 
 /// Saves a buffer's first byte, or up to four, and has the GPU write them back when this is

@@ -40,7 +40,6 @@ private:
     // Reading an error clears it, and only a faulty call sets it again.
     GLCUDA_OUTLINE void put_back(unsigned error) const {
         GLScope scope{gl_};
-        const int zeros[4] = {};
         if (error == gl::invalid_enum) {
             gl_.is_enabled(0);
         } else if (error == gl::invalid_value) {
@@ -59,12 +58,29 @@ private:
             for (int i = 0; i <= room; ++i)
                 gl_.push_debug_group(gl::debug_source_third_party, 0, -1, "");
             for (int i = 0; i < room; ++i) gl_.pop_debug_group();
-        } else if (error == gl::stack_underflow && gl_.has_labels &&
-                   gl_.integer(gl::debug_group_stack_depth) == 1) {
-            gl_.pop_debug_group();
-        } else {
-            gl_.uniform_4i(-2, 1, zeros); // GL_INVALID_OPERATION
+        } else if (error != gl::stack_underflow || !pop_an_empty_stack()) {
+            std::int64_t size = 0;
+            scope.bind_buffer(gl::copy_write_buffer, 0);
+            gl_.get_buffer(gl::copy_write_buffer, gl::buffer_size, &size); // GL_INVALID_OPERATION
         }
+    }
+
+    /// Returns false if the context has no stack that is empty.
+    [[nodiscard]] bool pop_an_empty_stack() const {
+        if (gl_.has_labels && gl_.integer(gl::debug_group_stack_depth) == 1) {
+            gl_.pop_debug_group();
+            return true;
+        }
+        void (*pop_matrix)(unsigned) = gl_.system.find("glMatrixPopEXT");
+        const bool has_matrices = gl_.has(GL::never, GL::never, "GL_EXT_direct_state_access") ||
+                                  gl_.has(GL::never, GL::never, "GL_NV_path_rendering");
+        // The enumerants of the modes, and of the depths, run modelview, projection, texture.
+        for (unsigned i = 0; has_matrices && i < 3; ++i)
+            if (gl_.integer(gl::modelview_stack_depth + i) == 1) {
+                pop_matrix(gl::modelview + i);
+                return true;
+            }
+        return false;
     }
 
     const GL& gl_;

@@ -93,7 +93,6 @@ struct GL : Immovable {
     U (*create_shader)(U) = system.find("glCreateShader");
     void (*shader_source)(U, int, const char* const*, const int*) = system.find("glShaderSource");
     void (*get_shader_source)(U, int, int*, char*) = system.find("glGetShaderSource");
-    void (*uniform_4i)(int, int, const int*) = system.find("glUniform4iv");
 
     const Text description = text("%s", string(gl::version)); ///< It tells the kinds apart.
     const bool es = std::strncmp(description.c_str(), "OpenGL ES", 9) == 0;

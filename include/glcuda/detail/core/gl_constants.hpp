@@ -13,7 +13,7 @@ constexpr unsigned context_flags = 0x821E, no_error_bit = 0x0008, debug_output =
                    debug_group_stack_depth = 0x826D, max_debug_group_stack_depth = 0x826C,
                    debug_source_third_party = 0x8249, debug_output_synchronous = 0x8242,
                    debug_callback_function = 0x8244, debug_callback_user_param = 0x8245,
-                   dont_care = 0x1100;
+                   dont_care = 0x1100, modelview = 0x1700, modelview_stack_depth = 0x0BA3;
 constexpr unsigned vendor = 0x1F00, renderer = 0x1F01, version = 0x1F02, extensions = 0x1F03,
                    num_extensions = 0x821D, context_profile_mask = 0x9126;
 
