@@ -1,13 +1,10 @@
 // Buffers that GL has moved to host memory, going by how the application uses them.
-#include "../driver/control.hpp"
-#include "../support/test.hpp"
+#include "../support/turns.hpp"
 
 #include <glcuda/copy.hpp>
 #include <glcuda/shared_buffer.hpp>
 
 #include <algorithm>
-#include <cstring>
-#include <optional>
 
 using namespace test;
 using glcuda::RegisteredBuffer;
@@ -15,17 +12,6 @@ using glcuda::RegisteredBuffer;
 namespace {
 
 constexpr GLbitfield writable = GL_MAP_WRITE_BIT;
-
-void write_by_pointer(GLuint buffer, const Bytes& bytes) {
-    std::memcpy(glMapNamedBuffer(buffer, GL_WRITE_ONLY), bytes.data(), bytes.size());
-    glUnmapNamedBuffer(buffer);
-}
-
-void check_turn(const RegisteredBuffer<>& resource, const Bytes& before, unsigned word) {
-    const auto mapping = resource.map(stream());
-    CHECK(read(mapping.view(), stream()) == before);
-    fill(mapping.view(), word, stream());
-}
 
 } // namespace
 
@@ -293,99 +279,6 @@ TEST_CASE("registering for write_discard keeps the contents until the first mapp
         if (by_pointer) write_by_pointer(buffer, pattern(4096, 1));
         const RegisteredBuffer<> registered{buffer, glcuda::Access::write_discard};
         CHECK(read_buffer(buffer) == pattern(4096, 1));
-    }
-}
-
-TEST_CASE("[replaced_for_reading] a read-back after glBufferData has a shader's later words") {
-    for (const GLenum first_usage : Words{GL_STREAM_READ, GL_DYNAMIC_DRAW})
-        for (const std::size_t size : {std::size_t{65536}, std::size_t{1024}}) {
-            CAPTURE(first_usage);
-            CAPTURE(size);
-            const Buffer buffer{4};
-            buffer.assign(filled(65536, 1), first_usage);
-            const RegisteredBuffer<> registered{buffer, transports()[0]};
-            buffer.assign(filled(65536, 1), GL_STREAM_READ);
-            check_turn(registered, filled(65536, 1), 3);
-            buffer.assign(filled(size, 2), GL_STREAM_READ);
-            slowly_copy_word(buffer, 1, 0, 5);
-            CHECK(first_word(read_buffer(buffer)) == 7);
-        }
-}
-
-TEST_CASE("[replaced_on_host] a buffer for reading back can be orphaned before every mapping") {
-    for (const std::size_t size : {std::size_t{16}, std::size_t{1} << 22U}) {
-        const Buffer buffer{4};
-        buffer.assign(Bytes(size), GL_STREAM_READ);
-        for (const auto workarounds : {glcuda::Workarounds::all, glcuda::Workarounds::costless}) {
-            const RegisteredBuffer<> registered{buffer, workarounds};
-            const test_double::Control* driver = test_double::control();
-            const long objects = driver != nullptr ? driver->live : 0;
-            for (unsigned frame = 0; frame < 4; ++frame) {
-                use_on_gpu(buffer);
-                buffer.assign(pattern(size, frame), GL_STREAM_READ);
-                check_turn(registered, pattern(size, frame), frame);
-                CHECK(read_buffer(buffer) == filled(size, frame));
-            }
-            if (driver != nullptr) CHECK(driver->live <= objects);
-        }
-    }
-}
-
-TEST_CASE("[replaced_on_host] so can any of a batch, from whichever contexts") {
-    const auto costless = glcuda::Workarounds::costless; // Keeps them marked.
-    for (const bool mixed : {false, true})
-        for (unsigned chosen = 1; chosen < 8; ++chosen) {
-            CAPTURE(mixed);
-            CAPTURE(chosen);
-            const std::array<Buffer, 3> buffers{Buffer{16}, Buffer{16}, Buffer{16}};
-            std::array<RegisteredBuffer<>, 3> resources;
-            std::optional<OtherGL> other;
-            resources[0] = RegisteredBuffer<>{buffers[0], costless};
-            resources[2] = RegisteredBuffer<>{buffers[2], costless};
-            if (mixed) other.emplace(OtherGL::shared);
-            resources[1] = RegisteredBuffer<>{buffers[1], costless};
-            for (unsigned frame = 0; frame < 3; ++frame) {
-                for (unsigned i = 0; i < 3; ++i) {
-                    use_on_gpu(buffers[i]);
-                    buffers[i].assign(pattern(16, frame + i),
-                                      (chosen >> i & 1U) != 0 ? GL_STREAM_READ : GL_DYNAMIC_DRAW);
-                }
-                const auto mapping = glcuda::map(stream(), resources);
-                for (unsigned i = 0; i < 3; ++i) {
-                    CHECK(read(mapping[i], stream()) == pattern(16, frame + i));
-                    fill(mapping[i], i, stream());
-                }
-            }
-            for (unsigned i = 0; i < 3; ++i) CHECK(read_buffer(buffers[i]) == filled(16, i));
-            resources = {};
-            other.reset();
-            glcuda::collect();
-        }
-}
-
-TEST_CASE("a batch keeps all its data while one of its buffers is orphaned now and then") {
-    const Buffer orphaned{16}, staged{filled(16, 0)};
-    const Image image;
-    const RegisteredBuffer<> first{orphaned}, second{staged, glcuda::Fallback::always};
-    const glcuda::SharedBuffer<> third{16};
-    const glcuda::RegisteredImage<> fourth{image, GL_TEXTURE_2D};
-    for (unsigned frame = 0; frame < 12; ++frame) {
-        CAPTURE(frame);
-        if (frame % 4 == 0) {
-            glNamedBufferData(orphaned, 16, nullptr, GL_STREAM_DRAW);
-            write_by_pointer(orphaned, filled(16, frame));
-        }
-        if (const auto mapping = glcuda::map(stream(), second, first, third, fourth)) {
-            const auto [a, b, c, d] = mapping.views();
-            if (frame == 0) fill(c, 0, stream());
-            for (const auto& span : {a, b, c}) {
-                CHECK(read(span, stream()) == filled(16, frame));
-                fill(span, frame + 1, stream());
-            }
-            CHECK(d.surface() != 0);
-        }
-        for (const GLuint buffer : Words{orphaned, staged, third.gl_handle()})
-            CHECK(read_buffer(buffer) == filled(16, frame + 1));
     }
 }
 

@@ -5,6 +5,7 @@
 #include "../copy/helpers.hpp"
 #include "../driver/control.hpp"
 #include "reference.hpp"
+#include "turns.hpp"
 
 #include <glcuda/allocator.hpp>
 
