@@ -19,9 +19,9 @@ inline Conditional conditional_rendering(const CopyGL& api, const GLErrorTrap& t
     }
     // In a no-error context, NVIDIA's GL still refuses, and says so in its debug output.
     const char* const errors[] = {"GL_INVALID_VALUE", "GL_INVALID_OPERATION", nullptr};
-    const unsigned heard = api.nvidia ? listen_for(api, errors, begin) : 0;
-    if (heard == 0) return Conditional::unknown;
-    return heard == 1 ? Conditional::off : Conditional::on;
+    const char* heard = api.nvidia ? listen_for(api, errors, begin) : nullptr;
+    if (heard == nullptr) return Conditional::unknown;
+    return heard == errors[0] ? Conditional::off : Conditional::on;
 }
 
 /// Whether another program can be used for a moment, and the present one put back as it is. That

@@ -55,7 +55,7 @@ GLCUDA_OUTLINE inline GLName attach_to_texture(const GL& api, unsigned buffer) {
 /// memory is used. So false means only that GL has not said so.
 inline bool says_video_memory(const GL& api, Action use) {
     const char* const phrases[] = {"will use VIDEO memory", nullptr};
-    return listen_for(api, phrases, use) != 0;
+    return listen_for(api, phrases, use) != nullptr;
 }
 
 /// Saves a buffer's first byte, or up to four, and has the GPU write them back when this is

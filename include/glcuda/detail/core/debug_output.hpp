@@ -5,18 +5,18 @@
 GLCUDA_BEGIN_DETAIL
 
 /// NVIDIA's GL tells some things only in its debug output, which works in every context. This runs
-/// `action`, and returns a set of bits. Bit i says that a message held `phrases[i]`. The list ends
-/// with null. Where it cannot listen, it runs nothing and returns 0.
-GLCUDA_OUTLINE inline unsigned listen_for(const GL& api, const char* const* phrases,
-                                          Action action) {
+/// `action`, and returns the first of `phrases` that GL's last message holds. The list ends with
+/// null, and that is returned if the message holds none. Where it cannot listen, it runs nothing.
+GLCUDA_OUTLINE inline const char* listen_for(const GL& api, const char* const* phrases,
+                                             Action action) {
     if (!api.has_labels || api.is_recording_list() ||
         api.integer(gl::debug_group_stack_depth) == api.integer(gl::max_debug_group_stack_depth))
-        return 0;
+        return nullptr;
     struct Listener {
         const char* const* phrases;
-        unsigned heard;
+        const char* heard;
     };
-    Listener listener{phrases, 0};
+    Listener listener{phrases, nullptr};
     void *callback = nullptr, *argument = nullptr;
     api.get_pointer(gl::debug_callback_function, &callback);
     api.get_pointer(gl::debug_callback_user_param, &argument);
@@ -26,8 +26,9 @@ GLCUDA_OUTLINE inline unsigned listen_for(const GL& api, const char* const* phra
     api.debug_callback(
         [](unsigned, unsigned, unsigned, unsigned, int, const char* message, void* context) {
             Listener& self = *static_cast<Listener*>(context);
-            for (unsigned i = 0; self.phrases[i] != nullptr; ++i)
-                if (std::strstr(message, self.phrases[i]) != nullptr) self.heard |= 1U << i;
+            const char* const* phrase = self.phrases;
+            while (*phrase != nullptr && std::strstr(message, *phrase) == nullptr) ++phrase;
+            self.heard = *phrase;
         },
         &listener);
     // The group keeps the application's choice of messages.
