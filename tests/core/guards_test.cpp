@@ -113,13 +113,13 @@ TEST_CASE("a deleted object is an error, even when its name is reused") {
     check_usable(successor, 1);
 }
 
-TEST_CASE("the application's debug labels are kept, and may change") {
+TEST_CASE("the application's debug labels are kept, with a suffix, and may change") {
     const Buffer buffer{16};
     glObjectLabel(GL_BUFFER, buffer, -1, "particles");
     const RegisteredBuffer<> registered{buffer};
-    char label[16] = "";
+    char label[20] = "";
     glGetObjectLabel(GL_BUFFER, buffer, sizeof label, nullptr, label);
-    CHECK(std::string{label} == "particles");
+    CHECK(std::string{label} == "particles (glcuda #");
     glObjectLabel(GL_BUFFER, buffer, -1, "sparks");
     check_usable(registered, 2);
 }

@@ -27,6 +27,17 @@ TEST_CASE("[replaced_for_reading] a read-back after glBufferData has a shader's 
         }
 }
 
+TEST_CASE("a labelled buffer can be mapped after its new storage was read back") {
+    const Buffer buffer{16};
+    glObjectLabel(GL_BUFFER, buffer, -1, "mesh");
+    const RegisteredBuffer<> registered{buffer};
+    glNamedBufferData(buffer, 16, nullptr, GL_DYNAMIC_DRAW);
+    read_buffer(buffer);
+    if (const auto mapping = registered.map(stream())) fill(mapping.view(), 2, stream());
+    check_turn(registered, filled(16, 2), 3);
+    CHECK(read_buffer(buffer) == filled(16, 3));
+}
+
 TEST_CASE("[replaced_on_host] a buffer for reading back can be orphaned before every mapping") {
     for (const std::size_t size : {std::size_t{16}, std::size_t{1} << 22U}) {
         const Buffer buffer{4};

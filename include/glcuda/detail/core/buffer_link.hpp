@@ -85,11 +85,6 @@ public:
         try_to_register(spare_);
     }
 
-    /// Whether GL may be asked for the buffer's address. See `gpu_address`.
-    [[nodiscard]] bool has_address() const noexcept {
-        return is_marked() && !spec.storage.is_for_reading;
-    }
-
     // GL changes a byte of the buffer that has the name now, and then puts it back. The
     // registration sees the change only if it is of that same buffer. CUDA writes nothing.
     GLCUDA_OUTLINE std::optional<bool> has_same_object(const GL& gl,
@@ -160,6 +155,11 @@ private:
 
     [[nodiscard]] bool is_marked() const noexcept {
         return spare_ || allows(gl::map_persistent_bit);
+    }
+
+    /// Whether GL may be asked for the buffer's address. See `gpu_address`.
+    [[nodiscard]] bool has_address() const noexcept {
+        return is_marked() && !spec.storage.is_for_reading;
     }
 
     /// GL may cut such a buffer off at 4 GiB when it copies it to the host, unless it is marked.

@@ -69,29 +69,25 @@ private:
     bool deleted_ = false;
 };
 
-/// For an object that has the application's own label, which a later object may well have too. Each
-/// kind of object needs a way of its own.
+/// For an object that has the application's own label, which a later object may well have too. A
+/// texture gets a mark in a parameter, and any other object a suffix on its label. A buffer's GPU
+/// address would tell too, but asking for it does harm: see `gpu_address`.
 class Witness {
 public:
     /// One that vouches for nothing.
     Witness() = default;
 
-    /// `has_address` says that the object is a buffer whose address GL may be asked for.
-    GLCUDA_OUTLINE Witness(const GL& api, const GLObject& object, bool has_address) {
-        if (has_address && api.has_addresses) {
-            address_ = gpu_address(api, object.name);
-        } else if (object.kind() != gl::texture || !mark_least_lod(api, object)) {
-            label_ = label_of(api, object);
-            if (std::strstr(label_.c_str(), " (glcuda #") != nullptr) return;
-            // Every GL takes labels of 255 characters.
-            label_ = text("%.220s (glcuda #%llu)", label_.c_str(), ++process().marks_given);
-            api.object_label(object.kind(), object.name, -1, label_.c_str());
-        }
+    GLCUDA_OUTLINE Witness(const GL& api, const GLObject& object) {
+        if (object.kind() == gl::texture && mark_least_lod(api, object)) return;
+        label_ = label_of(api, object);
+        if (std::strstr(label_.c_str(), " (glcuda #") != nullptr) return;
+        // Every GL takes labels of 255 characters.
+        label_ = text("%.220s (glcuda #%llu)", label_.c_str(), ++process().marks_given);
+        api.object_label(object.kind(), object.name, -1, label_.c_str());
     }
 
     /// False if the name may be another object's now.
     [[nodiscard]] GLCUDA_OUTLINE bool vouches(const GL& api, const GLObject& object) const {
-        if (address_ != 0) return address_ == gpu_address(api, object.name);
         if (least_lod_ != 0) return least_lod_ == least_lod_of(api, object);
         return std::strcmp(label_.c_str(), label_of(api, object).c_str()) == 0;
     }
@@ -126,7 +122,6 @@ private:
         return lod < -1000;
     }
 
-    std::uint64_t address_ = 0;
     float least_lod_ = 0;
     Text label_;
 };

@@ -20,7 +20,8 @@ GLCUDA_OUTLINE inline std::int64_t buffer_parameter(const GL& api, unsigned buff
 
 /// Where GL's shaders find a buffer, or 0 if this GL does not say. Asking fixes the buffer's
 /// storage wherever it is, so never ask of a buffer that may be in host memory, as any with a
-/// GL_*_READ usage may. It could then never be registered.
+/// GL_*_READ usage may. It could then never be registered. Until the next glBufferData, GL also
+/// crashes if its context ends while the buffer is in glMapBuffer and not registered.
 inline std::uint64_t gpu_address(const GL& api, unsigned buffer) noexcept {
     std::uint64_t address = 0;
     if (api.has_addresses) api.get_named_buffer_nv(buffer, gl::buffer_gpu_address_nv, &address);

@@ -102,10 +102,8 @@ public:
         Link* made = choose_link(attempt);
         if (made == nullptr) return;
         set_link(own(group(), made));
-        const BufferLink* buffer = registered_buffer();
-        if (buffer != nullptr) unregistrations_ = object_lock_->unregistrations;
-        const bool has_address = buffer != nullptr && buffer->has_address();
-        witness_ = needs_witness() ? Witness{api, object(), has_address} : Witness{};
+        if (registered_buffer() != nullptr) unregistrations_ = object_lock_->unregistrations;
+        witness_ = needs_witness() ? Witness{api, object()} : Witness{};
     }
 
     /// Locks the resource and its GL object, and brings the link up to date with GL. It never
