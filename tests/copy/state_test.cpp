@@ -19,6 +19,32 @@ void check_round_trip(glcuda::Fallback fallback = transports()[0]) {
     CHECK(back.bytes() == Bytes{255, 102, 0, 255, 0, 51, 255, 255});
 }
 
+/// Two copies that each take a blit. Both are refused if GL would discard it.
+void check_blits(bool discarded) {
+    const Image image{{GL_RGBA, GL_RGBA, GL_UNSIGNED_BYTE, 4, 1}, {GL_RENDERBUFFER, 1, 1}};
+    const glcuda::RegisteredImage<> staged{image, GL_RENDERBUFFER, glcuda::Fallback::always};
+    GLuint multisampled = 0;
+    glCreateRenderbuffers(1, &multisampled);
+    glNamedRenderbufferStorageMultisample(multisampled, 4, GL_RGBA8, 1, 1);
+    const Memory source{filled(4, 5)}, back{Bytes(4)};
+    const auto copy = [&] {
+        const glcuda::GLImage handle = handle_of(multisampled, GL_RENDERBUFFER);
+        glcuda::copy(stream(), source.image({1, 1}, 4), handle);
+        glcuda::copy(stream(), handle, back.image({1, 1}, 4));
+    };
+    const auto stage = [&] { glcuda::copy(stream(), source.image({1, 1}, 4), staged); };
+    if (discarded) {
+        CHECK_ERROR(gl_failure, ("glEndConditionalRender"), copy());
+        CHECK_ERROR(gl_failure, ("glEndConditionalRender"), stage());
+    } else {
+        copy();
+        stage();
+        CHECK(back.bytes() == filled(4, 5));
+        CHECK(image.read() == filled(4, 5));
+    }
+    glDeleteRenderbuffers(1, &multisampled);
+}
+
 unsigned colour_drawn() {
     const Image target{rgba8, {GL_TEXTURE_2D, 1, 1}};
     const Framebuffer bound{target, GL_TEXTURE_2D};
@@ -83,7 +109,9 @@ TEST_CASE("conditional rendering and pixel transfer scales do not touch a copy")
     glPixelTransferf(GL_RED_SCALE, 0.5F);
     for (const auto fallback : transports()) check_round_trip(fallback);
     glPixelTransferf(GL_RED_SCALE, 1);
+    check_blits(true);
     glEndConditionalRender();
+    check_blits(false);
     glDeleteQueries(1, &query);
 }
 
@@ -115,6 +143,7 @@ TEST_CASE("nor does it in a no-error context, where it also stays on") {
     for (const bool conditional : {true, false}) {
         if (conditional) glBeginConditionalRender(query, GL_QUERY_WAIT);
         for (const auto fallback : transports()) check_round_trip(fallback);
+        check_blits(conditional);
         const Image target{rgba8, {GL_TEXTURE_2D, 1, 1}};
         target.write(filled(4, 1));
         const Framebuffer bound{target, GL_TEXTURE_2D};

@@ -216,6 +216,30 @@ GLCUDA_OUTLINE inline void read_pixels(const PixelGL& api, const GLObject& image
     }
 }
 
+[[noreturn]] inline void fail_as_conditional(const Attempt& attempt) {
+    fail(Reason::gl_failure, attempt,
+         "it takes a blit, which conditional rendering may discard. Call glEndConditionalRender "
+         "first.");
+}
+
+/// Throws if conditional rendering discards blits now. This tries one, and so waits for GL.
+GLCUDA_OUTLINE inline void require_working_blits(const PixelGL& api, const Attempt& attempt) {
+    const FormatInfo format = describe_format(0x8058); // GL_RGBA8
+    const Box box{0, 0, 0, 0, {1, 1}};
+    const GLName first = make_relay(api, format, box.extent, attempt),
+                 second = make_relay(api, format, box.extent, attempt);
+    const GLObject from{first.get(), gl::texture_2d}, to{second.get(), gl::texture_2d};
+    std::uint32_t texel = 0;
+    const Pixels pixels{format.stored(), 0, reinterpret_cast<std::uintptr_t>(&texel)};
+    write_pixels(api, to, box, pixels);
+    texel = 1;
+    write_pixels(api, from, box, pixels);
+    api.finish(); // Under GL_QUERY_NO_WAIT, GL discards nothing until the query has its result.
+    blit(api, from, to, true, format, box);
+    read_pixels(api, to, format, box, true, pixels);
+    if (texel == 0) fail_as_conditional(attempt);
+}
+
 /// Copies a rectangle of one slice to the same place in another image, bit for bit.
 inline void copy_bits(const PixelGL& api, const GLObject& from, const GLObject& to,
                       const Box& box) noexcept {
@@ -240,6 +264,7 @@ inline void transfer_level(const PixelGL& api, const GLObject& image, const Stor
     const GLName name = make_relay(api, storage.format, box.extent, attempt);
     const GLObject relay{name.get(), gl::texture_2d};
     if (to_image) {
+        if (!exact) require_working_blits(api, attempt);
         write_pixels(api, relay, box, pixels);
         if (exact) copy_bits(api, relay, image, box);
         else blit(api, image, relay, false, storage.format, box);

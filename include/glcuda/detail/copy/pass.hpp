@@ -137,10 +137,8 @@ private:
     }
 
     void require_blits(const Attempt& attempt) const {
-        if (conditional_ == Conditional::on)
-            fail(Reason::gl_failure, attempt,
-                 "it takes a blit, which conditional rendering may discard. Call "
-                 "glEndConditionalRender first.");
+        if (conditional_ == Conditional::on) fail_as_conditional(attempt);
+        if (conditional_ == Conditional::unknown) require_working_blits(gl_, attempt);
     }
 
     GLCUDA_OUTLINE ImageBox relay_for(const ImageBox& image, bool writing, const Attempt& attempt) {
