@@ -19,6 +19,8 @@ public:
     Player(const Stage& stage, const Sequence& sequence, Way way, CUdeviceptr log)
         : stage_{stage}, sequence_{sequence}, way_{way}, log_{log}, usage_{sequence.usage},
           by_name_{sequence.by_name && !stage.es}, expected_(sequence.size, next_value()) {
+        for (unsigned i = 0; i < sequence.neighbours; ++i)
+            helpers_.push_back(stage.buffer_in_heap());
         (by_name_ ? glCreateBuffers : glGenBuffers)(1, &buffer_);
         if (usage_ != 0) store(expected_.data());
         else store_immutably();
@@ -71,7 +73,7 @@ private:
     void perform(const Step& step) {
         switch (step.operation) {
         case O::make_resource: return make_resource();
-        case O::drop_resource: return drop_resource();
+        case O::drop_resource: return leave_to_gl();
         case O::cuda_write: return take_turn(false, true);
         case O::cuda_read: return take_turn(true, false);
         case O::slow_cuda_turn: return take_turn(true, true);
@@ -179,6 +181,7 @@ private:
     // CUDA's side.
 
     void make_resource() {
+        has_stand_in_ = way_ == Way::plain_gl;
         if (way_ == Way::glcuda && !resource_)
             resource_ = glcuda::RegisteredBuffer<>{buffer_, test::transports()[0]};
         if (way_ == Way::raw_calls && raw_ == nullptr)
@@ -190,11 +193,30 @@ private:
         if (raw_ != nullptr) cuGraphicsUnregisterResource(std::exchange(raw_, nullptr));
     }
 
+    /// Plain GL lets uploads overtake other writes on any buffer that it has used, and to GL a
+    /// registration is a use. So the control has to use the buffer too.
+    void leave_to_gl() {
+        if (way_ != Way::plain_gl) return drop_resource();
+        if (!std::exchange(has_stand_in_, false)) return;
+        glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffer_);
+        glUseProgram(stage_.change_words);
+        glDispatchCompute(0, 0, 0);
+        glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, 0);
+    }
+
+    glcuda::ScopedMapping<glcuda::RegisteredBuffer<>> map() {
+        if (!sequence_.maps_during_feedback) return resource_.map(test::stream());
+        stage_.begin_idle_feedback();
+        auto mapping = resource_.map(test::stream());
+        glEndTransformFeedback();
+        return mapping;
+    }
+
     void take_turn(bool reads, bool writes) {
         make_resource();
         gl_has_written_ = false;
         if (way_ == Way::glcuda) {
-            const auto mapping = resource_.map(test::stream());
+            const auto mapping = map();
             return work(mapping.view().device_ptr(), mapping.view().size(), reads, writes);
         }
         if (way_ == Way::raw_calls) {
@@ -253,9 +275,12 @@ private:
         if (usage_ == 0) return;
         const auto choice = static_cast<std::size_t>(step.part);
         const std::size_t sizes[] = {3, 4, 1024, 70000, 1};
-        const bool orphans = step.operation == O::orphan, resizes = step.operation == O::resize;
+        const auto is = [&](O what) {
+            return step.operation == what || step.operation == O::recycle;
+        };
+        const bool orphans = is(O::orphan), resizes = is(O::resize);
         if (resizes && way_ == Way::raw_calls) drop_resource();
-        if (step.operation == O::change_usage) usage_ = usages[(usage_ + 2 * choice) % 9];
+        if (is(O::change_usage)) usage_ = usages[(usage_ + 2 * choice) % 9];
         order_write();
         expected_.assign(resizes ? sizes[choice] : expected_.size(),
                          orphans ? unknown : next_value());
@@ -409,6 +434,7 @@ private:
     CUdeviceptr log_;
     GLenum usage_;
     bool by_name_, gl_has_written_ = false;
+    bool has_stand_in_ = false; ///< Whether plain GL stands in for a resource.
     Bytes expected_;
     GLuint buffer_ = 0;
     GLintptr offset_ = 0;

@@ -22,7 +22,7 @@ namespace sequences {
     X(clear, 3) X(copy_in, 3) X(shader_write, 2) X(shader_flip, 2) X(pack_pixels, 1) \
     X(feedback, 1) X(pointer_read, 4) X(read_back, 4) X(copy_out, 3) X(shader_read, 2) \
     X(unpack_pixels, 1) X(draw, 2) X(orphan, 2) X(refill, 2) X(resize, 1) X(change_usage, 1) \
-    X(invalidate, 1) X(finish, 2) X(flush, 1) X(switch_context, 2)
+    X(recycle, 1) X(invalidate, 1) X(finish, 2) X(flush, 1) X(switch_context, 2)
 // clang-format on
 
 enum class Operation {
@@ -31,7 +31,8 @@ enum class Operation {
 #undef SEQUENCE_X
 };
 
-/// The bytes that a step works on. `resize` and `change_usage` use it to choose their outcome.
+/// The bytes that a step works on. `resize` and `change_usage` use it to choose their outcome. So
+/// does `recycle`, which changes both the size and the usage, and gives no data.
 enum class Part { all, first_word, middle, last_word, first_half };
 
 struct Step {
@@ -51,6 +52,8 @@ struct Sequence {
     bool by_name = true; ///< Whether it uses direct state access, where the profile has that.
     bool finishes_between_writes = false; ///< Between two of GL's, with no mapping between them.
     GLbitfield flags = 0;
+    unsigned neighbours = 0;           ///< Small buffers that lie in GL's system heap already.
+    bool maps_during_feedback = false; ///< No other program can be used then.
 };
 
 inline std::string to_text(const Sequence& sequence) {
@@ -62,8 +65,9 @@ inline std::string to_text(const Sequence& sequence) {
     std::string text = std::string{profiles[static_cast<int>(sequence.profile)]} + ", " +
                        std::to_string(sequence.size) + " bytes, usage " +
                        std::to_string(sequence.usage) + ", flags " +
-                       std::to_string(sequence.flags) +
-                       (sequence.by_name ? ", by name" : ", by binding") +
+                       std::to_string(sequence.flags) + ", " + std::to_string(sequence.neighbours) +
+                       " neighbours" + (sequence.by_name ? ", by name" : ", by binding") +
+                       (sequence.maps_during_feedback ? ", during feedback" : "") +
                        (sequence.finishes_between_writes ? ", with glFinish:" : ":");
     for (const Step& step : sequence.steps)
         text += std::string{" "} + operations[static_cast<int>(step.operation)] +
@@ -97,6 +101,8 @@ inline Sequence random_sequence(unsigned seed, bool finishes_between_writes) {
     sequence.profile = static_cast<glcuda::GLProfile>(seed / 16 % 3); // Switching is slow.
     sequence.by_name = random() % 2 == 0;
     sequence.finishes_between_writes = finishes_between_writes;
+    sequence.maps_during_feedback = random() % 8 == 0;
+    sequence.neighbours = random() % 4;
 
     // Leaving some operations out makes long runs of the others likelier.
     std::vector<Operation> urn;
@@ -105,6 +111,12 @@ inline Sequence random_sequence(unsigned seed, bool finishes_between_writes) {
         urn.insert(urn.end(), weight, Operation::name);
     SEQUENCE_OPERATIONS(SEQUENCE_X)
 #undef SEQUENCE_X
+    // GL's system heap does harm only after these have all come together.
+    if (random() % 4 == 0)
+        for (const Operation often :
+             {Operation::cuda_write, Operation::cuda_write, Operation::pointer_write,
+              Operation::draw, Operation::read_back, Operation::switch_context})
+            urn.insert(urn.end(), 30, often);
     sequence.steps.resize(4 + random() % 20);
     for (Step& step : sequence.steps)
         step = {pick(urn), random() % 2 == 0 ? Part::all : static_cast<Part>(random() % 5)};

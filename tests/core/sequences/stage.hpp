@@ -28,7 +28,10 @@ public:
         feed_constant =
             link(GL_VERTEX_SHADER, "layout(location = 0) uniform uvec4 job;" + feed + "job.x; }");
 
-        GLuint row = 0; // Every object goes with the contexts.
+        glGenBuffers(1, &spare_word_); // Every object goes with the contexts.
+        glBindBuffer(GL_ARRAY_BUFFER, spare_word_);
+        glBufferData(GL_ARRAY_BUFFER, 4, nullptr, GL_STATIC_COPY);
+        GLuint row = 0;
         glGenTextures(1, &row);
         glBindTexture(GL_TEXTURE_2D, row);
         glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8, row_texels, 1);
@@ -52,6 +55,25 @@ public:
             glBindBuffer(target, 0);
         glFinish();
         (eglGetCurrentContext() == context.get() ? second : context).make_current();
+    }
+
+    /// The caller owns it.
+    [[nodiscard]] GLuint buffer_in_heap() const {
+        GLuint buffer = 0;
+        glGenBuffers(1, &buffer);
+        glBindBuffer(GL_COPY_READ_BUFFER, buffer);
+        glBufferData(GL_COPY_READ_BUFFER, 48, nullptr, GL_DYNAMIC_DRAW);
+        *static_cast<GLuint*>(glMapBufferRange(GL_COPY_READ_BUFFER, 0, 4, GL_MAP_WRITE_BIT)) = 0;
+        glUnmapBuffer(GL_COPY_READ_BUFFER);
+        glBindBuffer(GL_COPY_WRITE_BUFFER, spare_word_);
+        glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, 0, 0, 4);
+        return buffer;
+    }
+
+    void begin_idle_feedback() const {
+        glUseProgram(feed_constant);
+        glBindBufferBase(GL_TRANSFORM_FEEDBACK_BUFFER, 0, spare_word_);
+        glBeginTransformFeedback(GL_POINTS);
     }
 
     glcuda::HeadlessContext context, second;
@@ -81,6 +103,8 @@ private:
         REQUIRE_MESSAGE(linked != 0, body);
         return program;
     }
+
+    GLuint spare_word_ = 0;
 };
 
 } // namespace sequences
