@@ -16,7 +16,8 @@ GLCUDA_BEGIN_NAMESPACE
 /// `DLManagedTensor`. Throws if the layout runs past the buffer.
 ///
 /// The memory stays allocated until the tensor's deleter is called, which any thread may do. But it
-/// is ordered against GL, and certain to be GL's buffer, only until the mapping ends.
+/// is ordered against GL, and certain to be GL's buffer, only until the mapping ends. A
+/// RegisteredBuffer that is mapped again before that call is registered anew, which blocks.
 template <class Managed = ::DLManagedTensorVersioned, class Buffer>
 [[nodiscard]] Managed* to_dlpack(const Buffer& buffer, const TensorLayout& layout = {}) {
     using T = typename Buffer::view_type::element_type;

@@ -129,17 +129,22 @@ def _delete_jax_arrays(ranges: Ranges) -> None:
                 array.delete()
 
 
-def end_loans(storages: list[Any], ranges: Ranges, may_be_of_jax: bool) -> None:
-    """`storages` are PyTorch's. The arrays in `ranges` have to be found."""
+def end_loans(storages: list[Any], ranges: Ranges, may_be_of_jax: bool) -> set[int]:
+    """`storages` are PyTorch's. The arrays in `ranges` have to be found.
+
+    Returns the addresses of the ranges in which one was.
+    """
     for storage in storages:
         storage_ender()(storage._cdata, f"glcuda: {_ENDED}")
+    ended: set[int] = set()
     if not ranges:
-        return
+        return ended
     if may_be_of_jax:
         _delete_jax_arrays(ranges)
     young = gc.get_objects(0)
     copies: dict[int, Any] = {}
     for array, (address, size) in _arrays_in(ranges, [*young, *_aged.values()]):
+        ended.add(address)
         kind: type = type(array)
         if _framework_of(kind) == "torch":
             _end_tensor(array)
@@ -149,3 +154,4 @@ def end_loans(storages: list[Any], ranges: Ranges, may_be_of_jax: bool) -> None:
             _move_cupy_array(array, address, size, copies)
     if len(young) > _MOST_YOUNG:  # The collector is off, and each search would take longer.
         gc.collect(0)
+    return ended

@@ -15,8 +15,8 @@ std::vector<const Loans*>& listed() {
 
 } // namespace
 
-std::shared_ptr<void> Loans::add(const core::Exported& lent) {
-    std::shared_ptr<void> owner = std::make_shared<std::shared_ptr<void>>(lent.owner);
+std::shared_ptr<void> Loans::add(const core::Exported& lent, std::shared_ptr<void> link) {
+    auto owner = std::make_shared<Hold>(Hold{lent.owner, std::move(link)});
     remember({lent.address, bytes_of(lent.layout), owner, false});
     return owner;
 }
@@ -42,6 +42,7 @@ void Loans::remember(const Loan& loan) {
 
 void Loans::note_storage(nb::object storage) {
     if (loans_.empty() || loans_.back().is_for_good) return;
+    if (const auto hold = loans_.back().tensor.lock()) hold->memory.reset(); // `end` will end it.
     loans_.pop_back();
     storages_.push_back(std::move(storage));
 }
@@ -68,9 +69,14 @@ Loans::Ranges Loans::all_ranges() {
 }
 
 void Loans::end(const Ranges& kept, bool may_be_of_jax) {
+    const std::vector<Loan> loans = kept.empty() ? std::vector<Loan>{} : loans_;
     forget();
     const std::vector<nb::object> storages = std::exchange(storages_, {});
-    if (!kept.empty() || !storages.empty()) call(hooks.end_loans, storages, kept, may_be_of_jax);
+    if (kept.empty() && storages.empty()) return;
+    const nb::set ended{call(hooks.end_loans, storages, kept, may_be_of_jax)};
+    for (const Loan& loan : loans)
+        if (const auto hold = loan.tensor.lock(); hold && ended.contains(loan.address))
+            hold->memory.reset();
 }
 
 void bind_loans(nb::module_& module) {

@@ -14,7 +14,8 @@ public:
     ~Loans() { forget(); }
 
     /// Returns the owner to give to a DLPack tensor, by which this knows when that has been freed.
-    std::shared_ptr<void> add(const core::Exported& lent);
+    /// Once its array has been ended, the tensor holds only `link`.
+    std::shared_ptr<void> add(const core::Exported& lent, std::shared_ptr<void> link);
 
     /// Nothing tells when a consumer of the CUDA array interface has finished.
     void add_for_good(const core::Exported& lent);
@@ -35,10 +36,15 @@ public:
     void end(const Ranges& kept, bool may_be_of_jax);
 
 private:
+    /// What a DLPack tensor owns.
+    struct Hold {
+        std::shared_ptr<void> memory, link;
+    };
+
     struct Loan {
         CUdeviceptr address;
         std::size_t bytes;
-        std::weak_ptr<void> tensor;
+        std::weak_ptr<Hold> tensor;
         bool is_for_good;
     };
 

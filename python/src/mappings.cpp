@@ -30,6 +30,9 @@ public:
     [[nodiscard]] std::shared_ptr<void> keep_memory(std::size_t index) const override {
         return mapping_.resource_at(index)->keep_memory();
     }
+    [[nodiscard]] std::shared_ptr<void> keep_link(std::size_t index) const override {
+        return mapping_.resource_at(index)->link();
+    }
 
     /// If the mapping is open, ends it after the work in every stream that joined it, and in
     /// `also`.

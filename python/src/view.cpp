@@ -163,7 +163,7 @@ nb::object View::dlpack(nb::handle stream, nb::handle max_version, nb::handle de
         throw nb::buffer_error("glcuda: a view is exported where it is, or copied to the host");
 
     turn->lend_by_dlpack(stream, to_jax);
-    if (!lasts) source.owner = turn->loans.add(source);
+    if (!lasts) source.owner = turn->loans.add(source, turn->keep_link(index));
     if (versioned) return to_capsule<DLManagedTensorVersioned>(std::move(source));
     source.read_only = false; // DLPack before 1.0 cannot say so.
     return to_capsule<DLManagedTensor>(std::move(source));
@@ -171,7 +171,7 @@ nb::object View::dlpack(nb::handle stream, nb::handle max_version, nb::handle de
 
 Interface View::array_interface() {
     const core::Exported source = exported();
-    memory = source.owner;
+    memory = turn->keep_link(index);
     Interface described;
     described["version"] = 3;
     described["data"] = nb::make_tuple(source.address, read_only);
@@ -249,7 +249,7 @@ void bind_view(nb::module_& module) {
             "device_ptr_and_size",
             [](View& self) {
                 const core::Exported source = View{self.turn, self.index, {}}.exported();
-                self.memory = source.owner;
+                self.memory = self.turn->keep_link(self.index);
                 self.turn->lend_to_current_streams();
                 return std::pair{source.address, source.layout.shape[0]};
             },

@@ -17,6 +17,12 @@ public:
     [[nodiscard]] virtual core::UntypedView view(std::size_t index) const = 0;
     [[nodiscard]] virtual std::shared_ptr<void> keep_memory(std::size_t index) const = 0;
 
+    /// Like `keep_memory`, but costs the next mapping nothing. That mapping frees the memory if GL
+    /// has given the buffer new storage of the same size.
+    [[nodiscard]] virtual std::shared_ptr<void> keep_link(std::size_t index) const {
+        return keep_memory(index);
+    }
+
     /// Throws if the turn has ended, or if it is a frame that GL holds.
     virtual void require_cuda() const;
 

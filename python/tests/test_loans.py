@@ -5,7 +5,7 @@ import gc
 
 import numpy as np
 import pytest
-from support import needs_frameworks, words
+from support import export, needs_frameworks, words
 
 import glcuda
 
@@ -52,6 +52,16 @@ def test_only_the_arrays_of_the_ended_turn_are_found_even_after_a_collection(gl)
     assert is_ended(of_temporary)
 
 
+def test_an_array_that_was_ended_does_not_make_the_next_mapping_register_anew(gl):
+    registered = glcuda.RegisteredBuffer(gl.buffer(reserve=64))
+    addresses, kept = set(), []
+    for _ in range(3):
+        with registered.map() as view:
+            kept += view, export(view), DeviceNDArrayBase(view)
+            addresses.add(view.device_ptr_and_size()[0])
+    assert len(addresses) == 1
+
+
 def ways():
     import cupy
     import jax
@@ -94,6 +104,17 @@ def test_frames_in_a_list_never_become_the_last_one(gl, collects):
         for frame in frames:
             with pytest.raises(RuntimeError, match=ENDED):
                 int(frame[0])
+
+
+@needs_frameworks
+def test_a_kept_array_of_any_framework_leaves_the_registration_as_it_is(gl):
+    registered = glcuda.RegisteredBuffer(gl.buffer(reserve=64), dtype="int32")
+    addresses, kept = set(), []
+    for way in [*ways().values()] * 2:
+        with registered.map() as view:
+            kept.append(way(view))
+            addresses.add(view.device_ptr_and_size()[0])
+    assert len(addresses) == 1
 
 
 @needs_frameworks

@@ -63,6 +63,14 @@ TEST_CASE("GLES converts too") {
 }
 
 TEST_CASE("the next draw is unchanged, whatever state its program is in") {
+    const Memory source{filled(16, 5)};
+    const auto copy_to_texture_and_buffer = [&] {
+        check_round_trip();
+        const Buffer buffer{16};
+        glcuda::copy(stream(), glcuda::DeviceArray::linear(source.as<unsigned>(), 4),
+                     glcuda::RegisteredBuffer<unsigned>{buffer, transports()[0]});
+        CHECK(read_buffer(buffer) == filled(16, 5));
+    };
     const GLuint program = fragment_program(R"(
         subroutine vec4 Shade();
         subroutine(Shade) vec4 red() { return vec4(1, 0, 0, 0); }
@@ -74,7 +82,7 @@ TEST_CASE("the next draw is unchanged, whatever state its program is in") {
     for (const auto& [name, colour] : {std::pair{"red", 0xFFU}, {"green", 0xFF00U}}) {
         const GLuint index = glGetSubroutineIndex(program, GL_FRAGMENT_SHADER, name);
         glUniformSubroutinesuiv(GL_FRAGMENT_SHADER, 1, &index);
-        check_round_trip();
+        copy_to_texture_and_buffer();
         CHECK(colour_drawn() == colour);
     }
     glDeleteProgram(program);
@@ -90,7 +98,7 @@ TEST_CASE("the next draw is unchanged, whatever state its program is in") {
             glDeleteShader(uncompiled);
             glLinkProgram(plain);
         }
-        check_round_trip();
+        copy_to_texture_and_buffer();
         GLint current = 0;
         glGetIntegerv(GL_CURRENT_PROGRAM, &current);
         CHECK(current == plain);

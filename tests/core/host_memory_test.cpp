@@ -119,7 +119,7 @@ TEST_CASE("nor does any of many that are first mapped together, also in GLES") {
     }
 }
 
-TEST_CASE("small buffers that lie side by side in GL's system heap can all be registered") {
+TEST_CASE("[buffer_on_host] many small buffers in GL's system heap can all be registered") {
     for (const GLenum usage : Words{GL_STATIC_DRAW, GL_DYNAMIC_DRAW}) {
         std::vector<Buffer> buffers;
         for (unsigned i = 0; i < 200; ++i) {
@@ -132,6 +132,59 @@ TEST_CASE("small buffers that lie side by side in GL's system heap can all be re
         const auto mapping = glcuda::map(stream(), resources);
         for (unsigned i = 0; i < 200; ++i) CHECK(read(mapping[i], stream()) == filled(4096, i));
     }
+}
+
+TEST_CASE("small buffers in the system heap can be registered in GLES, and if immutable") {
+    for (const auto profile : {glcuda::GLProfile::core, glcuda::GLProfile::es})
+        for (const GLbitfield flags :
+             {0U, writable | GL_MAP_READ_BIT, writable | GL_DYNAMIC_STORAGE_BIT}) {
+            CAPTURE(flags);
+            const OtherGL context{profile};
+            const auto storage =
+                reinterpret_cast<PFNGLBUFFERSTORAGEPROC>(glcuda::HeadlessContext::get_proc_address(
+                    profile == glcuda::GLProfile::es ? "glBufferStorageEXT" : "glBufferStorage"));
+            const Buffer target{4};
+            std::vector<Buffer> buffers;
+            for (unsigned i = 0; i < 100; ++i) {
+                glBindBuffer(GL_COPY_READ_BUFFER, buffers.emplace_back(4096));
+                if (flags != 0) storage(GL_COPY_READ_BUFFER, 4096, nullptr, flags);
+                void* host = glMapBufferRange(GL_COPY_READ_BUFFER, 0, 4096, writable);
+                std::fill_n(static_cast<unsigned*>(host), 1024, i);
+                glUnmapBuffer(GL_COPY_READ_BUFFER);
+                glBindBuffer(GL_COPY_WRITE_BUFFER, target);
+                glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, 0, 0, 4);
+            }
+            const std::vector<RegisteredBuffer<>> resources(buffers.begin(), buffers.end());
+            const auto mapping = glcuda::map(stream(), resources);
+            for (unsigned i = 0; i < 100; ++i) CHECK(read(mapping[i], stream()) == filled(4096, i));
+        }
+}
+
+TEST_CASE("many small buffers can be rewritten by pointer between their mappings") {
+    for (const bool orphans : {false, true})
+        for (const std::size_t size : {std::size_t{16}, std::size_t{4096}}) {
+            CAPTURE(orphans);
+            CAPTURE(size);
+            std::vector<Buffer> buffers;
+            while (buffers.size() < 40) buffers.emplace_back(size);
+            const std::vector<RegisteredBuffer<>> resources(buffers.begin(), buffers.end());
+            for (unsigned frame = 0; frame < 4; ++frame) {
+                for (unsigned i = 0; i < 40; ++i) {
+                    if (orphans)
+                        glNamedBufferData(buffers[i], static_cast<GLsizeiptr>(size), nullptr,
+                                          GL_DYNAMIC_DRAW);
+                    write_by_pointer(buffers[i], filled(size, frame + i));
+                    use_on_gpu(buffers[i]);
+                }
+                const auto mapping = glcuda::map(stream(), resources);
+                for (unsigned i = 0; i < 40; ++i) {
+                    CHECK(read(mapping[i], stream()) == filled(size, frame + i));
+                    fill(mapping[i], 100 + i, stream());
+                }
+            }
+            for (unsigned i = 0; i < 40; ++i)
+                CHECK(read_buffer(buffers[i]) == filled(size, 100 + i));
+        }
 }
 
 TEST_CASE(
@@ -258,19 +311,58 @@ TEST_CASE("registering leaves the application's bindings and its choice of debug
     }
 }
 
-TEST_CASE(
-    "[system_heap] a buffer in the heap loses no writes where GL's debug output cannot be heard") {
-    const Buffer buffer{16};
-    write_by_pointer(buffer, pattern(16, 1));
+TEST_CASE("a buffer that was filled by pointer stays right through hundreds of mappings") {
+    const Buffer buffer{4096};
+    write_by_pointer(buffer, filled(4096, 0));
     use_on_gpu(buffer);
-    GLint groups = 0;
-    glGetIntegerv(GL_MAX_DEBUG_GROUP_STACK_DEPTH, &groups);
-    for (GLint i = 1; i < groups; ++i) glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, "");
     const RegisteredBuffer<> registered{buffer};
-    for (GLint i = 1; i < groups; ++i) glPopDebugGroup();
-    CHECK(read_buffer(buffer) == pattern(16, 1));
-    check_turn(registered, pattern(16, 1), 2);
-    check_turn(registered, filled(16, 2), 3);
+    for (unsigned turn = 0; turn < 600; ++turn) {
+        check_turn(registered, filled(4096, turn), turn + 1);
+        use_on_gpu(buffer);
+    }
+    CHECK(read_buffer(buffer) == filled(4096, 600));
+}
+
+TEST_CASE("mapping leaves the program, the pipeline and every storage binding as they were") {
+    const OtherGL context;
+    GLint points = 0;
+    glGetIntegerv(GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS, &points);
+    const auto state = [&] {
+        std::vector<GLint> values;
+        for (const GLenum name : Words{GL_CURRENT_PROGRAM, GL_PROGRAM_PIPELINE_BINDING,
+                                       GL_SHADER_STORAGE_BUFFER_BINDING})
+            glGetIntegerv(name, &values.emplace_back());
+        for (GLuint i = 0; i < static_cast<GLuint>(points); ++i)
+            for (const GLenum name :
+                 Words{GL_SHADER_STORAGE_BUFFER_BINDING, GL_SHADER_STORAGE_BUFFER_START,
+                       GL_SHADER_STORAGE_BUFFER_SIZE})
+                glGetIntegeri_v(name, i, &values.emplace_back());
+        return values;
+    };
+    const Buffer bound{1024}, general{4};
+    for (GLuint i = 0; i < static_cast<GLuint>(points); ++i) {
+        if (i % 3 == 0) glBindBufferBase(GL_SHADER_STORAGE_BUFFER, i, bound);
+        if (i % 3 == 1) glBindBufferRange(GL_SHADER_STORAGE_BUFFER, i, bound, 256, 4 + i);
+    }
+    glBindBuffer(GL_SHADER_STORAGE_BUFFER, general);
+    const char* source = "#version 430\nvoid main() { gl_FragDepth = 0.0; }";
+    const GLuint program = glCreateShaderProgramv(GL_FRAGMENT_SHADER, 1, &source);
+    GLuint pipeline = 0;
+    glGenProgramPipelines(1, &pipeline);
+    glBindProgramPipeline(pipeline);
+    glUseProgramStages(pipeline, GL_FRAGMENT_SHADER_BIT, program);
+    std::vector<Buffer> buffers;
+    std::vector<RegisteredBuffer<>> resources;
+    for (unsigned count = 1; count < 19; ++count) {
+        CAPTURE(count);
+        resources.emplace_back(buffers.emplace_back(filled(16, count)), transports()[0]);
+        glUseProgram(count % 2 == 0 ? program : 0);
+        const std::vector<GLint> before = state();
+        glcuda::map(stream(), resources).unmap();
+        CHECK(state() == before);
+        CHECK(glGetError() == GL_NO_ERROR);
+    }
+    for (unsigned i = 0; i < 18; ++i) CHECK(read_buffer(buffers[i]) == filled(16, i + 1));
 }
 
 TEST_CASE("registering for write_discard keeps the contents until the first mapping") {

@@ -117,4 +117,27 @@ TEST_CASE("[mapped_unregister] a resource that is dropped while GL has its buffe
     }
 }
 
+TEST_CASE("a context can end with a buffer in glMapBuffer, wherever its resource was dropped") {
+    for (const bool immutable : {false, true})
+        for (const bool ends_mapped : {false, true}) {
+            const OtherGL context;
+            GLuint buffer = 0; // It goes with the context.
+            glCreateBuffers(1, &buffer);
+            if (immutable) glNamedBufferStorage(buffer, 64, nullptr, GL_MAP_WRITE_BIT);
+            else glNamedBufferData(buffer, 64, nullptr, GL_DYNAMIC_DRAW);
+            RegisteredBuffer<> registered{buffer};
+            if (const auto mapping = registered.map(stream())) fill(mapping.view(), 2, stream());
+            unsigned* host = pointer_to(buffer, GL_MAP_WRITE_BIT);
+            {
+                const OtherGL unrelated;
+                registered = {};
+            }
+            context.context.make_current();
+            *host = 3;
+            if (ends_mapped) continue;
+            CHECK(glUnmapNamedBuffer(buffer) == GL_TRUE);
+            CHECK(first_word(read_buffer(buffer)) == 3);
+        }
+}
+
 TEST_SUITE_END();

@@ -9,6 +9,25 @@
 using namespace test;
 using glcuda::RegisteredBuffer;
 
+namespace {
+
+void write_by_shader(GLuint buffer, unsigned word) {
+    static const GLuint program = compute_program(R"(
+        layout(local_size_x = 1) in;
+        layout(std430, binding = 0) buffer Words { uint first; };
+        layout(location = 0) uniform uint word;
+        void main() { first = word; })");
+    glUseProgram(program);
+    glUniform1ui(0, word);
+    glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffer);
+    glDispatchCompute(1, 1, 1);
+    glMemoryBarrier(GL_ALL_BARRIER_BITS);
+    glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, 0);
+    glUseProgram(0);
+}
+
+} // namespace
+
 TEST_SUITE_BEGIN("gl");
 
 TEST_CASE("[replaced_for_reading] a read-back after glBufferData has a shader's later words") {
@@ -23,6 +42,21 @@ TEST_CASE("[replaced_for_reading] a read-back after glBufferData has a shader's 
             check_turn(registered, filled(65536, 1), 3);
             buffer.assign(filled(size, 2), GL_STREAM_READ);
             slowly_copy_word(buffer, 1, 0, 5);
+            CHECK(first_word(read_buffer(buffer)) == 7);
+        }
+}
+
+TEST_CASE("[replaced_for_reading] so it has if the usage changes, and no mapping follows") {
+    for (const GLenum usage : Words{GL_STREAM_READ, GL_DYNAMIC_READ})
+        for (const GLsizeiptr size : {1024, 65536, 1 << 22}) {
+            CAPTURE(usage);
+            CAPTURE(size);
+            const Buffer buffer{65536};
+            const RegisteredBuffer<> registered{buffer, transports()[0]};
+            check_turn(registered, Bytes(65536), 3);
+            use_on_gpu(buffer);
+            glNamedBufferData(buffer, size, nullptr, usage);
+            write_by_shader(buffer, 7);
             CHECK(first_word(read_buffer(buffer)) == 7);
         }
 }

@@ -153,6 +153,26 @@ TEST_CASE("glcuda's own commands neither crash transform feedback nor lose a wri
         CHECK_MESSAGE(theatre.play(sequence, Way::glcuda) == "", to_text(sequence));
 }
 
+TEST_CASE("[system_heap] a write by pointer between mappings loses nothing, in any context") {
+    Theatre theatre;
+    for (const bool during_feedback : {false, true})
+        for (const GLenum usage : test::Words{GL_STATIC_DRAW, GL_DYNAMIC_DRAW, GL_STREAM_COPY})
+            for (const O by_host : {O::read_back, O::upload}) {
+                Sequence sequence{65536,
+                                  usage,
+                                  {{O::cuda_write},
+                                   {O::switch_context},
+                                   {O::pointer_write},
+                                   {O::copy_out},
+                                   {O::cuda_write},
+                                   {O::switch_context},
+                                   {by_host},
+                                   {O::cuda_write}}};
+                sequence.maps_during_feedback = during_feedback;
+                CHECK_MESSAGE(theatre.play(sequence, Way::glcuda) == "", to_text(sequence));
+            }
+}
+
 TEST_CASE(
     "storage that replaces a registered buffer's can be used in any way, wherever GL puts it") {
     using Steps = std::vector<Step>;

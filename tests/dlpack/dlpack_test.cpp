@@ -106,6 +106,35 @@ TEST_CASE("a buffer for reading back can be orphaned while a tensor is held") {
     }
 }
 
+TEST_CASE("a buffer can be mapped after its new storage was read back, while a tensor is held") {
+    const Buffer buffer{16};
+    const RegisteredBuffer<> registered{buffer};
+    auto mapping = registered.map(stream());
+    fill(mapping.view(), 1, stream());
+    const auto held = own(to_dlpack(registered));
+    mapping.unmap();
+    glNamedBufferData(buffer, 16, nullptr, GL_DYNAMIC_DRAW);
+    read_buffer(buffer);
+    mapping = registered.map(stream());
+    fill(mapping.view(), 2, stream());
+    mapping.unmap();
+    CHECK(read_buffer(buffer) == filled(16, 2));
+}
+
+TEST_CASE("a context can end with a buffer in glMapBuffer, after a tensor was made of it") {
+    const OtherGL context;
+    GLuint buffer = 0; // It goes with the context.
+    glCreateBuffers(1, &buffer);
+    glNamedBufferData(buffer, 64, nullptr, GL_DYNAMIC_DRAW);
+    RegisteredBuffer<> registered{buffer};
+    if (const auto mapping = registered.map(stream())) {
+        fill(mapping.view(), 2, stream());
+        own(to_dlpack(registered));
+    }
+    registered.unregister();
+    CHECK(*static_cast<unsigned*>(glMapNamedBuffer(buffer, GL_READ_ONLY)) == 2);
+}
+
 TEST_CASE("a tensor is the source of a copy, with its axes named") {
     const SharedBuffer<unsigned char> shared{6};
     write_device(shared.device_ptr(), {1, 2, 3, 4, 5, 6}, stream());

@@ -27,9 +27,8 @@ struct Control {
     std::map<std::string, long, std::less<>> calls;
     long live = 0; ///< Objects not yet freed, and references to primary contexts.
     long gl_memory_objects = 0;
-    long mapped = 0; ///< Graphics resources.
-    bool was_marked =
-        false; ///< Whether the last buffer to be mapped had GL's mark, which is quick.
+    long mapped = 0;         ///< Graphics resources.
+    bool was_marked = false; ///< Whether the last buffer to be mapped had GL's mark.
 };
 
 #ifndef _WIN32

@@ -19,12 +19,19 @@ void move_to_device(GLuint buffer, Place if_marked) {
     if (is_marked(buffer)) nvidia().moved_while_marked.insert(named(buffer));
 }
 
+/// It leaves an upload pending. With no mark, the real driver needs a second context for that.
+void leave_heap(GLuint buffer) {
+    if (nvidia().places[named(buffer)] != Place::system_heap) return;
+    move_to_device(buffer, Place::device);
+    nvidia().places[named(buffer)] = Place::leaving_heap;
+}
+
 } // namespace
 
 void test_double::note_read_back(GLuint buffer) {
     Place& place = nvidia().places[named(buffer)];
     if (place == Place::written_by_host || place == Place::orphaned) place = Place::cached;
-    if (place == Place::system_heap) move_to_device(buffer, Place::leaving_heap);
+    leave_heap(buffer);
 }
 
 namespace {
@@ -76,7 +83,7 @@ void named_buffer_data(GLuint buffer, GLsizeiptr size, const void* data, GLenum 
 void note_upload(GLuint buffer) {
     Place& place = nvidia().places[named(buffer)];
     if (place == Place::orphaned) place = Place::device;
-    if (place == Place::system_heap) move_to_device(buffer, Place::leaving_heap);
+    leave_heap(buffer);
 }
 
 void buffer_sub_data(GLenum target, GLintptr offset, GLsizeiptr size, const void* data) {
@@ -144,6 +151,7 @@ void bind_buffer_base(GLenum target, GLuint index, GLuint buffer) {
     const std::lock_guard lock{state().mutex};
     if (target == GL_SHADER_STORAGE_BUFFER && nvidia().places[named(buffer)] == Place::cached)
         move_to_device(buffer, is_for_reading(buffer) ? Place::stale_on_host : Place::device);
+    if (target == GL_SHADER_STORAGE_BUFFER) note_write_by_gpu(buffer);
     mesa("glBindBufferBase", target, index, buffer);
 }
 

@@ -89,9 +89,6 @@ struct Resource : Object {
         loses_writes = image.target == 0 && nvidia().places[name] == Place::leaving_heap;
         if (loses_writes || (image.target == 0 && nvidia().places[name] == Place::orphaned))
             nvidia().places[name] = Place::device;
-        if (image.target == 0 && nvidia().places[name] == Place::device)
-            mesa("glDebugMessageInsert", GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_OTHER, 131185U,
-                 GL_DEBUG_SEVERITY_NOTIFICATION, -1, "Buffer object will use VIDEO memory.");
         if (image.target == 0 && gl_address != nvidia().address_of(name.second))
             allocate_buffer(first().bytes());
         if ((flags & CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD) != 0) return;
@@ -121,6 +118,13 @@ struct Resource : Object {
 
 bool is_on_host(const Name& buffer) {
     return nvidia().places[buffer] == Place::cached || nvidia().places[buffer] == Place::fixed;
+}
+
+/// The real driver refuses only some such buffers, by a rule that is not known.
+bool is_in_crowded_heap(const Name& buffer) {
+    const auto in_heap = [](const auto& entry) { return entry.second == Place::system_heap; };
+    return nvidia().places[buffer] == Place::system_heap &&
+           std::count_if(nvidia().places.begin(), nvidia().places.end(), in_heap) > 100;
 }
 
 CUresult require_nvidia_gl() {
@@ -182,6 +186,7 @@ CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource* handle, unsigned name, u
     std::size_t size = 0;
     if (!buffer_size(name, size) || size == 0 || is_on_host(named(name)))
         return CUDA_ERROR_OUT_OF_MEMORY;
+    if (is_in_crowded_heap(named(name))) return CUDA_ERROR_INVALID_VALUE;
     Resource& resource = create<Resource>(handle);
     resource.name = named(name);
     resource.flags = flags;
@@ -257,6 +262,7 @@ CUresult cuGraphicsUnregisterResource(CUgraphicsResource handle) {
     if (resource.mapped) return CUDA_ERROR_ALREADY_MAPPED;
     if (resource.doomed) return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
     if (resource.image.target == 0 && resource.attached() &&
+        nvidia().marked_buffers.count(resource.name) != 0 &&
         is_mapped_in_host_memory(resource.name.second))
         crash("a buffer was unregistered while GL had it mapped");
     resource.context->synchronize();

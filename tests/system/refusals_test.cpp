@@ -64,24 +64,22 @@ std::pair<Transport, Transport> check_every_resource() {
 
 TEST_SUITE_BEGIN("double");
 
-TEST_CASE("a buffer that has come to rest in video memory gets GL's mark back") {
+TEST_CASE("only a buffer that GL cannot move keeps GL's mark, unless the resource opts out") {
     OddDriver odd;
-    const Buffer buffer{16};
-    glMapNamedBuffer(buffer, GL_WRITE_ONLY);
-    glUnmapNamedBuffer(buffer);
-    glcuda::RegisteredBuffer<> registered{buffer};
-    const auto is_marked_after = [&](int maps) {
-        for (int i = 0; i < maps; ++i) registered.map(stream()).unmap();
+    const auto is_marked = [&](const glcuda::RegisteredBuffer<>& resource) {
+        resource.map(stream()).unmap();
         return odd.control.was_marked;
     };
-    CHECK(is_marked_after(1));
-    glNamedBufferData(buffer, 16, nullptr, GL_DYNAMIC_DRAW);
-    registered.map(stream()).unmap();
-    glNamedBufferData(buffer, 16, nullptr, GL_DYNAMIC_DRAW);
-    CHECK(!is_marked_after(1));
-    CHECK(is_marked_after(1));
-    registered = glcuda::RegisteredBuffer<>{buffer}; // The old one ends after the new is made.
-    CHECK(is_marked_after(1));
+    const Buffer plain{16}, mappable{16}, fixed{16};
+    glNamedBufferStorage(mappable, 16, nullptr, GL_MAP_READ_BIT);
+    glNamedBufferStorage(fixed, 16, nullptr, GL_DYNAMIC_STORAGE_BIT);
+    CHECK(!is_marked(glcuda::RegisteredBuffer<>{plain}));
+    CHECK(!is_marked(glcuda::RegisteredBuffer<>{mappable}));
+    CHECK(is_marked(glcuda::RegisteredBuffer<>{plain, glcuda::Workarounds::costless}));
+    glcuda::RegisteredBuffer<> registered{fixed};
+    CHECK(is_marked(registered));
+    registered = glcuda::RegisteredBuffer<>{fixed}; // The old one ends after the new is made.
+    CHECK(is_marked(registered));
 }
 
 TEST_CASE("a queue makes none of the calls that tie CUDA to one of EGL and GLX") {

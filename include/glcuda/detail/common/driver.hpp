@@ -11,6 +11,7 @@ struct CommonDriver : Driver {
     GLCUDA_DRIVER_FUNCTION(device_uuid, cuDeviceGetUuid, "_v2");
     GLCUDA_DRIVER_FUNCTION(event_query, cuEventQuery, "");
     GLCUDA_DRIVER_FUNCTION(event_synchronize, cuEventSynchronize, "");
+    GLCUDA_DRIVER_FUNCTION(pointer_attribute, cuPointerGetAttribute, "");
     GLCUDA_DRIVER_FUNCTION(host_alloc, cuMemHostAlloc, "");
     GLCUDA_DRIVER_FUNCTION(host_free, cuMemFreeHost, "");
     GLCUDA_DRIVER_FUNCTION(copy_to_device, cuMemcpyHtoDAsync, "_v2");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glcuda/detail/copy/pass_tools.hpp>
+#include <glcuda/detail/core/program_state.hpp>
 #include <glcuda/detail/core/workarounds.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -21,10 +22,8 @@ struct ImageBox {
 class MoveRunner : Immovable {
 public:
     MoveRunner(const CopyGL& api, PassTools& tools) : gl_{api}, tools_{tools}, scope_{api} {
-        scope_.on_exit(
-            [use = api.use_program, old = api.name(gl::current_program)](const GL&) { use(old); });
-        api.use_program(0);
-        keep_storage_binding();
+        use_program(api, scope_, 0);
+        keep_storage_binding(api, scope_, storage_binding_);
     }
 
     /// A null side is `pixels`. Returns false, having moved nothing, if a texture has state that is
@@ -126,24 +125,6 @@ public:
     void forget_buffer() noexcept { bound_ = {}; }
 
 private:
-    /// Changing an indexed binding changes the target's general binding too.
-    void keep_storage_binding() {
-        static constexpr unsigned target = gl::shader_storage_buffer,
-                                  binding = gl::shader_storage_buffer_binding;
-        const unsigned index = storage_binding_, general = gl_.name(binding),
-                       buffer = GLScope::alive(gl_.is_buffer, gl_.name_at(binding, index));
-        // The enumerants of the start and the size follow that of the binding.
-        std::int64_t start = 0, size = 0;
-        if (buffer != 0) gl_.get_integer64_at(binding + 1, index, &start);
-        if (buffer != 0) gl_.get_integer64_at(binding + 2, index, &size);
-        scope_.on_exit([start, size, index, buffer, general](const GL& core) {
-            const auto& api = static_cast<const CopyGL&>(core);
-            if (size == 0) api.bind_buffer_base(target, index, buffer);
-            else api.bind_buffer_range(target, index, buffer, start, size);
-            if (general != buffer) api.bind_buffer(target, GLScope::alive(api.is_buffer, general));
-        });
-    }
-
     static constexpr std::size_t reach = std::size_t{1} << 26U; ///< Of a shader, into a buffer.
 
     struct Vector {

@@ -15,7 +15,7 @@ public:
     GLCUDA_OUTLINE GLPass(const CopyGL& api, PassTools& tools)
         : gl_{api}, tools_{tools}, trap_{api}, conditional_{conditional_rendering(api, trap_)} {
         api.require_no_list({"move texels"});
-        if (api.has_compute && conditional_ == Conditional::off && can_change_program(api, trap_))
+        if (api.has_compute && conditional_ == Conditional::off && can_change_program(api))
             shaders_.emplace(api, tools);
         gl_.barrier(); // The application's shaders may have written the images.
     }

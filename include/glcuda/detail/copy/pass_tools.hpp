@@ -23,9 +23,8 @@ public:
         const char* parts[] = {definitions.c_str(), move_shader};
         GLProgram made{api.create_shader_program(gl::compute_shader, 2, parts),
                        {api.delete_program}};
-        int linked = 0;
-        if (made) api.get_program(made.get(), gl::link_status, &linked);
-        if (linked != 0) entry->second = std::move(made);
+        if (made && api.program_value(made.get(), gl::link_status) != 0)
+            entry->second = std::move(made);
         return entry->second.get();
     }
 

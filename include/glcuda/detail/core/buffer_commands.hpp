@@ -7,7 +7,6 @@
 // debug message for most, so the caller silences those.
 #pragma once
 
-#include <glcuda/detail/core/debug_output.hpp>
 #include <glcuda/detail/core/queries.hpp>
 
 GLCUDA_BEGIN_DETAIL
@@ -51,70 +50,43 @@ GLCUDA_OUTLINE inline GLName attach_to_texture(const GL& api, unsigned buffer) {
     return texture;
 }
 
-/// GL has no query for where it keeps a buffer, but its debug output says so when a buffer in video
-/// memory is used. So false means only that GL has not said so.
-inline bool says_video_memory(const GL& api, Action use) {
-    const char* const phrases[] = {"will use VIDEO memory", nullptr};
-    return listen_for(api, phrases, use) != nullptr;
-}
-
-/// Saves a buffer's first byte, or up to four, and has the GPU write them back when this is
-/// destroyed.
+/// Saves a buffer's first byte, and has the GPU write it back when this is destroyed.
 class SavedByte : Immovable {
 public:
-    GLCUDA_OUTLINE SavedByte(const GL& api, unsigned buffer, unsigned bytes = 1)
-        : gl_{api}, buffer_{buffer}, bytes_{bytes}, saved_{make_buffer(api, 4, nullptr,
-                                                                       gl::dynamic_copy)} {
+    GLCUDA_OUTLINE SavedByte(const GL& api, unsigned buffer)
+        : gl_{api}, buffer_{buffer}, saved_{make_buffer(api, 4, nullptr, gl::dynamic_copy)} {
         api.barrier(); // The application's shaders may have written that byte.
-        copy_bytes(api, buffer, saved_.get(), bytes);
+        copy_bytes(api, buffer, saved_.get(), 1);
     }
 
-    GLCUDA_OUTLINE ~SavedByte() { copy_bytes(gl_, saved_.get(), buffer_, bytes_); }
+    GLCUDA_OUTLINE ~SavedByte() { copy_bytes(gl_, saved_.get(), buffer_, 1); }
 
 private:
     const GL& gl_;
-    unsigned buffer_, bytes_;
+    unsigned buffer_;
     GLName saved_;
 };
 
-/// GL makes a host copy of a buffer at the first upload or read-back. If the buffer had been in the
-/// system heap, GL then has all of that copy to upload, and does so at the GPU's next write. This
-/// gets both over with. It waits for GL. The buffer must not be registered, or a later transform
-/// feedback can crash.
-inline void upload_first_byte(const GL& api, unsigned buffer) {
-    const unsigned char byte = 0;
-    const SavedByte saved{api, buffer};
-    if (api.has_dsa) return api.named_buffer_sub_data(buffer, 0, 1, &byte);
-    GLScope scope{api};
-    scope.bind_buffer(gl::copy_write_buffer, buffer);
-    api.buffer_sub_data(gl::copy_write_buffer, 0, 1, &byte);
+inline void rewrite_first_byte(const GL& api, unsigned buffer) {
+    static_cast<void>(SavedByte{api, buffer});
 }
 
-/// Has the same effect, where GL takes no upload.
-inline void read_first_byte(const GL& api, unsigned buffer) {
+/// An upload or a read-back, even of one byte, takes a buffer out of GL's system heap. This does
+/// whichever the buffer's storage flags allow, and waits for GL.
+inline void take_out_of_heap(const GL& api, unsigned buffer, unsigned flags) {
     unsigned char byte = 0;
     GLScope scope{api};
-    if (!api.has_dsa) scope.bind_buffer(gl::copy_read_buffer, buffer);
-    if (api.has_dsa) api.get_named_buffer_data(buffer, 0, 1, &byte);
-    else if (!api.es) api.get_buffer_sub_data(gl::copy_read_buffer, 0, 1, &byte);
-    else if (api.map_buffer_range(gl::copy_read_buffer, 0, 1, gl::map_read_bit) != nullptr)
-        api.unmap_buffer(gl::copy_read_buffer);
-}
-
-/// Has the GPU write a query's result to a buffer, between two copies that save and restore that
-/// word. GL takes this for a shader's write, and gives up its host copy of the whole buffer.
-GLCUDA_OUTLINE inline void write_as_shader(const GL& api, unsigned buffer) {
-    void (*create)(unsigned, int, unsigned*) = api.system.find("glCreateQueries");
-    void (*destroy)(int, const unsigned*) = api.system.find("glDeleteQueries");
-    void (*count)(unsigned, unsigned) = api.system.find("glQueryCounter");
-    void (*write)(unsigned, unsigned, unsigned, std::ptrdiff_t) =
-        api.system.find("glGetQueryBufferObjectuiv");
-    const SavedByte saved{api, buffer, 4};
-    unsigned query = 0;
-    create(gl::timestamp, 1, &query);
-    count(query, gl::timestamp);
-    write(query, buffer, gl::query_result_available, 0);
-    destroy(1, &query);
+    scope.bind_buffer(gl::copy_read_buffer, buffer);
+    if (!api.es) {
+        api.get_buffer_sub_data(gl::copy_read_buffer, 0, 1, &byte);
+    } else if ((flags & gl::dynamic_storage_bit) != 0) {
+        const SavedByte saved{api, buffer};
+        api.buffer_sub_data(gl::copy_read_buffer, 0, 1, &byte);
+    } else if ((flags & gl::map_read_bit) != 0) {
+        if (api.map_buffer_range(gl::copy_read_buffer, 0, 1, gl::map_read_bit) != nullptr)
+            api.unmap_buffer(gl::copy_read_buffer);
+    }
+    api.finish();
 }
 
 GLCUDA_END_DETAIL

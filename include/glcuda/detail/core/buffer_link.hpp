@@ -18,9 +18,8 @@ inline bool maps_to_host_memory(unsigned flags) noexcept {
 /// A GL buffer that is registered with CUDA.
 ///
 /// Registering sets a mark on the buffer in GL, and unregistering clears it, even if another
-/// registration is left. A marked buffer in video memory is as quick as can be. But if GL moves a
-/// marked buffer there from host memory, it later loses writes or crashes. So the link has a spare
-/// registration, which it drops to clear the mark whenever the buffer may be in host memory.
+/// registration is left. GL can lose writes or crash if it moves a marked buffer, or gives it new
+/// storage. So the link registers twice, and drops the spare registration to clear the mark.
 /// docs/architecture.md explains how GL places buffers.
 class BufferLink final : public Registration {
 public:
@@ -36,30 +35,24 @@ public:
 
         if (allows(gl::dynamic_storage_bit) && works_around(Fault::unordered_upload))
             texture_ = attach_to_texture(gl, name());
-        register_anew(attempt);
+        needs_empty_write = can_move() && spec.pays_to_work_around(Fault::system_heap);
+        register_twice(attempt);
+        // Such a buffer keeps its mark, so it leaves the heap now, and not in the midst of its use.
+        if (needs_empty_write && is_past_4gib()) {
+            take_out_of_heap(gl, name(), spec.storage.buffer_flags & gl::map_read_bit);
+            rewrite_first_byte(gl, name());
+        }
     }
 
     GLCUDA_OUTLINE ~BufferLink() override { spec.placement.group->note_unregistered(spec.object); }
 
     GLCUDA_OUTLINE void prepare(bool, const Attempt& attempt) override {
-        if (!handle_) register_anew(attempt);
+        if (!handle_) register_twice(attempt);
     }
 
-    // New storage from glBufferData may be in the heap, so `after_unmap` clears the mark. If the
-    // next map finds that same storage, a pending upload could overwrite CUDA's work. That map is
-    // therefore undone, and the buffer is registered anew and mapped again.
+    // The address changes when glBufferData has given the buffer new storage of the same size.
     void after_map(CUstream, const Attempt& attempt) override {
-        const CUdeviceptr address = backing.address;
-        const unsigned long long allocation = allocation_;
         driver().mapped_pointer.check(find_memory(), attempt);
-        has_new_storage_ = backing.address != address || allocation_ != allocation;
-        must_map_again = !has_new_storage_ && !is_marked() && !stays_unmarked();
-    }
-
-    GLCUDA_OUTLINE void after_unmap() override {
-        if (std::exchange(must_map_again, false)) unregister();
-        if (std::exchange(has_new_storage_, false) && may_be_in_heap() && !is_past_4gib())
-            spare_.reset();
     }
 
     // glBufferData can put a buffer's new storage in host memory. The driver then fails to map it.
@@ -74,7 +67,6 @@ public:
         // A new registration moves the buffer to video memory, which also makes an old one valid
         // again, unless a failed map has ruined it.
         register_twice(attempt);
-        spare_.reset();
         return true;
     }
 
@@ -90,7 +82,7 @@ public:
     GLCUDA_OUTLINE std::optional<bool> has_same_object(const GL& gl,
                                                        const Attempt& attempt) override {
         unsigned char before = 0, after = 0;
-        if (spec.access == Access::write_discard || !map_briefly(&before, attempt))
+        if (spec.access == Access::write_discard || !read_briefly(before, attempt))
             return std::nullopt;
         const auto changed = static_cast<unsigned char>(~before);
         const GLErrorTrap trap{gl};
@@ -99,7 +91,7 @@ public:
             const GLName probe = make_buffer(gl, 1, &changed, gl::dynamic_copy);
             const SavedByte saved{gl, name()};
             copy_bytes(gl, probe.get(), name(), 1);
-            was_read = map_briefly(&after, attempt);
+            was_read = read_briefly(after, attempt);
         }
         gl.finish();
         if (!was_read) return std::nullopt;
@@ -112,19 +104,8 @@ public:
         return flags == spec.storage.buffer_flags && !maps_to_host_memory(flags);
     }
 
-    /// Says that something outside keeps this link, and points to its present memory.
-    void note_export() {
-        if (spec.placement.group->is_current() && has_address())
-            exported_address_ = gpu_address(api(), name());
-    }
-
-    /// Whether the link must be made anew, although the storage looks the same. When GL replaces
-    /// the storage by one of the same size, the next map follows it and frees the old memory. That
-    /// must not happen while the link is `exported`.
-    [[nodiscard]] bool is_outdated(const GL& gl, bool exported) const {
-        if (exported && !has_address()) return true;
-        if (exported && exported_address_ != 0 && exported_address_ != gpu_address(gl, name()))
-            return true;
+    /// Whether the link must be made anew, although the storage looks the same.
+    [[nodiscard]] bool is_outdated(const GL& gl) const {
         if (!allows(gl::map_persistent_bit)) return false;
         const void* now = persistent_address(gl);
         return now != nullptr && now != host_address_ && works_around(Fault::persistent_mapping);
@@ -153,83 +134,18 @@ private:
         return (spec.storage.buffer_flags & flag) != 0;
     }
 
-    [[nodiscard]] bool is_marked() const noexcept {
-        return spare_ || allows(gl::map_persistent_bit);
-    }
-
-    /// Whether GL may be asked for the buffer's address. See `gpu_address`.
-    [[nodiscard]] bool has_address() const noexcept {
-        return is_marked() && !spec.storage.is_for_reading;
+    /// Whether glBufferData or glMapBuffer can make GL move the buffer. Storage that glBufferData
+    /// made has both of these flags.
+    [[nodiscard]] bool can_move() const noexcept {
+        return allows(gl::map_read_bit | gl::map_write_bit) && !allows(gl::map_persistent_bit);
     }
 
     /// GL may cut such a buffer off at 4 GiB when it copies it to the host, unless it is marked.
     [[nodiscard]] bool is_past_4gib() const noexcept { return spec.storage.bytes > UINT32_MAX; }
 
-    /// GL puts a buffer that the host fills by pointer in its system heap, which CUDA can map.
-    [[nodiscard]] GLCUDA_OUTLINE bool may_be_in_heap() const {
-        return allows(gl::map_write_bit) && !allows(gl::map_persistent_bit) &&
-               !spec.storage.is_for_reading && spec.pays_to_work_around(Fault::system_heap);
-    }
-
-    /// Any glBufferData with a GL_*_READ usage may put the buffer in host memory, and a shader's
-    /// write then brings it back, with no call of glcuda's between the two.
-    [[nodiscard]] GLCUDA_OUTLINE bool stays_unmarked() const {
-        return spec.storage.is_for_reading && !is_past_4gib() &&
-               spec.pays_to_work_around(Fault::replaced_for_reading);
-    }
-
-    /// Leaves the buffer in video memory, and marked unless it `stays_unmarked`.
-    GLCUDA_OUTLINE void register_anew(const Attempt& attempt) {
-        unregister();
-        if (may_be_in_heap()) register_outside_heap(attempt);
-        register_twice(attempt);
-        if (stays_unmarked()) spare_.reset();
-    }
-
-    /// Taking a buffer out of the heap is slow, and makes the buffer's later read-backs slow too.
-    /// So a buffer is left alone if GL says, during an idle mapping, that it is in video memory.
-    void register_outside_heap(const Attempt& attempt) {
-        const GL& gl = api();
-        const auto map_idly = [&] {
-            if (try_to_register(handle_) == CUDA_SUCCESS && try_to_register(spare_) == CUDA_SUCCESS)
-                map_briefly(nullptr, attempt);
-        };
-        if (is_past_4gib()) register_twice(attempt);
-        else if (says_video_memory(gl, map_idly) && handle_ && spare_) return;
-        else unregister();
-
-        const bool uploads = allows(gl::dynamic_storage_bit) && !is_past_4gib();
-        if (uploads) upload_first_byte(gl, name());
-        else if (!gl.es || allows(gl::map_read_bit)) {
-            read_first_byte(gl, name());
-            static_cast<void>(SavedByte{gl, name()}); // Makes GL do its pending upload.
-        }
-        register_twice(attempt);
-        // A read-back leaves GL with a host copy, which a shader's write makes it give up. GL would
-        // otherwise refresh that copy at every mapping, or past 4 GiB leave it stale.
-        if (!uploads && gl.has_dsa && spec.storage.bytes >= 4) write_as_shader(gl, name());
-        if (!is_past_4gib()) map_briefly(nullptr, attempt); // For `after_map` to compare with.
-    }
-
-    GLCUDA_OUTLINE void unregister() noexcept {
-        spare_.reset();
-        handle_.reset();
-    }
-
-    GLCUDA_OUTLINE void register_twice(const Attempt& attempt) {
-        if (!handle_) register_buffer(handle_, attempt);
-        if (!is_marked()) register_buffer(spare_, attempt);
-    }
-
-    /// Notes the mapped buffer's address, and CUDA's id of its allocation. New storage often gets
-    /// the old address, so only the id shows for certain that the storage has been replaced.
     CUresult find_memory() {
         std::size_t bytes = 0;
-        const CUresult result = driver().mapped_pointer(&backing.address, &bytes, handle());
-        if (result == CUDA_SUCCESS)
-            driver().pointer_attribute(&allocation_, CU_POINTER_ATTRIBUTE_BUFFER_ID,
-                                       backing.address);
-        return result;
+        return driver().mapped_pointer(&backing.address, &bytes, handle());
     }
 
     [[nodiscard]] GLCUDA_OUTLINE void* persistent_address(const GL& gl) const {
@@ -244,9 +160,7 @@ private:
 
     GLCUDA_OUTLINE CUresult try_to_register(CudaHandle<CUgraphicsResource>& owner) const {
         CUgraphicsResource made = nullptr;
-        // The idle mapping must not discard the contents. In video memory, no flag saves time.
-        const CUresult result =
-            driver().register_buffer(&made, name(), may_be_in_heap() ? 0 : access_flags());
+        const CUresult result = driver().register_buffer(&made, name(), access_flags());
         if (result == CUDA_SUCCESS) take(owner, made);
         return result;
     }
@@ -257,22 +171,39 @@ private:
         return try_to_register(trial) == CUDA_ERROR_OUT_OF_MEMORY;
     }
 
-    GLCUDA_OUTLINE void register_buffer(CudaHandle<CUgraphicsResource>& owner,
-                                        const Attempt& attempt) const {
-        CUresult result = try_to_register(owner);
+    /// If it fails, it has set no mark, so that the buffer can safely be moved.
+    GLCUDA_OUTLINE CUresult try_to_register_twice() {
+        CudaHandle<CUgraphicsResource> first;
+        CUresult result = handle_ ? CUDA_SUCCESS : try_to_register(first);
+        if (result == CUDA_SUCCESS && !spare_ && !allows(gl::map_persistent_bit))
+            result = try_to_register(spare_);
+        if (result == CUDA_SUCCESS && first) handle_ = std::move(first);
+        return result;
+    }
+
+    GLCUDA_OUTLINE void register_twice(const Attempt& attempt) {
+        CUresult result = try_to_register_twice();
+        // The driver refuses some small buffers in the system heap.
+        if (result == CUDA_ERROR_INVALID_VALUE && can_move() &&
+            works_around(Fault::buffer_on_host)) {
+            take_out_of_heap(api(), name(), spec.storage.buffer_flags);
+            result = try_to_register_twice();
+        }
         // A few writes by the GPU bring back a buffer that GL has moved to host memory.
         for (int tries = 0;
              result == CUDA_ERROR_OUT_OF_MEMORY && tries < 8 && works_around(Fault::buffer_on_host);
              ++tries) {
-            static_cast<void>(SavedByte{api(), name()});
+            rewrite_first_byte(api(), name());
             api().finish();
-            result = try_to_register(owner);
+            result = try_to_register_twice();
         }
         if (result != CUDA_SUCCESS && allows(gl::sparse_storage_bit))
             fail(result, Reason::cuda_failure, attempt,
                  "it has sparse storage, which the driver refuses to register. Use an ordinary "
                  "buffer, or pass Fallback::if_needed.");
         driver().register_buffer.check(result, attempt);
+        if (can_move() && !is_past_4gib() && spec.pays_to_work_around(Fault::replaced_for_reading))
+            spare_.reset();
     }
 
     // After a failed map, any call on the registration crashes once it reaches GL. On a thread with
@@ -283,9 +214,9 @@ private:
         }}.join();
     }
 
-    /// Maps the buffer in a stream of its own, and unmaps it again. Given `first_byte`, it blocks
-    /// to read that. Returns false if the driver refuses.
-    GLCUDA_OUTLINE bool map_briefly(unsigned char* first_byte, const Attempt& attempt) {
+    /// Maps the buffer in a stream of its own, and blocks to read its first byte. Returns false if
+    /// the driver refuses.
+    GLCUDA_OUTLINE bool read_briefly(unsigned char& first_byte, const Attempt& attempt) {
         const Driver& cu = driver();
         CUgraphicsResource own = handle();
         if (own == nullptr) return false;
@@ -295,9 +226,8 @@ private:
         if (result != CUDA_SUCCESS) return false;
         const bool is_done =
             find_memory() == CUDA_SUCCESS &&
-            (first_byte == nullptr ||
-             (cu.copy_to_host(first_byte, backing.address, 1, stream.get()) == CUDA_SUCCESS &&
-              cu.stream_synchronize(stream.get()) == CUDA_SUCCESS));
+            cu.copy_to_host(&first_byte, backing.address, 1, stream.get()) == CUDA_SUCCESS &&
+            cu.stream_synchronize(stream.get()) == CUDA_SUCCESS;
         // A registration that stays mapped can never be freed, so this is worth a second try.
         if (cu.unmap(1, &own, stream.get()) != CUDA_SUCCESS)
             cu.unmap.checked(attempt, 1, &own, stream.get());
@@ -305,11 +235,8 @@ private:
     }
 
     GLName texture_;                       ///< It keeps the buffer's uploads in order.
-    CudaHandle<CUgraphicsResource> spare_; ///< It is never mapped.
-    unsigned long long allocation_ = 0;    ///< CUDA's id of the memory that was last mapped.
-    bool has_new_storage_ = false;
+    CudaHandle<CUgraphicsResource> spare_; ///< It is never mapped. Null if the mark is cleared.
     void* host_address_ = nullptr;
-    std::atomic<std::uint64_t> exported_address_{0}; ///< GL's address, when it was last exported.
 };
 
 GLCUDA_END_DETAIL

@@ -86,7 +86,6 @@ struct Driver {
     GLCUDA_DRIVER_FUNCTION(stream_context, cuStreamGetCtx, "");
     GLCUDA_DRIVER_FUNCTION(stream_is_capturing, cuStreamIsCapturing, "");
     GLCUDA_DRIVER_FUNCTION(stream_synchronize, cuStreamSynchronize, "");
-    GLCUDA_DRIVER_FUNCTION(pointer_attribute, cuPointerGetAttribute, "");
     GLCUDA_DRIVER_FUNCTION(stream_wait_event, cuStreamWaitEvent, "");
     GLCUDA_DRIVER_FUNCTION(event_create, cuEventCreate, "");
     GLCUDA_DRIVER_FUNCTION(event_destroy, cuEventDestroy, "_v2");

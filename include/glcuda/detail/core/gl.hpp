@@ -14,7 +14,6 @@ struct GL : Immovable {
     using U = unsigned;
     using Flag = unsigned char;
     using Size = std::ptrdiff_t;
-    using DebugCallback = void (*)(U, U, U, U, int, const char*, void*);
 
     /// A context of that window system must be current.
     GLCUDA_OUTLINE explicit GL(const WindowSystem& current) : system{current} {}
@@ -34,9 +33,6 @@ struct GL : Immovable {
     void (*get_object_label)(U, U, int, int*, char*) = system.find("glGetObjectLabel");
     void (*push_debug_group)(U, U, int, const char*) = system.find("glPushDebugGroup");
     void (*pop_debug_group)() = system.find("glPopDebugGroup");
-    void (*debug_callback)(DebugCallback, void*) = system.find("glDebugMessageCallback");
-    void (*debug_control)(U, U, U, int, const U*, Flag) = system.find("glDebugMessageControl");
-    void (*get_pointer)(U, void**) = system.find("glGetPointerv");
 
     Flag (*is_buffer)(U) = system.find("glIsBuffer");
     void (*gen_buffers)(int, U*) = system.find("glGenBuffers");
@@ -53,8 +49,6 @@ struct GL : Immovable {
     Flag (*unmap_buffer)(U) = system.find("glUnmapBuffer");
     void (*get_buffer)(U, U, std::int64_t*) = system.find("glGetBufferParameteri64v");
     void (*get_named_buffer)(U, U, std::int64_t*) = system.find("glGetNamedBufferParameteri64v");
-    void (*get_named_buffer_nv)(U, U,
-                                std::uint64_t*) = system.find("glGetNamedBufferParameterui64vNV");
     void (*get_buffer_pointer)(U, U, void**) = system.find("glGetBufferPointerv");
     void (*get_named_buffer_pointer)(U, U, void**) = system.find("glGetNamedBufferPointerv");
 
@@ -93,6 +87,17 @@ struct GL : Immovable {
     U (*create_shader)(U) = system.find("glCreateShader");
     void (*shader_source)(U, int, const char* const*, const int*) = system.find("glShaderSource");
     void (*get_shader_source)(U, int, int*, char*) = system.find("glGetShaderSource");
+    U (*create_shader_program)(U, int, const char* const*) = system.find("glCreateShaderProgramv");
+    void (*delete_program)(U) = system.find("glDeleteProgram");
+    void (*use_program)(U) = system.find("glUseProgram");
+    void (*get_program)(U, U, int*) = system.find("glGetProgramiv");
+    void (*get_program_stage)(U, U, U, int*) = system.find("glGetProgramStageiv");
+    void (*get_pipeline)(U, U, int*) = system.find("glGetProgramPipelineiv");
+    void (*dispatch_compute)(U, U, U) = system.find("glDispatchCompute");
+    void (*get_integer_at)(U, U, int*) = system.find("glGetIntegeri_v");
+    void (*get_integer64_at)(U, U, std::int64_t*) = system.find("glGetInteger64i_v");
+    void (*bind_buffer_base)(U, U, U) = system.find("glBindBufferBase");
+    void (*bind_buffer_range)(U, U, U, Size, Size) = system.find("glBindBufferRange");
 
     const Text description = text("%s", string(gl::version)); ///< It tells the kinds apart.
     const bool es = std::strncmp(description.c_str(), "OpenGL ES", 9) == 0;
@@ -106,7 +111,10 @@ struct GL : Immovable {
     const bool has_texture_storage = has(42, 30, "GL_ARB_texture_storage");
     const bool has_barrier = has(42, 31, "GL_ARB_shader_image_load_store");
     const bool has_views = has(43, never, es ? "GL_OES_texture_view" : "GL_ARB_texture_view");
-    const bool has_addresses = has(never, never, "GL_NV_shader_buffer_load");
+    const bool has_compute = has_barrier && has(43, 31, "GL_ARB_compute_shader") &&
+                             has(43, 31, "GL_ARB_shader_storage_buffer_object") &&
+                             has(41, 31, "GL_ARB_separate_shader_objects");
+    const bool has_subroutines = has(40, never, "GL_ARB_shader_subroutine");
 
     static constexpr int never = 99;
 
@@ -136,6 +144,18 @@ struct GL : Immovable {
 
     [[nodiscard]] unsigned name(U binding) const noexcept {
         return static_cast<unsigned>(integer(binding));
+    }
+
+    [[nodiscard]] unsigned name_at(U binding, U index) const noexcept {
+        int value = 0;
+        get_integer_at(binding, index, &value);
+        return static_cast<unsigned>(value);
+    }
+
+    [[nodiscard]] int program_value(U program, U which) const noexcept {
+        int value = 0;
+        get_program(program, which, &value);
+        return value;
     }
 
     /// Whether the context has GL's old fixed state, such as pixel scales.

@@ -32,7 +32,6 @@ constexpr unsigned copy_read_buffer = 0x8F36, copy_write_buffer = 0x8F37,
                    pixel_pack_buffer = 0x88EB, pixel_pack_buffer_binding = 0x88ED,
                    pixel_unpack_buffer = 0x88EC, pixel_unpack_buffer_binding = 0x88EF;
 constexpr unsigned shader_storage_buffer = 0x90D2, shader_storage_buffer_binding = 0x90D3,
-
                    max_shader_storage_block_size = 0x90DE;
 constexpr unsigned texture_buffer = 0x8C2A, texture_binding_buffer = 0x8C2C;
 constexpr unsigned read_framebuffer = 0x8CA8, draw_framebuffer = 0x8CA9,
@@ -44,11 +43,10 @@ constexpr unsigned image_binding_name = 0x8F3A, image_binding_level = 0x8F3B,
                    image_binding_access = 0x8F3E, image_binding_format = 0x906E;
 
 // Buffers.
-constexpr unsigned buffer_size = 0x8764, buffer_usage = 0x8765, buffer_storage_flags = 0x8220,
-                   buffer_gpu_address_nv = 0x8F1D, dynamic_storage_bit = 0x0100,
-                   map_read_bit = 0x0001, map_write_bit = 0x0002, stream_draw = 0x88E0,
-                   dynamic_copy = 0x88EA, dynamic_draw = 0x88E8, stream_read = 0x88E1,
-                   static_read = 0x88E5, dynamic_read = 0x88E9, read_write = 0x88BA;
+constexpr unsigned buffer_size = 0x8764, buffer_storage_flags = 0x8220,
+                   dynamic_storage_bit = 0x0100, map_read_bit = 0x0001, map_write_bit = 0x0002,
+                   stream_draw = 0x88E0, dynamic_copy = 0x88EA, dynamic_draw = 0x88E8,
+                   read_write = 0x88BA;
 constexpr unsigned buffer_mapped = 0x88BC, buffer_access_flags = 0x911F,
                    buffer_map_pointer = 0x88BD, map_persistent_bit = 0x0040,
                    client_storage_bit = 0x0200, sparse_storage_bit = 0x0400;
@@ -104,8 +102,8 @@ constexpr unsigned vertex_shader = 0x8B31, compute_shader = 0x91B9, link_status 
                    all_barrier_bits = 0xFFFFFFFF, sync_gpu_commands_complete = 0x9117,
                    timeout_expired = 0x911B, delete_status = 0x8B80,
                    program_pipeline_binding = 0x825A, active_subroutine_uniforms = 0x8DE6,
-                   query_wait = 0x8E13, timestamp = 0x8E28, query_result_available = 0x8867,
-                   transform_feedback_active = 0x8E24, transform_feedback_paused = 0x8E23;
+                   query_wait = 0x8E13, transform_feedback_active = 0x8E24,
+                   transform_feedback_paused = 0x8E23;
 
 struct Target {
     unsigned value;

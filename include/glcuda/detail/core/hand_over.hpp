@@ -1,7 +1,9 @@
 #pragma once
 
+#include <glcuda/detail/core/empty_write.hpp>
 #include <glcuda/detail/core/link.hpp>
 
+#include <optional>
 #include <vector>
 
 #ifdef GLCUDA_NVTX
@@ -34,22 +36,16 @@ public:
         GLScope scope{api};
         scope.silence_debug_output();
         try {
-            for (bool again = true; again;) {
-                prepare_links();
-                CUresult result = CUDA_SUCCESS;
-                if (const unsigned count = gather_handles(0); count > 0) {
-                    result = driver().map(count, handles_.get(), stream);
-                    if (result == CUDA_SUCCESS) calls_ = 1;
-                    else result = map_another_way(result, count, stream);
-                }
-                driver().map.check(result, attempt);
-                again = false;
-                for (const Entry& entry : entries_) {
-                    entry.link->after_map(stream, entry.attempt);
-                    again = again || entry.link->must_map_again;
-                }
-                if (again) driver().unmap.check(unmap(stream), attempt);
+            prepare_links();
+            write_emptily(api);
+            CUresult result = CUDA_SUCCESS;
+            if (const unsigned count = gather_handles(0); count > 0) {
+                result = driver().map(count, handles_.get(), stream);
+                if (result == CUDA_SUCCESS) calls_ = 1;
+                else result = map_another_way(result, count, stream);
             }
+            driver().map.check(result, attempt);
+            for (const Entry& entry : entries_) entry.link->after_map(stream, entry.attempt);
             for (const Entry& entry : entries_)
                 if (const ArraysPtr& arrays = entry.link->backing.arrays)
                     arrays->begin_turn(stream, entry.attempt);
@@ -120,6 +116,17 @@ private:
             has_registration = true;
             entry.call = 0;
         }
+    }
+
+    void write_emptily(const GL& api) const {
+        std::optional<EmptyWrite> write;
+        for (const Entry& entry : entries_) {
+            if (!entry.link->needs_empty_write) continue;
+            const LinkSpec& spec = entry.link->spec;
+            if (!write) write.emplace(api, *spec.placement.group);
+            write->add(spec.object.name);
+        }
+        if (write) write->finish();
     }
 
     /// Puts the handles of one call in `handles_`, and returns how many there are.

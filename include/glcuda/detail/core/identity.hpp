@@ -71,7 +71,7 @@ private:
 
 /// For an object that has the application's own label, which a later object may well have too. A
 /// texture gets a mark in a parameter, and any other object a suffix on its label. A buffer's GPU
-/// address would tell too, but asking for it does harm: see `gpu_address`.
+/// address would tell too, but asking for it fixes the buffer's storage, even in host memory.
 class Witness {
 public:
     /// One that vouches for nothing.

@@ -57,7 +57,7 @@ public:
     const Transport transport;
     Backing backing;
     Registration* registration = nullptr; ///< What the driver must map, if anything.
-    bool must_map_again = false; ///< `after_map` sets it if CUDA must not use this mapping.
+    bool needs_empty_write = false;       ///< Of its buffer, before each map. See EmptyWrite.
 
 protected:
     GLCUDA_OUTLINE Link(const LinkSpec& of, Transport how) : spec{of}, transport{how} {

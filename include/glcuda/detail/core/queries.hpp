@@ -18,16 +18,6 @@ GLCUDA_OUTLINE inline std::int64_t buffer_parameter(const GL& api, unsigned buff
     return value;
 }
 
-/// Where GL's shaders find a buffer, or 0 if this GL does not say. Asking fixes the buffer's
-/// storage wherever it is, so never ask of a buffer that may be in host memory, as any with a
-/// GL_*_READ usage may. It could then never be registered. Until the next glBufferData, GL also
-/// crashes if its context ends while the buffer is in glMapBuffer and not registered.
-inline std::uint64_t gpu_address(const GL& api, unsigned buffer) noexcept {
-    std::uint64_t address = 0;
-    if (api.has_addresses) api.get_named_buffer_nv(buffer, gl::buffer_gpu_address_nv, &address);
-    return address;
-}
-
 enum class HostMapping { none, ordinary, persistent };
 
 /// How the application has a buffer mapped.
@@ -49,9 +39,6 @@ GLCUDA_OUTLINE inline Storage query_buffer(const GL& api, unsigned buffer, const
     Storage storage;
     storage.bytes = static_cast<std::size_t>(buffer_parameter(api, buffer, gl::buffer_size));
     storage.buffer_flags = buffer_flags(api, buffer);
-    const std::int64_t usage = buffer_parameter(api, buffer, gl::buffer_usage);
-    storage.is_for_reading =
-        usage == gl::stream_read || usage == gl::static_read || usage == gl::dynamic_read;
     if (storage.bytes == 0 &&
         storage.buffer_flags == 0) // glBufferData sets some even for zero bytes.
         fail(Reason::no_storage, attempt, "it has no storage. Call glBufferData first.");

@@ -142,7 +142,10 @@ public:
         unlock();
     }
 
-    GLCUDA_OUTLINE void drop_locked_link() noexcept { link_.reset(); }
+    GLCUDA_OUTLINE void drop_locked_link() noexcept {
+        kept_link_.reset();
+        link_.reset();
+    }
 
     /// Of a mapped resource, or of shared memory at any time.
     [[nodiscard]] GLCUDA_OUTLINE UntypedView view() const noexcept {
@@ -152,11 +155,9 @@ public:
         return {backing.address, storage().bytes};
     }
 
-    /// Keeps a buffer's present device memory allocated, whatever becomes of the resource.
-    [[nodiscard]] std::shared_ptr<void> keep_memory() const {
-        if (BufferLink* buffer = registered_buffer()) buffer->note_export();
-        return link_;
-    }
+    /// Keeps a buffer's present device memory allocated, whatever becomes of the resource. While
+    /// that is held, the next mapping registers a registered buffer anew.
+    [[nodiscard]] std::shared_ptr<void> keep_memory() const { return kept_link_; }
 
 protected:
     /// Returns a new link for the present storage, or null if there is nothing to link yet.
@@ -187,7 +188,9 @@ protected:
     /// object.
     GLCUDA_OUTLINE void renew_link(const GL& api, const Attempt& attempt) {
         BufferLink* buffer = registered_buffer();
-        if ((buffer != nullptr && buffer->is_outdated(api, is_exported())) ||
+        // If GL has replaced the storage by one of the same size, mapping the old link would free
+        // memory that a tensor still points to. GL has no harmless query for that.
+        if ((buffer != nullptr && (is_exported() || buffer->is_outdated(api))) ||
             (needs_witness() && !witness_.vouches(api, object())))
             drop_locked_link();
         if (!link_) return connect(attempt);
@@ -247,7 +250,8 @@ protected:
                  "Fallback::if_needed too.");
     }
 
-    GLCUDA_OUTLINE void set_link(LinkPtr link) noexcept {
+    GLCUDA_OUTLINE void set_link(LinkPtr link) {
+        kept_link_ = std::make_shared<LinkPtr>(link);
         link_ = std::move(link);
         transport_ = link_->transport;
     }
@@ -256,7 +260,7 @@ protected:
     Identity identity_;
 
 private:
-    [[nodiscard]] bool is_exported() const noexcept { return link_.use_count() > 1; }
+    [[nodiscard]] bool is_exported() const noexcept { return kept_link_.use_count() > 1; }
 
     [[nodiscard]] bool is_recognised(const GL& api) const noexcept {
         return group().can_call_gl() && identity_.recognised(api, object());
@@ -339,6 +343,7 @@ private:
 
     Element element_;
     LinkPtr link_;
+    std::shared_ptr<LinkPtr> kept_link_; ///< The same, with a count of its own for `keep_memory`.
     std::atomic<Transport> transport_{spec_.placement.staged ? Transport::staged
                                                              : Transport::registered};
     std::atomic<const void*> holder_{nullptr};

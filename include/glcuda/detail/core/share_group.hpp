@@ -176,6 +176,7 @@ public:
     }
 
     std::map<std::uint64_t, ObjectLock> object_locks; ///< Guarded by the process's mutex.
+    std::atomic<unsigned> empty_write_program{0};     ///< It is made when first needed.
 
 private:
     using List = std::atomic<GLBound*>;

@@ -7,10 +7,9 @@ GLCUDA_BEGIN_DETAIL
 
 /// What GL holds for an object at one moment.
 struct Storage {
-    std::size_t bytes = 0;       ///< Of a buffer.
-    unsigned buffer_flags = 0;   ///< As given to glBufferStorage.
-    bool is_for_reading = false; ///< Whether the buffer has one of the GL_*_READ usages.
-    FormatInfo format;           ///< Of an image, as is the rest.
+    std::size_t bytes = 0;     ///< Of a buffer.
+    unsigned buffer_flags = 0; ///< As given to glBufferStorage.
+    FormatInfo format;         ///< Of an image, as is the rest.
     Extent base_extent;
     unsigned layers = 1; ///< Of an array; 6 for a cube map.
     unsigned first_level = 0, levels = 1;
@@ -25,7 +24,6 @@ struct Storage {
 
     [[nodiscard]] bool same_as(const Storage& other) const noexcept {
         return bytes == other.bytes && buffer_flags == other.buffer_flags &&
-               is_for_reading == other.is_for_reading &&
                format.gl_format == other.format.gl_format && format.type == other.format.type &&
                base_extent == other.base_extent && layers == other.layers &&
                first_level == other.first_level && levels == other.levels &&

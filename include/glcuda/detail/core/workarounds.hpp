@@ -16,7 +16,7 @@
 #define GLCUDA_DRIVER_FAULTS(X) \
     X(unordered_upload, "580 on Linux", "glBufferSubData and glBufferData overtake CUDA's work on a buffer that was unmapped, and a write by pointer") \
     X(system_heap, "580 on Linux", "a buffer that was filled by pointer loses one mapping's writes after a read-back") \
-    X(buffer_on_host, "580 on Linux", "registering says \"out of memory\" of a buffer that GL has moved to host memory") \
+    X(buffer_on_host, "580 on Linux", "registering fails for a buffer that GL has moved to host memory") \
     X(replaced_for_reading, "580 on Linux", "after glBufferData with a GL_*_READ usage, a registered buffer's read-backs miss a shader's writes") \
     X(replaced_on_host, "580 on Linux", "mapping says \"out of memory\" after glBufferData with a GL_*_READ usage") \
     X(persistent_mapping, "580 on Linux", "registering parts a buffer from its persistent, readable pointer") \

@@ -47,6 +47,7 @@ struct SharedGL : PixelGL {
     void (*make_resident)(U, U) = system.find("glMakeNamedBufferResidentNV");
     void (*make_non_resident)(U) = system.find("glMakeNamedBufferNonResidentNV");
 
+    const bool has_addresses = has(never, never, "GL_NV_shader_buffer_load");
     const bool has_memory_import = has(never, never, "GL_EXT_memory_object_fd") ||
                                    has(never, never, "GL_EXT_memory_object_win32");
 };
