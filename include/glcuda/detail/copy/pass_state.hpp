@@ -1,7 +1,7 @@
 // What the application's GL state allows a pass to do.
 #pragma once
 
-#include <glcuda/detail/core/debug_output.hpp>
+#include <glcuda/detail/copy/debug_output.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
