@@ -121,12 +121,13 @@ def _move_cupy_array(array: Any, address: int, size: int, copies: dict[int, Any]
     pointer.__init__(copy.mem, copy.ptr - copy.mem.ptr + pointer.ptr - address)
 
 
-def _delete_jax_arrays(ranges: Ranges) -> None:
+def _delete_jax_arrays(ranges: Ranges, ended: set[int]) -> None:
     range_with = _finder(ranges)
     for array in sys.modules["jax"].live_arrays():
         with contextlib.suppress(RuntimeError, ValueError):  # It is deleted, or on several devices.
-            if range_with(array.unsafe_buffer_pointer()):
-                array.delete()
+            if found := range_with(array.unsafe_buffer_pointer()):
+                array.delete()  # JAX may call the export's deleter later, on another thread.
+                ended.add(found[0])
 
 
 def end_loans(storages: list[Any], ranges: Ranges, may_be_of_jax: bool) -> set[int]:
@@ -140,7 +141,7 @@ def end_loans(storages: list[Any], ranges: Ranges, may_be_of_jax: bool) -> set[i
     if not ranges:
         return ended
     if may_be_of_jax:
-        _delete_jax_arrays(ranges)
+        _delete_jax_arrays(ranges, ended)
     young = gc.get_objects(0)
     copies: dict[int, Any] = {}
     for array, (address, size) in _arrays_in(ranges, [*young, *_aged.values()]):
