@@ -161,15 +161,16 @@ TEST_CASE("small buffers in the system heap can be registered in GLES, and if im
 }
 
 TEST_CASE("many small buffers can be rewritten by pointer between their mappings") {
+    const unsigned count = 150;
     for (const bool orphans : {false, true})
         for (const std::size_t size : {std::size_t{16}, std::size_t{4096}}) {
             CAPTURE(orphans);
             CAPTURE(size);
             std::vector<Buffer> buffers;
-            while (buffers.size() < 40) buffers.emplace_back(size);
+            while (buffers.size() < count) buffers.emplace_back(size);
             const std::vector<RegisteredBuffer<>> resources(buffers.begin(), buffers.end());
             for (unsigned frame = 0; frame < 4; ++frame) {
-                for (unsigned i = 0; i < 40; ++i) {
+                for (unsigned i = 0; i < count; ++i) {
                     if (orphans)
                         glNamedBufferData(buffers[i], static_cast<GLsizeiptr>(size), nullptr,
                                           GL_DYNAMIC_DRAW);
@@ -177,12 +178,12 @@ TEST_CASE("many small buffers can be rewritten by pointer between their mappings
                     use_on_gpu(buffers[i]);
                 }
                 const auto mapping = glcuda::map(stream(), resources);
-                for (unsigned i = 0; i < 40; ++i) {
+                for (unsigned i = 0; i < count; ++i) {
                     CHECK(read(mapping[i], stream()) == filled(size, frame + i));
                     fill(mapping[i], 100 + i, stream());
                 }
             }
-            for (unsigned i = 0; i < 40; ++i)
+            for (unsigned i = 0; i < count; ++i)
                 CHECK(read_buffer(buffers[i]) == filled(size, 100 + i));
         }
 }

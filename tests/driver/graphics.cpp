@@ -280,6 +280,8 @@ CUresult cuGraphicsMapResources(unsigned count, CUgraphicsResource* handles, CUs
         resource.ruined =
             resource.image.target == 0 && resource.attached() && is_on_host(resource.name);
         if (resource.ruined) return CUDA_ERROR_OUT_OF_MEMORY;
+        if (resource.image.target == 0 && resource.attached() && is_in_crowded_heap(resource.name))
+            return CUDA_ERROR_INVALID_VALUE;
     }
     mesa("glMemoryBarrier", GL_ALL_BARRIER_BITS);
     mesa("glFinish");

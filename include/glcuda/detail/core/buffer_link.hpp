@@ -55,15 +55,20 @@ public:
         driver().mapped_pointer.check(find_memory(), attempt);
     }
 
-    // glBufferData can put a buffer's new storage in host memory. The driver then fails to map it.
-    GLCUDA_OUTLINE bool recover(bool map_stopped_here, const Attempt& attempt) override {
-        if (allows(gl::map_persistent_bit)) return false;
-        if (!is_in_host_memory()) {
+    // glBufferData can put a buffer's new storage in host memory, and a write by pointer can put it
+    // in the system heap. A map then fails with the error that registering the buffer gives.
+    GLCUDA_OUTLINE bool recover(CUresult failure, bool map_stopped_here,
+                                const Attempt& attempt) override {
+        const bool is_on_host = failure == CUDA_ERROR_OUT_OF_MEMORY;
+        if ((!is_on_host && failure != CUDA_ERROR_INVALID_VALUE) || allows(gl::map_persistent_bit))
+            return false;
+        if (register_on_trial() != failure) {
             renew_mark();
             return false;
         }
         spare_.reset();
-        if (map_stopped_here) discard_registration();
+        if (!is_on_host) handle_.reset();
+        else if (map_stopped_here) discard_registration();
         // A new registration moves the buffer to video memory, which also makes an old one valid
         // again, unless a failed map has ruined it.
         register_twice(attempt);
@@ -165,10 +170,9 @@ private:
         return result;
     }
 
-    // Of a buffer in host memory, the driver says that it is out of memory.
-    [[nodiscard]] GLCUDA_OUTLINE bool is_in_host_memory() const {
+    [[nodiscard]] GLCUDA_OUTLINE CUresult register_on_trial() const {
         CudaHandle<CUgraphicsResource> trial;
-        return try_to_register(trial) == CUDA_ERROR_OUT_OF_MEMORY;
+        return try_to_register(trial);
     }
 
     /// If it fails, it has set no mark, so that the buffer can safely be moved.

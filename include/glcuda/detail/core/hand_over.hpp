@@ -37,7 +37,7 @@ public:
         scope.silence_debug_output();
         try {
             prepare_links();
-            write_emptily(api);
+            write_emptily();
             CUresult result = CUDA_SUCCESS;
             if (const unsigned count = gather_handles(0); count > 0) {
                 result = driver().map(count, handles_.get(), stream);
@@ -118,12 +118,13 @@ private:
         }
     }
 
-    void write_emptily(const GL& api) const {
+    /// Of the buffers that are marked for the next call.
+    GLCUDA_OUTLINE void write_emptily() const {
         std::optional<EmptyWrite> write;
         for (const Entry& entry : entries_) {
-            if (!entry.link->needs_empty_write) continue;
+            if (!entry.link->needs_empty_write || entry.call != calls_) continue;
             const LinkSpec& spec = entry.link->spec;
-            if (!write) write.emplace(api, *spec.placement.group);
+            if (!write) write.emplace(spec.placement.group->gl(), *spec.placement.group);
             write->add(spec.object.name);
         }
         if (write) write->finish();
@@ -168,16 +169,23 @@ private:
     /// Takes the result of the call for the marked entries. If a registration can mend itself, the
     /// call is made again. If it still fails, the marks are cleared.
     GLCUDA_OUTLINE CUresult finish_call(CUresult result, CUstream stream) {
-        bool mended = false;
-        for (const Entry& entry : entries_)
-            if (result == CUDA_ERROR_OUT_OF_MEMORY && entry.call == calls_ &&
-                works_around(Fault::replaced_on_host))
-                mended = entry.link->registration->recover(!mended, entry.attempt) || mended;
-        if (mended) result = driver().map(gather_handles(calls_), handles_.get(), stream);
+        // Buffers can be refused with two errors, and one call reports only the first.
+        for (int errors = 0; errors < 2 && result != CUDA_SUCCESS && recover(result); ++errors) {
+            write_emptily();
+            result = driver().map(gather_handles(calls_), handles_.get(), stream);
+        }
         if (result == CUDA_SUCCESS) ++calls_;
         for (Entry& entry : entries_)
             if (entry.call == calls_) entry.call = not_mapped;
         return result;
+    }
+
+    [[nodiscard]] GLCUDA_OUTLINE bool recover(CUresult failure) const {
+        bool any = false;
+        for (const Entry& entry : entries_)
+            if (entry.call == calls_ && works_around(Fault::replaced_on_host))
+                any = entry.link->registration->recover(failure, !any, entry.attempt) || any;
+        return any;
     }
 
     GLCUDA_OUTLINE CUresult unmap(CUstream stream) {

@@ -78,9 +78,9 @@ public:
 
     [[nodiscard]] CUgraphicsResource handle() const noexcept { return handle_.get(); }
 
-    /// Called after the driver has failed a map with CUDA_ERROR_OUT_OF_MEMORY. Returns true if this
-    /// was the cause and has mended itself. `first` says that no earlier one of the call was.
-    virtual bool recover(bool /*first*/, const Attempt&) { return false; }
+    /// Called after the driver has failed a map. Returns true if this was the cause and has mended
+    /// itself. `first` says that no earlier one of the call was.
+    virtual bool recover(CUresult /*failure*/, bool /*first*/, const Attempt&) { return false; }
 
     /// Whether the object that has the name now, which has lost its label, is known to be this one.
     /// Nothing means that it cannot be told. It may block.
