@@ -56,7 +56,8 @@ public:
     }
 
     // glBufferData can put a buffer's new storage in host memory, and a write by pointer can put it
-    // in the system heap. A map then fails with the error that registering the buffer gives.
+    // in the system heap. A map can then fail, and does not say for which buffer. This takes a
+    // buffer for the cause if registering it fails with the same error.
     GLCUDA_OUTLINE bool recover(CUresult failure, bool map_stopped_here,
                                 const Attempt& attempt) override {
         const bool is_on_host = failure == CUDA_ERROR_OUT_OF_MEMORY;

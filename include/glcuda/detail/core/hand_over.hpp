@@ -118,7 +118,7 @@ private:
         }
     }
 
-    /// Of the buffers that are marked for the next call.
+    /// Gives an EmptyWrite to the buffers that the next call will map.
     GLCUDA_OUTLINE void write_emptily() const {
         std::optional<EmptyWrite> write;
         for (const Entry& entry : entries_) {
