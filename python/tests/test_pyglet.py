@@ -15,6 +15,8 @@ def window():
     )
     yield made
     made.close()
+    # Otherwise pyglet's garbage deletes its names in whichever context a later test makes current.
+    pyglet.gl.current_context = None
 
 
 @pytest.fixture
