@@ -73,7 +73,7 @@ private:
     void perform(const Step& step) {
         switch (step.operation) {
         case O::make_resource: return make_resource();
-        case O::drop_resource: return leave_to_gl();
+        case O::drop_resource: return drop_resource();
         case O::cuda_write: return take_turn(false, true);
         case O::cuda_read: return take_turn(true, false);
         case O::slow_cuda_turn: return take_turn(true, true);
@@ -181,7 +181,7 @@ private:
     // CUDA's side.
 
     void make_resource() {
-        has_stand_in_ = way_ == Way::plain_gl;
+        has_resource_ = true;
         if (way_ == Way::glcuda && !resource_)
             resource_ = glcuda::RegisteredBuffer<>{buffer_, test::transports()[0]};
         if (way_ == Way::raw_calls && raw_ == nullptr)
@@ -189,19 +189,9 @@ private:
     }
 
     void drop_resource() {
+        if (std::exchange(has_resource_, false)) has_had_resource_ = true;
         resource_ = {};
         if (raw_ != nullptr) cuGraphicsUnregisterResource(std::exchange(raw_, nullptr));
-    }
-
-    /// Plain GL lets uploads overtake other writes on any buffer that it has used, and to GL a
-    /// registration is a use. So the control has to use the buffer too.
-    void leave_to_gl() {
-        if (way_ != Way::plain_gl) return drop_resource();
-        if (!std::exchange(has_stand_in_, false)) return;
-        glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffer_);
-        glUseProgram(stage_.change_words);
-        glDispatchCompute(0, 0, 0);
-        glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, 0);
     }
 
     glcuda::ScopedMapping<glcuda::RegisteredBuffer<>> map() {
@@ -279,7 +269,7 @@ private:
             return step.operation == what || step.operation == O::recycle;
         };
         const bool orphans = is(O::orphan), resizes = is(O::resize);
-        if (resizes && way_ == Way::raw_calls) drop_resource();
+        if (resizes && raw_ != nullptr) cuGraphicsUnregisterResource(std::exchange(raw_, nullptr));
         if (is(O::change_usage)) usage_ = usages[(usage_ + 2 * choice) % 9];
         order_write();
         expected_.assign(resizes ? sizes[choice] : expected_.size(),
@@ -331,8 +321,11 @@ private:
         compare(found.data(), {part(), part() + length_});
     }
 
+    /// NVIDIA's GL lets an upload overtake its own earlier command. A resource prevents that only
+    /// while it lives, and may leave the buffer prone to it. So this waits, as the guide advises.
     void upload() {
         if (!allows(GL_DYNAMIC_STORAGE_BIT)) return;
+        if (has_had_resource_ && !has_resource_) glFinish();
         begin_write();
         if (by_name_) glNamedBufferSubData(buffer_, offset_, length_, part());
         else glBindBuffer(target, buffer_), glBufferSubData(target, offset_, length_, part());
@@ -434,7 +427,7 @@ private:
     CUdeviceptr log_;
     GLenum usage_;
     bool by_name_, gl_has_written_ = false;
-    bool has_stand_in_ = false; ///< Whether plain GL stands in for a resource.
+    bool has_resource_ = false, has_had_resource_ = false; ///< Plain GL only pretends to.
     Bytes expected_;
     GLuint buffer_ = 0;
     GLintptr offset_ = 0;
