@@ -181,7 +181,6 @@ private:
     // CUDA's side.
 
     void make_resource() {
-        has_resource_ = true;
         if (way_ == Way::glcuda && !resource_)
             resource_ = glcuda::RegisteredBuffer<>{buffer_, test::transports()[0]};
         if (way_ == Way::raw_calls && raw_ == nullptr)
@@ -189,7 +188,6 @@ private:
     }
 
     void drop_resource() {
-        if (std::exchange(has_resource_, false)) has_had_resource_ = true;
         resource_ = {};
         if (raw_ != nullptr) cuGraphicsUnregisterResource(std::exchange(raw_, nullptr));
     }
@@ -269,7 +267,7 @@ private:
             return step.operation == what || step.operation == O::recycle;
         };
         const bool orphans = is(O::orphan), resizes = is(O::resize);
-        if (resizes && raw_ != nullptr) cuGraphicsUnregisterResource(std::exchange(raw_, nullptr));
+        if (resizes && way_ == Way::raw_calls) drop_resource();
         if (is(O::change_usage)) usage_ = usages[(usage_ + 2 * choice) % 9];
         order_write();
         expected_.assign(resizes ? sizes[choice] : expected_.size(),
@@ -321,11 +319,8 @@ private:
         compare(found.data(), {part(), part() + length_});
     }
 
-    /// NVIDIA's GL lets an upload overtake its own earlier command. A resource prevents that only
-    /// while it lives, and may leave the buffer prone to it. So this waits, as the guide advises.
     void upload() {
         if (!allows(GL_DYNAMIC_STORAGE_BIT)) return;
-        if (has_had_resource_ && !has_resource_) glFinish();
         begin_write();
         if (by_name_) glNamedBufferSubData(buffer_, offset_, length_, part());
         else glBindBuffer(target, buffer_), glBufferSubData(target, offset_, length_, part());
@@ -427,7 +422,6 @@ private:
     CUdeviceptr log_;
     GLenum usage_;
     bool by_name_, gl_has_written_ = false;
-    bool has_resource_ = false, has_had_resource_ = false; ///< Plain GL only pretends to.
     Bytes expected_;
     GLuint buffer_ = 0;
     GLintptr offset_ = 0;

@@ -55,9 +55,9 @@ public:
         driver().mapped_pointer.check(find_memory(), attempt);
     }
 
-    // glBufferData can put a buffer's new storage in host memory, and a write by pointer can put it
-    // in the system heap. A map can then fail, and does not say for which buffer. This takes a
-    // buffer for the cause if registering it fails with the same error.
+    // A map fails with OUT_OF_MEMORY if glBufferData has put a buffer in host memory. It can fail
+    // with INVALID_VALUE if a write by pointer has put one in the system heap. The driver does not
+    // say which buffer it refused, but registering that buffer fails with the same error.
     GLCUDA_OUTLINE bool recover(CUresult failure, bool map_stopped_here,
                                 const Attempt& attempt) override {
         const bool is_on_host = failure == CUDA_ERROR_OUT_OF_MEMORY;
