@@ -40,6 +40,7 @@ private:
 
 /// Releases what was destroyed while no suitable GL context was current, as far as the current
 /// one can. Making or mapping a resource does the same. Returns how many objects it released.
+/// It also unbinds buffers that glcuda left bound in this context and another context has deleted.
 GLCUDA_API std::size_t collect() noexcept;
 
 GLCUDA_END_NAMESPACE

@@ -254,11 +254,13 @@ TEST_CASE("GL's state and pending errors are untouched, and do not affect the by
                     if (error == GL_INVALID_ENUM) glEnable(0);
                     if (error == GL_INVALID_VALUE) glLineWidth(-1);
                     if (error == GL_INVALID_OPERATION) glEnd();
+                    RegisteredBuffer<> registered{buffer, fallback};
                     static_cast<void>(
-                        glcuda::map(stream(), RegisteredBuffer<>{buffer, fallback},
+                        glcuda::map(stream(), registered,
                                     RegisteredImage<unsigned>{image, shape.target, fallback}));
-                    CHECK(glGetError() == error);
                     CHECK(gl_state() == before);
+                    registered = {}; // This borrows a binding point, as uploads_test.cpp checks.
+                    CHECK(glGetError() == error);
                 }
                 CHECK(read_buffer(buffer) == pattern(64, 1));
                 CHECK(image.read() == pattern(image.bytes(), 2));

@@ -6,6 +6,8 @@
 #include <glcuda/shared_image.hpp>
 
 #include <cstring>
+#include <optional>
+#include <thread>
 
 using namespace test;
 using glcuda::RegisteredBuffer;
@@ -42,6 +44,28 @@ void check_uploads(const Resource& resource, std::size_t size, Upload way) {
     CHECK(found == Words{10, 11, 12, 13});
     const auto mapping = resource.map(stream());
     CHECK(read(mapping.view(), stream()) == filled(size, 99));
+}
+
+GLuint uniform_binding_count() {
+    GLint count = 0;
+    glGetIntegerv(GL_MAX_UNIFORM_BUFFER_BINDINGS, &count);
+    return static_cast<GLuint>(count);
+}
+
+/// The buffers on the uniform buffer binding points that have one, from the last point down.
+Words uniform_buffers() {
+    Words found;
+    for (GLuint index = uniform_binding_count(); index-- > 0;) {
+        GLint buffer = 0;
+        glGetIntegeri_v(GL_UNIFORM_BUFFER_BINDING, index, &buffer);
+        if (buffer != 0) found.push_back(static_cast<GLuint>(buffer));
+    }
+    return found;
+}
+
+void map_once_and_drop(GLuint buffer) {
+    if (const auto mapping = RegisteredBuffer<>{buffer, transports()[0]}.map(stream()))
+        fill(mapping.view(), 2, stream());
 }
 
 } // namespace
@@ -136,6 +160,85 @@ TEST_CASE("an upload follows GL's copy into a buffer that the application uses o
         glCopyNamedBufferSubData(name, relay, 2000, 0, 4);
         CHECK(first_word(read_buffer(relay)) == 9);
         glDeleteBuffers(1, &name);
+    }
+}
+
+TEST_CASE("[overtaken_copy] an upload follows GL's clear after the buffer's resource is gone") {
+    const OtherGL own_bindings;
+    const std::size_t size = 4096;
+    const Buffer relay{size};
+    for (const GLbitfield flags : Words{0, GL_CLIENT_STORAGE_BIT}) {
+        GLuint name = 0;
+        glCreateBuffers(1, &name);
+        glNamedBufferStorage(name, size, nullptr, GL_DYNAMIC_STORAGE_BIT | flags);
+        map_once_and_drop(name);
+        CHECK(uniform_buffers() == Words{name});
+        for (unsigned frame = 0; frame < 3; ++frame) {
+            glClearNamedBufferData(name, GL_R8UI, GL_RED_INTEGER, GL_UNSIGNED_BYTE, nullptr);
+            upload(name, filled(size, 10 + frame), by_name);
+            glCopyNamedBufferSubData(name, relay, 0, 0, size);
+            CHECK(read_buffer(relay) == filled(size, 10 + frame));
+        }
+        glDeleteBuffers(1, &name);
+        CHECK(uniform_buffers().empty());
+    }
+}
+
+TEST_CASE("a buffer has one binding point, and only while it has no resource") {
+    const OtherGL own_bindings;
+    const Buffer buffer{16};
+    for (int i = 0; i < 2; ++i) map_once_and_drop(buffer);
+    CHECK(uniform_buffers() == Words{buffer});
+    const RegisteredBuffer<> registered{buffer, transports()[0]};
+    CHECK(uniform_buffers().empty());
+    buffer.assign(Bytes(32));
+    registered.map(stream()).unmap();
+    CHECK(uniform_buffers().empty());
+}
+
+TEST_CASE("dropped resources borrow no binding point that is in use or in the lower half") {
+    const OtherGL own_bindings;
+    const GLuint count = uniform_binding_count();
+    const Buffer block{1024}, general{16};
+    glBindBufferRange(GL_UNIFORM_BUFFER, count - 1, block, 256, 16);
+    glBindBuffer(GL_UNIFORM_BUFFER, general);
+    const auto before = gl_state();
+    std::vector<Buffer> buffers;
+    Words expected{block};
+    for (GLuint i = 0; i < count; ++i) {
+        map_once_and_drop(buffers.emplace_back(16));
+        if (expected.size() < count - count / 2) expected.push_back(buffers.back());
+    }
+    CHECK(uniform_buffers() == expected);
+    CHECK(gl_state() == before);
+}
+
+TEST_CASE("a resource that outlives its buffer does not bind the next buffer of that name") {
+    const OtherGL own_bindings;
+    std::optional<Buffer> buffer{16};
+    RegisteredBuffer<> registered{*buffer, transports()[0]};
+    buffer.emplace(16);
+    registered = {};
+    CHECK(uniform_buffers().empty());
+}
+
+TEST_CASE("collect() and the next registration unbind a buffer that another context deleted") {
+    const OtherGL first;
+    const Buffer next{16};
+    const glcuda::HeadlessContext second = first.context.create_shared();
+    for (const bool by_collect : {true, false}) {
+        std::optional<Buffer> buffer{16};
+        map_once_and_drop(*buffer);
+        std::thread{[&] {
+            second.make_current();
+            buffer.reset();
+            second.release();
+        }}.join();
+        REQUIRE(uniform_buffers().size() == 1);
+        RegisteredBuffer<> registered;
+        if (by_collect) glcuda::collect();
+        else registered = RegisteredBuffer<>{next, transports()[0]};
+        CHECK(uniform_buffers().empty());
     }
 }
 

@@ -30,26 +30,6 @@ GLCUDA_OUTLINE inline void copy_bytes(const GL& api, unsigned from, unsigned to,
     api.copy_buffer_sub_data(gl::copy_read_buffer, gl::copy_write_buffer, 0, 0, as_size(bytes));
 }
 
-/// GL uploads at once to a buffer that none of its own pending commands use, even while a kernel
-/// uses it. It keeps uploads in order for as long as the buffer is attached to a buffer texture.
-/// That costs the GPU nothing, and lasts through glBufferData.
-GLCUDA_OUTLINE inline GLName attach_to_texture(const GL& api, unsigned buffer) {
-    if (api.has_dsa) {
-        unsigned texture = 0;
-        api.create_textures(gl::texture_buffer, 1, &texture);
-        api.named_tex_buffer(texture, gl::r8, buffer);
-        return {texture, {api.delete_textures}};
-    }
-    if (!api.at_least(31, 32)) return {}; // NVIDIA's GLES is always 3.2.
-    GLName texture = make_name(api.gen_textures, api.delete_textures);
-    GLScope scope{api};
-    scope.use_last_unit();
-    scope.bind(api.bind_texture, api.is_texture, gl::texture_buffer, gl::texture_binding_buffer,
-               texture.get());
-    api.tex_buffer(gl::texture_buffer, gl::r8, buffer);
-    return texture;
-}
-
 /// Saves a buffer's first byte, and has the GPU write it back when this is destroyed.
 class SavedByte : Immovable {
 public:

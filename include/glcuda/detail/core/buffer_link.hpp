@@ -2,6 +2,7 @@
 
 #include <glcuda/detail/core/buffer_commands.hpp>
 #include <glcuda/detail/core/link.hpp>
+#include <glcuda/detail/core/upload_order.hpp>
 
 #include <thread>
 
@@ -34,7 +35,7 @@ public:
         host_address_ = persistent_address(gl);
 
         if (allows(gl::dynamic_storage_bit) && works_around(Fault::unordered_upload))
-            texture_ = attach_to_texture(gl, name());
+            upload_order_.emplace(*spec.placement.group, spec.object);
         needs_empty_write = can_move() && spec.pays_to_work_around(Fault::system_heap);
         register_twice(attempt);
         // Such a buffer keeps its mark, so it leaves the heap now, and not in the midst of its use.
@@ -239,7 +240,7 @@ private:
         return is_done;
     }
 
-    GLName texture_;                       ///< It keeps the buffer's uploads in order.
+    std::optional<UploadOrder> upload_order_;
     CudaHandle<CUgraphicsResource> spare_; ///< It is never mapped. Null if the mark is cleared.
     void* host_address_ = nullptr;
 };

@@ -2,6 +2,7 @@
 
 #include <glcuda/context.hpp>
 #include <glcuda/detail/core/placement.hpp>
+#include <glcuda/detail/core/upload_order.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers)
 GLCUDA_BEGIN_NAMESPACE
@@ -36,7 +37,10 @@ GLCUDA_DEFINE std::size_t collect() noexcept {
     using detail::ShareGroup;
     if (detail::process().exiting) return 0;
     ++detail::process().collections;
-    if (ShareGroup* group = ShareGroup::find()) return group->release_all();
+    if (ShareGroup* group = ShareGroup::find()) {
+        detail::update_borrowed_bindings(group->gl());
+        return group->release_all();
+    }
     if (detail::has_gl_context()) ShareGroup::release_cuda_sides(nullptr);
     return 0;
 }

@@ -31,6 +31,8 @@ constexpr unsigned texture_2d = 0x0DE1, texture_3d = 0x806F, texture_rectangle =
 constexpr unsigned copy_read_buffer = 0x8F36, copy_write_buffer = 0x8F37,
                    pixel_pack_buffer = 0x88EB, pixel_pack_buffer_binding = 0x88ED,
                    pixel_unpack_buffer = 0x88EC, pixel_unpack_buffer_binding = 0x88EF;
+constexpr unsigned uniform_buffer = 0x8A11, uniform_buffer_binding = 0x8A28,
+                   uniform_buffer_size = 0x8A2A, max_uniform_bindings = 0x8A2F;
 constexpr unsigned shader_storage_buffer = 0x90D2, shader_storage_buffer_binding = 0x90D3,
                    max_shader_storage_block_size = 0x90DE;
 constexpr unsigned texture_buffer = 0x8C2A, texture_binding_buffer = 0x8C2C;
