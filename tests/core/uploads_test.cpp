@@ -213,6 +213,18 @@ TEST_CASE("dropped resources borrow no binding point that is in use or in the lo
     CHECK(gl_state() == before);
 }
 
+TEST_CASE("dropping the resource of a buffer that has become empty raises no GL error") {
+    for (const auto profile : {glcuda::GLProfile::core, glcuda::GLProfile::es}) {
+        const OtherGL own_bindings{profile};
+        const Buffer buffer{16};
+        RegisteredBuffer<> registered{buffer, transports()[0]};
+        buffer.assign({});
+        registered = {};
+        CHECK(glGetError() == GL_NO_ERROR);
+        CHECK(uniform_buffers() == Words{buffer});
+    }
+}
+
 TEST_CASE("a resource that outlives its buffer does not bind the next buffer of that name") {
     const OtherGL own_bindings;
     std::optional<Buffer> buffer{16};

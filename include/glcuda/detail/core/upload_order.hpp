@@ -24,8 +24,7 @@ GLCUDA_OUTLINE inline void update_borrowed_bindings(const GL& api, unsigned to_u
         unsigned buffer = api.name_at(gl::uniform_buffer_binding, index);
         if (buffer != 0) {
             if (api.name_at(gl::uniform_buffer_size, index) != 1) continue;
-            // A new buffer may have the deleted one's name, so only binding anew is sure to free
-            // it.
+            // A new buffer may have a deleted one's name, so every name is bound anew.
             api.bind_buffer_base(gl::uniform_buffer, index, 0);
             has_changed = true;
             if (buffer == to_unbind || api.is_buffer(buffer) == 0) buffer = 0;
