@@ -7,6 +7,7 @@
 
 #include <glcuda/detail/core/identity.hpp>
 #include <glcuda/detail/core/share_group.hpp>
+#include <glcuda/detail/core/workarounds.hpp>
 
 GLCUDA_BEGIN_DETAIL
 
