@@ -259,8 +259,14 @@ TEST_CASE("GL's state and pending errors are untouched, and do not affect the by
                         glcuda::map(stream(), registered,
                                     RegisteredImage<unsigned>{image, shape.target, fallback}));
                     CHECK(gl_state() == before);
-                    registered = {}; // This borrows a binding point, as uploads_test.cpp checks.
+                    registered = {};
                     CHECK(glGetError() == error);
+                    // The drop may borrow the last uniform buffer binding point, and no more.
+                    GLint points = 0;
+                    glGetIntegerv(GL_MAX_UNIFORM_BUFFER_BINDINGS, &points);
+                    glBindBuffersBase(GL_UNIFORM_BUFFER, static_cast<GLuint>(points - 1), 1,
+                                      nullptr);
+                    CHECK(gl_state() == before);
                 }
                 CHECK(read_buffer(buffer) == pattern(64, 1));
                 CHECK(image.read() == pattern(image.bytes(), 2));
